@@ -1,0 +1,25 @@
+import type { ArgumentsCamelCase, Argv } from "yargs";
+import type { ExitCode } from "../core/exit-codes.ts";
+
+export interface CommandDefinition<Args> {
+  /** In yargs' notation, such as `show [targets..]`. */
+  usage: string;
+  describe: string;
+  options(parser: Argv): Argv<Args>;
+  /** Import what the command needs here, so that the others do not pay for it. Throw a `UsageError` to exit 2. */
+  run(args: ArgumentsCamelCase<Args>): Promise<ExitCode>;
+}
+
+export type Command = (parser: Argv) => Argv;
+
+export function defineCommand<Args>(definition: CommandDefinition<Args>): Command {
+  return (parser) =>
+    parser.command(
+      definition.usage,
+      definition.describe,
+      (builder) => definition.options(builder),
+      async (args) => {
+        process.exitCode = await definition.run(args);
+      },
+    );
+}

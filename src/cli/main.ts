@@ -1,0 +1,40 @@
+import yargs from "yargs";
+import { messageOf, UsageError } from "../core/errors.ts";
+import { ExitCode } from "../core/exit-codes.ts";
+import { registerSecretsIn } from "../core/redact.ts";
+import { printable } from "../core/text.ts";
+import { VERSION } from "../core/version.ts";
+import { commands } from "./commands/index.ts";
+
+export async function main(argv: string[]): Promise<void> {
+  registerSecretsIn(process.env);
+  try {
+    await commands.reduce((parser, add) => add(parser), baseParser(argv)).parseAsync();
+  } catch (error) {
+    process.stderr.write(describeFailure(error));
+    process.exitCode = ExitCode.cannotStart;
+  }
+}
+
+function baseParser(argv: string[]): ReturnType<typeof yargs> {
+  return yargs(argv)
+    .scriptName("niceeval")
+    .locale("en")
+    .parserConfiguration({ "parse-positional-numbers": false, "dot-notation": false, "populate--": true })
+    .version(VERSION)
+    .alias({ help: "h", version: "v" })
+    .strict()
+    .demandCommand(1, "no command given")
+    .recommendCommands()
+    .wrap(Math.min(process.stdout.columns || 100, 120))
+    .exitProcess(false)
+    .fail((message: string | null, error: Error | undefined) => {
+      if (message === null) throw error;
+      throw new UsageError(message, "Run `niceeval --help`, or `niceeval <command> --help`, to see the usage.");
+    });
+}
+
+function describeFailure(error: unknown): string {
+  const remedy = error instanceof UsageError && error.remedy ? `\n${error.remedy.replace(/^/gm, "  ")}` : "";
+  return printable(`error: ${messageOf(error)}${remedy}\n`);
+}

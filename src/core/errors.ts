@@ -1,0 +1,58 @@
+/** Whose fault an error is. Only the agent's errors count against a pass rate. */
+export type Blame = "agent" | "eval" | "judge" | "infrastructure";
+
+/** The command cannot start. The CLI prints the message and the remedy, with no stack, and exits 2. */
+export class UsageError extends Error {
+  override readonly name = "UsageError";
+  readonly remedy: string | undefined;
+
+  constructor(message: string, remedy?: string, options?: ErrorOptions) {
+    super(message, options);
+    this.remedy = remedy;
+  }
+}
+
+export interface FaultOptions extends ErrorOptions {
+  /** Stable and kebab-case, such as `sandbox-lost`. */
+  code: string;
+  blame: Blame;
+  /** Trying again may help: a rate limit or a passing outage. */
+  retryable?: boolean;
+  /** Every further attempt of the experiment would meet the same fault, as with bad credentials. */
+  fatal?: boolean;
+}
+
+/** An error that knows its code and its blame, wherever in an attempt it is thrown. */
+export class Fault extends Error {
+  override readonly name: string = "Fault";
+  readonly code: string;
+  readonly blame: Blame;
+  readonly retryable: boolean;
+  readonly fatal: boolean;
+
+  constructor(message: string, options: FaultOptions) {
+    super(message, options);
+    this.code = options.code;
+    this.blame = options.blame;
+    this.retryable = options.retryable ?? false;
+    this.fatal = options.fatal ?? false;
+  }
+}
+
+/** Throw this from an agent, hook or eval when no further attempt of the experiment can succeed. */
+export class ExperimentFatalError extends Fault {
+  override readonly name = "ExperimentFatalError";
+
+  constructor(message: string, options?: ErrorOptions) {
+    super(message, { ...options, code: "experiment-fatal", blame: "infrastructure", fatal: true });
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system error, such as `ENOENT`. */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+}

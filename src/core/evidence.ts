@@ -1,0 +1,32 @@
+import type { TurnChanges } from "./changes.ts";
+import type { StreamEvent } from "./events.ts";
+import type { JsonValue } from "./json.ts";
+import type { O11ySummary, SourceText } from "./result.ts";
+import type { TraceSpan } from "./trace.ts";
+import type { Turn, TurnInput } from "./turn.ts";
+
+/** All that is needed to play one turn again without the agent. */
+export interface TurnRecord extends Turn {
+  /** Such as `s1/t2`: the conversation and the turn within it, both from 1. */
+  label: string;
+  input: TurnInput;
+  /** The id that the agent gave its conversation. */
+  sessionId?: string;
+  /** Absent for a direct agent. */
+  changes?: TurnChanges;
+  /** The attempt ended while this turn was under way, so it holds only what had been seen by then. */
+  unfinished?: true;
+  /** Set on reading: why the record is not exactly what the agent gave. */
+  loss?: ("redacted" | "cut")[];
+}
+
+/** What an attempt leaves beside its result. It is whole and not yet redacted: the results writer sees to both. */
+export interface AttemptEvidence {
+  /** Every conversation's events, the user's messages among them. Each turn's events are a run of these objects. */
+  events: StreamEvent[];
+  turns: TurnRecord[];
+  sources: SourceText[];
+  o11y?: O11ySummary;
+  trace?: TraceSpan[];
+  agentSetup?: JsonValue;
+}

@@ -1,0 +1,15 @@
+import { createHash } from "node:crypto";
+import { canonicalJson } from "./json.ts";
+
+export function sha256(data: string | Uint8Array): string {
+  return createHash("sha256").update(data).digest("hex");
+}
+
+/** 64 bits of SHA-256: enough to tell two versions of one input apart, and short enough to store many. */
+export function shortHash(data: string | Uint8Array): string {
+  return sha256(data).slice(0, 16);
+}
+
+export function hashValue(value: unknown): string {
+  return shortHash(canonicalJson(value));
+}

@@ -1,0 +1,69 @@
+import { isRecord } from "./json.ts";
+
+export const REDACTED = "[redacted]";
+
+/** Shorter values, such as `true` or a port, would match ordinary text. */
+const MIN_SECRET_LENGTH = 8;
+const KEY_LIKE_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|AUTH|PAT)(_|$)/i;
+const NAMES_SOMETHING_ELSE = /_(PATH|FILE|DIR|SOCK|URL|HOST|NAME|ENV|TYPE|MODE|METHOD)$|^GIT_CONFIG_KEY_/i;
+
+const spellings = new Set<string>();
+const listeners = new Set<(secret: string) => void>();
+let pattern: RegExp | undefined;
+
+/** From now on the value is removed from all that this process stores or prints. */
+export function registerSecret(value: string | undefined): void {
+  const secret = value?.trim() ?? "";
+  if (secret.length < MIN_SECRET_LENGTH || spellings.has(secret)) return;
+  for (const spelling of spellingsOf(secret)) spellings.add(spelling);
+  const longestFirst = [...spellings].sort((a, b) => b.length - a.length);
+  pattern = new RegExp(longestFirst.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "g");
+  for (const listener of listeners) listener(secret);
+}
+
+/** Registers the values of key-like variables. */
+export function registerSecretsIn(env: Readonly<Record<string, string | undefined>>): void {
+  for (const [name, value] of Object.entries(env)) {
+    if (KEY_LIKE_NAME.test(name) && !NAMES_SOMETHING_ELSE.test(name)) registerSecret(value);
+  }
+}
+
+export function onSecret(listener: (secret: string) => void): void {
+  listeners.add(listener);
+}
+
+function spellingsOf(secret: string): string[] {
+  const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
+  const escaped = inJson(secret);
+  const asLatin1 = Buffer.from(secret).toString("latin1");
+  const inUrl = encodeURIComponent(Buffer.from(secret).toString());
+  return [secret, escaped, inJson(escaped), escaped.replaceAll("/", "\\/"), inUrl, asLatin1];
+}
+
+/** Redact before cutting text short, or half a secret is left. */
+export function redact(text: string): string {
+  return pattern ? text.replace(pattern, REDACTED) : text;
+}
+
+/** Returns the same object when it holds no secret. */
+export function redactBytes(bytes: Uint8Array): Uint8Array {
+  if (!pattern) return bytes;
+  const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1");
+  const clean = redact(text);
+  return clean === text ? bytes : Buffer.from(clean, "latin1");
+}
+
+/** Redacts every string and key in plain data. Returns the same object when it holds no secret. */
+export function redactDeep<T>(value: T): T;
+export function redactDeep(value: unknown): unknown {
+  if (!pattern) return value;
+  if (typeof value === "string") return redact(value);
+  if (value instanceof Uint8Array) return redactBytes(value);
+  if (Array.isArray(value)) {
+    const items = value.map((item: unknown) => redactDeep(item));
+    return items.every((item, index) => item === value[index]) ? value : items;
+  }
+  if (!isRecord(value)) return value;
+  const entries = Object.entries(value).map(([key, member]) => [redact(key), redactDeep(member)] as const);
+  return entries.every(([key, member]) => key in value && member === value[key]) ? value : Object.fromEntries(entries);
+}

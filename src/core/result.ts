@@ -1,0 +1,244 @@
+import type { DiffData } from "./changes.ts";
+import type { ResolvedCoverage } from "./coverage.ts";
+import type { Blame } from "./errors.ts";
+import type { SourceLocation, StreamEvent, ToolName } from "./events.ts";
+import type { JsonValue } from "./json.ts";
+import type { TraceSpan } from "./trace.ts";
+import { sumKnown, type Usage } from "./usage.ts";
+
+export type Verdict = "passed" | "failed" | "errored" | "skipped";
+
+export type Severity = "gate" | "soft";
+
+export type LocalizedText = string | Record<string, string>;
+
+export type Phase =
+  | "sandbox.queue"
+  | "sandbox.create"
+  | "sandbox.setup"
+  | "workspace.baseline"
+  | "eval.setup"
+  | "agent.setup"
+  | "telemetry.configure"
+  | "eval.run"
+  | "agent.run"
+  | "workspace.diff"
+  | "scoring.evaluate"
+  | "telemetry.collect"
+  | "eval.teardown"
+  | "agent.teardown"
+  | "sandbox.teardown"
+  | "sandbox.suspend"
+  | "sandbox.stop";
+
+/** What a judge said about one assertion, and what that cost. */
+export interface JudgeRecord {
+  model: string;
+  reasoning: string;
+  choice?: string;
+  criteria?: { criterion: string; score: number; reasoning: string }[];
+  usage?: Usage;
+  costUSD?: number;
+}
+
+export type AssertionResult = {
+  name: string;
+  severity: Severity;
+  groupPath?: string[];
+  optional?: true;
+  detail?: string;
+  loc?: SourceLocation;
+  judge?: JudgeRecord;
+} & (
+  | {
+      outcome: "passed" | "failed";
+      score: number;
+      threshold?: number;
+      expected?: string;
+      received?: string;
+      evidence?: string;
+    }
+  | { outcome: "unavailable"; reason: string }
+);
+
+export interface AttemptError {
+  code: string;
+  message: string;
+  phase: string;
+  /** Absent in results of niceeval 0.6. Read it through `blameOf`. */
+  blame?: Blame;
+  stack?: string;
+  /** Where in the user's source it was thrown. */
+  loc?: SourceLocation;
+  cause?: { name?: string; code?: string; message: string };
+}
+
+export interface Diagnostic {
+  code: string;
+  level: "warning" | "error";
+  message: string;
+  phase: string;
+  data?: Record<string, JsonValue>;
+  count?: number;
+}
+
+export interface TimingNode {
+  id: string;
+  kind: "hook" | "turn" | "command" | "provider" | "operation";
+  label: string;
+  /** From the start of the attempt. */
+  startOffsetMs: number;
+  durationMs: number;
+  failed?: true;
+  children?: TimingNode[];
+  sessionIndex?: number;
+  turnIndex?: number;
+  turnId?: string;
+  traceId?: string;
+  traceAttribution?: "traceparent" | "window" | "none";
+  command?: { display: string; exitCode?: number };
+}
+
+export interface PhaseTiming {
+  name: string;
+  /** Absent in results of niceeval 0.6. */
+  startOffsetMs?: number;
+  durationMs: number;
+  failed?: true;
+  children?: TimingNode[];
+}
+
+export interface O11ySummary {
+  /** Counts assistant messages. */
+  totalTurns: number;
+  toolCalls: Partial<Record<ToolName, number>>;
+  totalToolCalls: number;
+  filesRead: string[];
+  filesModified: string[];
+  shellCommands: { command: string; exitCode?: number; success?: boolean }[];
+  webFetches: { url: string; status?: number; success?: boolean }[];
+  errors: string[];
+  thinkingBlocks: number;
+  compactions: number;
+  durationMs: number;
+  usage?: Usage;
+  estimatedCostUSD?: number;
+}
+
+/** The hashes that an attempt's fingerprint is made of, by name, so that a rerun can say what changed. */
+export interface AttemptInputs {
+  /** Known before the attempt runs: `eval` (its code and data), `experiment` (its code), `model`, `judge`, `sandbox`... */
+  parts: Record<string, string>;
+  /** Project files that it read while it ran, by path. */
+  files?: Record<string, string>;
+}
+
+export interface ExperimentRunInfo {
+  description?: string;
+  reasoningEffort?: string;
+  flags?: Record<string, JsonValue>;
+  labels?: Record<string, string | number>;
+  runs: number;
+  earlyExit: boolean;
+  timeoutMs?: number;
+  budget?: number;
+  maxConcurrency?: number;
+  selectedEvalIds: string[];
+  evalFilterFingerprint?: string;
+  sandbox?: { provider: string; params?: Record<string, JsonValue>; fingerprint?: string };
+  /** `index` counts from 1. `plan` is a hash of the whole plan, equal in all shards of one run. */
+  shard?: { index: number; count: number; plan: string };
+}
+
+/** One attempt, as `result.json` holds it. */
+export interface StoredResult {
+  id: string;
+  description?: string;
+  tags?: string[];
+  verdict: Verdict;
+  fingerprint?: string;
+  inputs?: AttemptInputs;
+  /** Counts from 0. Shown from 1. */
+  attempt: number;
+  startedAt?: string;
+  durationMs: number;
+  locator?: string;
+  assertions: AssertionResult[];
+  usage?: Usage;
+  /** The agent's cost: as reported when `usage.costUSD` is set, and otherwise an estimate from its tokens. */
+  estimatedCostUSD?: number;
+  judgeCostUSD?: number;
+  skipReason?: string;
+  coverage?: ResolvedCoverage;
+  error?: AttemptError;
+  diagnostics?: Diagnostic[];
+  phases?: PhaseTiming[];
+  /** `kept` sandboxes are suspended unless `running`. */
+  sandbox?: { provider: string; sandboxId: string; kept?: true; running?: true; expiresAt?: string };
+  /** The locator of the attempt that this one grades again. It takes that attempt's place, and is no further sample. */
+  replayOf?: string;
+  hasEvents?: boolean;
+  hasTrace?: boolean;
+  hasSources?: boolean;
+  /** For a reused attempt: the folder that holds its evidence, relative to the results root. */
+  artifactBase?: string;
+}
+
+export interface SourceText {
+  path: string;
+  content: string;
+}
+
+/** An attempt with its snapshot's context. Only a reporter's `onEvalComplete` gets the evidence fields. */
+export interface EvalResult extends StoredResult {
+  experimentId?: string;
+  agent: string;
+  model?: string;
+  experiment?: ExperimentRunInfo;
+  events?: StreamEvent[];
+  sources?: SourceText[];
+  o11y?: O11ySummary;
+  trace?: TraceSpan[];
+  diff?: DiffData;
+}
+
+export interface RunSummary {
+  name?: LocalizedText;
+  agent: string;
+  model?: string;
+  startedAt: string;
+  completedAt: string;
+  durationMs: number;
+  passed: number;
+  failed: number;
+  skipped: number;
+  errored: number;
+  usage?: Usage;
+  estimatedCostUSD?: number;
+  results: EvalResult[];
+}
+
+/** Undefined unless the attempt errored. niceeval 0.6 stored no blame, so there it follows from the code and phase. */
+export function blameOf({ verdict, error }: StoredResult): Blame | undefined {
+  if (verdict !== "errored") return undefined;
+  if (!error) return "eval";
+  if (error.blame) return error.blame;
+  if (error.code === "turn-failed" || (error.code === "timeout" && error.phase === "agent.run")) return "agent";
+  return error.phase.startsWith("eval.") || error.phase.startsWith("scoring.") ? "eval" : "infrastructure";
+}
+
+/** What an attempt says about the agent. An error that is not the agent's says nothing. */
+export function standingOf(result: StoredResult): "pass" | "fail" | "unknown" | "skip" {
+  if (result.verdict === "passed") return "pass";
+  if (result.verdict === "skipped") return "skip";
+  return result.verdict === "failed" || blameOf(result) === "agent" ? "fail" : "unknown";
+}
+
+export function agentCostOf(result: StoredResult): number | undefined {
+  return result.usage?.costUSD ?? result.estimatedCostUSD;
+}
+
+/** The agent's and the judge's cost together. */
+export function totalCostOf(result: StoredResult): number | undefined {
+  return sumKnown([agentCostOf(result), result.judgeCostUSD]);
+}

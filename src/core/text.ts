@@ -1,0 +1,29 @@
+import { redact } from "./redact.ts";
+
+const CONTROL_CHARACTERS = /[\u0000-\u0008\u000b-\u001f\u007f-\u009f\u202a-\u202e\u2066-\u2069]|\p{Surrogate}/gu;
+
+/** Makes text safe for a terminal: no secret, and control characters written out. Line breaks and tabs stay. */
+export function printable(text: string): string {
+  return redact(text)
+    .replaceAll("\r\n", "\n")
+    .replace(CONTROL_CHARACTERS, (character) => {
+      const code = character.charCodeAt(0);
+      const isByte = code <= 0xff || (code >= 0xdc80 && code <= 0xdcff);
+      return isByte ? `\\x${(code & 0xff).toString(16).padStart(2, "0")}` : `\\u${code.toString(16)}`;
+    });
+}
+
+/** Cuts text to a length, after redacting it, so that no half of a secret is left. */
+export function clip(text: string, length: number): string {
+  const clean = redact(text);
+  return clean.length <= length ? clean : `${clean.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Drops block comments, then line comments. It knows nothing of strings, so it also cuts URLs. */
+export function stripComments(code: string): string {
+  return code.replace(/\/\*[\s\S]*?\*\//g, "").replace(/\/\/.*$/gm, "");
+}

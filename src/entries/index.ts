@@ -1,0 +1,2 @@
+export { ExperimentFatalError } from "../core/errors.ts";
+export { stripComments } from "../core/text.ts";

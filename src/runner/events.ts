@@ -1,0 +1,54 @@
+import type { EvalResult, LocalizedText, Phase } from "../core/result.ts";
+
+export interface AttemptRef {
+  locator: string;
+  experimentId: string;
+  evalId: string;
+  attempt: number;
+}
+
+export interface ExperimentInfo {
+  id: string;
+  agent: string;
+  model?: string;
+  runs: number;
+  earlyExit: boolean;
+  budget?: number;
+  /** Planned attempts, reused ones included. */
+  total: number;
+}
+
+export interface RunInfo {
+  startedAt: string;
+  name?: LocalizedText;
+  experiments: ExperimentInfo[];
+  /** The selected evals, in order. */
+  evalIds: string[];
+  /** Planned attempts, reused ones included. */
+  total: number;
+  reused: number;
+  maxConcurrency: number;
+}
+
+/** Why a planned attempt has no result. All but `early-exit` leave the run incomplete. */
+export type DropReason = "early-exit" | "budget" | "fail-fast" | "fatal";
+
+export interface FinishedAttempt {
+  /** Redacted, and without its evidence. */
+  result: EvalResult;
+  reused: boolean;
+  /** For an attempt that failed or errored: the text of the source lines that it names, keyed by `file:line`. */
+  sourceLines?: Record<string, string>;
+}
+
+/** All that leaves the runner. It is plain JSON, and holds no secret. */
+export type RunEvent =
+  | { type: "run:start"; run: RunInfo }
+  | { type: "attempt:start"; attempt: AttemptRef; timeoutMs: number }
+  | { type: "attempt:phase"; locator: string; phase: Phase }
+  | { type: "attempt:progress"; locator: string; message: string }
+  | ({ type: "attempt:end"; locator: string } & FinishedAttempt)
+  | { type: "attempt:drop"; attempt: AttemptRef; reason: DropReason }
+  | { type: "budget:spent"; experimentId: string; budget: number; spent: number }
+  | { type: "snapshot"; experimentId: string; dir: string }
+  | { type: "notice"; level: "info" | "warning" | "error"; code: string; message: string };

@@ -1,0 +1,66 @@
+import { spawn } from "node:child_process";
+import { globSync } from "tinyglobby";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { onTestFinished } from "vitest";
+
+export const repository = join(import.meta.dirname, "../..");
+export const cli = join(repository, "bin/niceeval.js");
+
+/** A folder that is removed when the test ends. */
+export function scratch() {
+  const dir = realpathSync(mkdtempSync(join(tmpdir(), "niceeval-test-")));
+  onTestFinished(() => rmSync(dir, { recursive: true, force: true }));
+  return dir;
+}
+
+/** A tiny project on which to run the built CLI. Files may import `niceeval` and its subpaths. */
+export function project(files = {}) {
+  const dir = scratch();
+  const write = (more) => {
+    for (const [path, content] of Object.entries(more)) {
+      if (content === undefined) continue;
+      mkdirSync(dirname(join(dir, path)), { recursive: true });
+      writeFileSync(join(dir, path), content);
+    }
+  };
+  write({ "niceeval.config.ts": "export default {};", ...files });
+  const read = (path) => readFileSync(join(dir, path), "utf8");
+  const start = (args, env = {}) => startCli(dir, typeof args === "string" ? args.split(" ") : args, env);
+  return {
+    dir,
+    write,
+    read,
+    json: (path) => JSON.parse(read(path)),
+    exists: (path) => existsSync(join(dir, path)),
+    /** Matching files, hidden ones too, in order. */
+    find: (pattern) => globSync(pattern, { cwd: dir, dot: true }).sort(),
+    start,
+    /** Resolves to `{ code, stdout, stderr, output }`. */
+    run: (args, env) => start(args, env).done,
+    /** Runs with `--json`, and adds the report and its `results`. */
+    async report(args = "run", env = {}) {
+      const outcome = await start(`${args} --json report.json`, env).done;
+      if (!existsSync(join(dir, "report.json"))) throw new Error(`no report was written:\n${outcome.output}`);
+      const report = JSON.parse(read("report.json"));
+      rmSync(join(dir, "report.json"));
+      return { ...outcome, report, results: report.results };
+    },
+  };
+}
+
+function startCli(cwd, args, env) {
+  const { PATH, HOME, TMPDIR, DOCKER_HOST } = process.env;
+  const child = spawn(process.execPath, [cli, ...args], { cwd, env: { PATH, HOME, TMPDIR, DOCKER_HOST, ...env } });
+  onTestFinished(() => void child.kill("SIGKILL"));
+  const seen = { stdout: "", stderr: "", output: "" };
+  for (const name of ["stdout", "stderr"]) {
+    child[name].setEncoding("utf8").on("data", (chunk) => {
+      seen[name] += chunk;
+      seen.output += chunk;
+    });
+  }
+  const done = new Promise((resolve) => child.on("close", (code, signal) => resolve({ code, signal, ...seen })));
+  return { child, seen, done };
+}
