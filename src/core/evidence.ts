@@ -1,4 +1,4 @@
-import type { TurnChanges } from "./changes.ts";
+import type { FileChange, TurnChanges } from "./changes.ts";
 import type { StreamEvent } from "./events.ts";
 import type { JsonValue } from "./json.ts";
 import type { O11ySummary, SourceText } from "./result.ts";
@@ -14,6 +14,8 @@ export interface TurnRecord extends Turn {
   sessionId?: string;
   /** Absent for a direct agent. */
   changes?: TurnChanges;
+  /** What the agent's setup changed in the workspace. Only the first turn has it, and it is in no diff. */
+  setupChanges?: FileChange[];
   /** The attempt ended while this turn was under way, so it holds only what had been seen by then. */
   unfinished?: true;
   /** Set on reading: why the record is not exactly what the agent gave. */

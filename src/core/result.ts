@@ -165,7 +165,7 @@ export interface StoredResult {
   locator?: string;
   assertions: AssertionResult[];
   usage?: Usage;
-  /** The agent's cost: as reported when `usage.costUSD` is set, and otherwise an estimate from its tokens. */
+  /** The agent's cost. It is an estimate from tokens, in whole or in part, unless it equals `usage.costUSD`. */
   estimatedCostUSD?: number;
   judgeCostUSD?: number;
   skipReason?: string;
@@ -235,7 +235,7 @@ export function standingOf(result: StoredResult): "pass" | "fail" | "unknown" | 
 }
 
 export function agentCostOf(result: StoredResult): number | undefined {
-  return result.usage?.costUSD ?? result.estimatedCostUSD;
+  return result.estimatedCostUSD ?? result.usage?.costUSD;
 }
 
 /** The agent's and the judge's cost together. */

@@ -1,0 +1,45 @@
+import { inspect } from "node:util";
+import { isRecord } from "../core/json.ts";
+import { redact } from "../core/redact.ts";
+import { clip } from "../core/text.ts";
+
+const MAX_VALUE_LENGTH = 4000;
+const MAX_OUTPUT_TAIL = 3600;
+const MAX_LAST_WORDS = 160;
+
+/** A value as an assertion's name and its `expected` show it: JSON, unless that would hide something. */
+export function literal(value: unknown): string {
+  try {
+    const json = JSON.stringify(value, (_key, member: unknown) => {
+      if (!fitsJson(member)) throw new TypeError("not JSON");
+      return member;
+    });
+    return clip(json, MAX_VALUE_LENGTH);
+  } catch {
+    const options = { depth: 8, breakLength: Infinity, compact: true, maxStringLength: null };
+    return clip(inspect(value, options), MAX_VALUE_LENGTH);
+  }
+}
+
+function fitsJson(value: unknown): boolean {
+  if (typeof value === "number") return Number.isFinite(value);
+  if (typeof value === "object") return ![Set, Map, RegExp, Error].some((type) => value instanceof type);
+  return typeof value === "string" || typeof value === "boolean";
+}
+
+/** A value as `received` shows it. A command shows its exit code and the end of its output. */
+export function describeReceived(value: unknown): { received: string; evidence?: string } {
+  if (typeof value === "string") return { received: value === "" ? '""' : clip(value, MAX_VALUE_LENGTH) };
+  if (!isRecord(value) || typeof value.exitCode !== "number") return { received: literal(value) };
+  const streams = [value.stdout, value.stderr].filter((text) => typeof text === "string" && text !== "");
+  const tail = redact(streams.join("\n")).trimEnd().slice(-MAX_OUTPUT_TAIL);
+  const lastWords = tail.replace(/\s+/g, " ").trim().slice(-MAX_LAST_WORDS);
+  const lines = [`exit ${value.exitCode}${value.timedOut ? " (timed out)" : ""}${lastWords && ` · ${lastWords}`}`];
+  if (tail.trim() !== lastWords) lines.push(tail);
+  return { received: lines.join("\n"), evidence: typeof value.command === "string" ? value.command : undefined };
+}
+
+/** `search` ignores a global pattern's `lastIndex`, so one pattern gives the same answer each time. */
+export function contains(text: string, wanted: string | RegExp): boolean {
+  return typeof wanted === "string" ? text.includes(wanted) : text.search(wanted) !== -1;
+}

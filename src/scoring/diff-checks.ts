@@ -1,0 +1,47 @@
+import { posix } from "node:path";
+import type { DiffData, FileChange, FileVersion } from "../core/changes.ts";
+import { clip } from "../core/text.ts";
+import type { Check, Evaluation } from "./assertion.ts";
+import { contains, literal } from "./describe.ts";
+
+function check(name: string, evaluate: () => Evaluation): Check {
+  return { name, severity: "gate", evaluate };
+}
+
+function netCheck(name: string, path: string, diff: () => DiffData, wantDeleted: boolean): Check {
+  const key = posix.normalize(path);
+  return check(`${name}(${path})`, () => {
+    const { files } = diff();
+    if (Object.hasOwn(files, key) && (files[key]?.net === "deleted") === wantDeleted) return { score: 1 };
+    const touched = Object.entries(files).map(([file, { net }]) => `${net === "none" ? "reverted" : net} ${file}`);
+    return {
+      score: 0,
+      expected: `${path} ${wantDeleted ? "deleted" : "added or modified"} by the agent`,
+      received: clip(touched.join("\n"), 2000) || "the agent changed no file",
+    };
+  });
+}
+
+export function fileChanged(path: string, diff: () => DiffData): Check {
+  return netCheck("fileChanged", path, diff, false);
+}
+
+export function fileDeleted(path: string, diff: () => DiffData): Check {
+  return netCheck("fileDeleted", path, diff, true);
+}
+
+export function notInDiff(pattern: RegExp, changes: () => FileChange[]): Check {
+  return check(`notInDiff(${String(pattern)})`, () => {
+    const all = changes();
+    const hit = all.find(({ path, after }) => contains(path, pattern) || versionMatches(after, pattern));
+    if (hit) return { score: 0, expected: `no changed path or content with ${literal(pattern)}`, received: hit.path };
+    const unread = all.find(({ after }) => after && !after.bytes);
+    if (!unread) return { score: 1 };
+    return { reason: `${unread.path} is too large to be searched`, code: "diff-cut", blame: "agent" };
+  });
+}
+
+/** Searches binary files too, so that one stray byte hides nothing. */
+export function versionMatches(version: FileVersion | undefined, pattern: RegExp): boolean {
+  return version?.bytes !== undefined && contains(Buffer.from(version.bytes).toString(), pattern);
+}

@@ -1,0 +1,134 @@
+import { distance } from "fastest-levenshtein";
+import { isRecord } from "../core/json.ts";
+import type { Severity } from "../core/result.ts";
+import { clip, stripComments } from "../core/text.ts";
+import { deepEqual } from "./deep-equal.ts";
+import { contains, literal } from "./describe.ts";
+import { schemaProblem } from "./schema-match.ts";
+
+/** A matcher for `t.check` and `t.require`. It is frozen: each modifier returns a new one. */
+export interface ValueAssertion {
+  readonly name: string;
+  readonly severity: Severity;
+  readonly threshold?: number;
+  readonly isOptional?: boolean;
+  readonly expected?: string;
+  score(value: unknown): number | Promise<number>;
+  /** Says more about a value that failed. */
+  explain?(value: unknown): string | undefined | Promise<string | undefined>;
+  gate(threshold?: number): ValueAssertion;
+  atLeast(threshold: number): ValueAssertion;
+  optional(): ValueAssertion;
+}
+
+export interface MatchOptions {
+  stripComments?: boolean;
+}
+
+type MatcherFields = Omit<ValueAssertion, "gate" | "atLeast" | "optional">;
+
+const MAX_NAME_ARGUMENT = 200;
+
+function matcher(fields: MatcherFields): ValueAssertion {
+  return Object.freeze({
+    ...fields,
+    gate: (threshold = fields.threshold) => matcher({ ...fields, severity: "gate", threshold }),
+    atLeast: (threshold: number) => matcher({ ...fields, severity: "soft", threshold }),
+    optional: () => matcher({ ...fields, isOptional: true }),
+  });
+}
+
+function gate(name: string, expected: string, holds: (value: unknown) => boolean): ValueAssertion {
+  return matcher({ name, expected, severity: "gate", score: (value) => Number(holds(value)) });
+}
+
+const argument = (value: unknown): string => clip(literal(value), MAX_NAME_ARGUMENT);
+
+/** Your own matcher. It is a gate unless you say otherwise, and then passes from 0.5 unless you give a threshold. */
+export function makeAssertion<Value = unknown>(definition: {
+  name: string;
+  score(value: Value): number | Promise<number>;
+  severity?: Severity;
+  threshold?: number;
+}): ValueAssertion {
+  const { name, severity = "gate", threshold } = definition;
+  return matcher({ name, severity, threshold, score: (value: Value) => definition.score(value) });
+}
+
+function textSearch(name: "includes" | "excludes", wanted: string | RegExp, options?: MatchOptions): ValueAssertion {
+  if (typeof wanted !== "string" && !(wanted instanceof RegExp)) {
+    throw new TypeError(`${name}() takes a string or a RegExp, but got ${argument(wanted)}`);
+  }
+  const strip = options?.stripComments === true;
+  const expected = `text that ${name === "includes" ? "contains" : "does not contain"} ${literal(wanted)}`;
+  return gate(`${name}(${argument(wanted)}${strip ? ", stripComments" : ""})`, expected, (value) => {
+    const text = strip ? stripComments(String(value)) : String(value);
+    return contains(text, wanted) === (name === "includes");
+  });
+}
+
+export function includes(wanted: string | RegExp, options?: MatchOptions): ValueAssertion {
+  return textSearch("includes", wanted, options);
+}
+
+export function excludes(unwanted: string | RegExp, options?: MatchOptions): ValueAssertion {
+  return textSearch("excludes", unwanted, options);
+}
+
+export function equals(expected: unknown): ValueAssertion {
+  return gate(`equals(${argument(expected)})`, literal(expected), (value) => deepEqual(value, expected));
+}
+
+/** Takes a Standard Schema (Zod, Valibot, ArkType...), or an object with `safeParse` or `parse`. */
+export function matches(schema: unknown): ValueAssertion {
+  return matcher({
+    name: "matches(schema)",
+    expected: "a value that fits the schema",
+    severity: "gate",
+    score: async (value) => Number((await schemaProblem(schema, value)) === undefined),
+    explain: (value) => schemaProblem(schema, value),
+  });
+}
+
+/** One minus the edit distance over the longer length. Soft, with a threshold of 0.6. */
+export function similarity(expected: string): ValueAssertion {
+  return matcher({
+    name: `similarity(${argument(expected)})`,
+    expected: literal(expected),
+    severity: "soft",
+    threshold: 0.6,
+    score(value) {
+      const text = String(value);
+      return 1 - distance(text, expected) / Math.max(text.length, expected.length, 1);
+    },
+  });
+}
+
+export function satisfies<Value = unknown>(predicate: (value: Value) => unknown, label = "predicate"): ValueAssertion {
+  return matcher({
+    name: `satisfies(${label})`,
+    expected: `a value that satisfies ${label}`,
+    severity: "gate",
+    score(value: Value) {
+      const answer = predicate(value);
+      // A promise is truthy whatever it resolves to.
+      return answer instanceof Promise ? answer.then((holds) => (holds ? 1 : 0)) : answer ? 1 : 0;
+    },
+  });
+}
+
+export function isDefined(label = ""): ValueAssertion {
+  return gate(`isDefined(${label})`, "neither null nor undefined", (value) => value !== null && value !== undefined);
+}
+
+export function isTrue(label = ""): ValueAssertion {
+  return gate(`isTrue(${label})`, "true", (value) => value === true);
+}
+
+export function isFalse(label = ""): ValueAssertion {
+  return gate(`isFalse(${label})`, "false", (value) => value === false);
+}
+
+export function commandSucceeded(): ValueAssertion {
+  return gate("commandSucceeded()", "exit 0", (value) => isRecord(value) && value.exitCode === 0);
+}

@@ -1,0 +1,67 @@
+import type { Channel, EvidenceCoverage, ResolvedCoverage } from "../core/coverage.ts";
+import type { StreamEvent } from "../core/events.ts";
+import type { Turn } from "../core/turn.ts";
+import type { Check, Evaluation, Unavailable } from "./assertion.ts";
+import { coverageOf, TURN_FAILED, worse } from "./coverage.ts";
+
+export interface PricedTurn extends Turn {
+  /** As reported, or else estimated. */
+  costUSD?: number;
+}
+
+/** The evidence that an assertion sees: one turn, one conversation or the whole attempt. */
+export interface Scope {
+  events: readonly StreamEvent[];
+  turns: readonly PricedTurn[];
+  declared: EvidenceCoverage | undefined;
+}
+
+/** What an assertion found in the evidence that there is. */
+export interface Finding {
+  holds: boolean;
+  /** More evidence could not change the answer, so it stands however little the agent can see. */
+  settled: boolean;
+  expected: string;
+  received(): string;
+}
+
+export type ScopedCheck = (scope: () => Scope) => Check;
+
+export function scopedCheck(
+  name: string,
+  channel: Channel | "shellStatus",
+  find: (scope: Scope) => Finding | Unavailable | Promise<Finding>,
+): ScopedCheck {
+  return (currentScope) => ({
+    name,
+    severity: "gate",
+    async evaluate(): Promise<Evaluation> {
+      const scope = currentScope();
+      const finding = await find(scope);
+      const gap = "holds" in finding && finding.settled ? undefined : gapIn(channel, scope);
+      if (gap) return gap;
+      if (!("holds" in finding)) return finding;
+      return finding.holds ? { score: 1 } : { score: 0, expected: finding.expected, received: finding.received() };
+    },
+  });
+}
+
+function gapIn(channel: Channel | "shellStatus", scope: Scope): Unavailable | undefined {
+  const { status, reason } = channelOf(coverageOf(scope.declared, scope.turns), channel);
+  if (status === "complete") return undefined;
+  const named = channel === "shellStatus" ? "actions" : channel;
+  const text = `coverage:${named}=${status}${reason ? ` (${reason})` : ""}`;
+  if (reason === TURN_FAILED) return { reason: text, code: "turn-failed", blame: "agent" };
+  const detail =
+    status === "unknown"
+      ? `The agent does not say whether it reports all its ${named}. If it does, give it ` +
+        `\`coverage: { ${named}: { status: "complete" } }\`, or \`coverage: completeCoverage\` from niceeval/adapter.`
+      : "This agent cannot show all that the assertion needs. Check something else, or add .optional().";
+  return { reason: text, code: "evidence-unavailable", blame: "eval", detail };
+}
+
+function channelOf(coverage: ResolvedCoverage, channel: Channel | "shellStatus"): ResolvedCoverage[Channel] {
+  return channel === "shellStatus"
+    ? worse(coverage.actions, coverage.shellStatus ?? coverage.actions)
+    : coverage[channel];
+}

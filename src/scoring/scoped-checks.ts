@@ -1,0 +1,234 @@
+import { subagentCallsOf, toolCallsOf, type ToolCall } from "../core/calls.ts";
+import { assistantTexts, type StreamEvent } from "../core/events.ts";
+import { clip, plural } from "../core/text.ts";
+import { sumKnown, sumUsage } from "../core/usage.ts";
+import type { Unavailable } from "./assertion.ts";
+import { deepEqual } from "./deep-equal.ts";
+import { contains, describeReceived, literal } from "./describe.ts";
+import { schemaProblem } from "./schema-match.ts";
+import { scopedCheck, type Finding, type Scope, type ScopedCheck } from "./scope.ts";
+import { hasName, subagentFits, toolFits, type SubagentMatch, type ToolMatch } from "./tool-match.ts";
+
+type EventType = StreamEvent["type"];
+
+const MAX_LISTED = 20;
+
+/** Something must be there. Having seen it settles the matter. */
+function presence(holds: boolean, expected: string, received: () => string): Finding {
+  return { holds, settled: holds, expected, received };
+}
+
+/** Something must not be there. Having seen it settles the matter. */
+function absence(holds: boolean, expected: string, received: () => string): Finding {
+  return { holds, settled: !holds, expected, received };
+}
+
+/** An exact count is settled only once it is exceeded: unseen evidence may hold one more. */
+function counted(found: number, count: number | undefined, what: string, received: () => string): Finding {
+  if (count === undefined) return presence(found > 0, `at least one ${what}`, received);
+  return { holds: found === count, settled: found > count, expected: `exactly ${count} × ${what}`, received };
+}
+
+function list(items: readonly string[], none: string): string {
+  const more = items.length > MAX_LISTED ? [`and ${items.length - MAX_LISTED} more`] : [];
+  return items.length === 0 ? none : [...items.slice(0, MAX_LISTED), ...more].join("\n");
+}
+
+function listCalls(calls: readonly ToolCall[]): string {
+  const describe = ({ originalName, name, input, status }: ToolCall): string =>
+    `${originalName ?? name}(${clip(literal(input), 160)})${status === "completed" ? "" : ` ${status}`}`;
+  return list(calls.map(describe), "no tool calls");
+}
+
+const listTypes = (events: readonly StreamEvent[]): string => clip(events.map(({ type }) => type).join(" → "), 2000);
+
+const callOf = (name: string, match: ToolMatch | SubagentMatch = {}): string => {
+  const { count: _count, ...filter } = match;
+  return `call of ${name}${Object.keys(filter).length > 0 ? ` with ${literal(filter)}` : ""}`;
+};
+
+function isSubsequence<Item, Wanted>(
+  items: readonly Item[],
+  wanted: readonly Wanted[],
+  fits: (item: Item, wanted: Wanted) => boolean,
+): boolean {
+  const remaining = wanted.toReversed();
+  for (const item of items) {
+    const next = remaining.at(-1);
+    if (next !== undefined && fits(item, next)) remaining.pop();
+  }
+  return remaining.length === 0;
+}
+
+function isParked({ events }: Scope): boolean {
+  return events.findLast(({ type }) => type !== "thinking" && type !== "compaction")?.type === "input.requested";
+}
+
+function describeStatus(scope: Scope): string {
+  const turn = scope.turns.at(-1);
+  if (turn?.status !== "failed") return isParked(scope) ? "waiting for input" : (turn?.status ?? "no turn");
+  const error = turn.events.findLast((event) => event.type === "error");
+  return error ? `failed: ${clip(error.message, 2000)}` : "failed";
+}
+
+function unknownAmount(reason: string, detail: string): Unavailable {
+  return { reason, detail, code: "evidence-unavailable", blame: "eval" };
+}
+
+export const scopedChecks = {
+  succeeded: (): ScopedCheck =>
+    scopedCheck("succeeded", "status", (scope) => ({
+      holds: scope.turns.at(-1)?.status !== "failed" && !isParked(scope),
+      settled: false,
+      expected: "a completed turn",
+      received: () => describeStatus(scope),
+    })),
+
+  parked: (): ScopedCheck =>
+    scopedCheck("parked", "status", (scope) => ({
+      holds: isParked(scope),
+      settled: false,
+      expected: "waiting for input",
+      received: () => describeStatus(scope),
+    })),
+
+  messageIncludes: (wanted: string | RegExp): ScopedCheck => {
+    if (typeof wanted !== "string" && !(wanted instanceof RegExp)) {
+      throw new TypeError(`messageIncludes() takes a string or a RegExp, but got ${literal(wanted)}`);
+    }
+    return scopedCheck(`messageIncludes(${String(wanted)})`, "messages", ({ events }) => {
+      const text = assistantTexts(events).join("\n");
+      return presence(
+        contains(text, wanted),
+        `a message with ${literal(wanted)}`,
+        () => describeReceived(text).received,
+      );
+    });
+  },
+
+  calledTool: (name: string, match?: ToolMatch): ScopedCheck =>
+    scopedCheck(`calledTool(${name})`, "actions", ({ events }) => {
+      const calls = toolCallsOf(events);
+      const found = calls.filter((call) => toolFits(call, name, match)).length;
+      return counted(found, match?.count, callOf(name, match), () => listCalls(calls));
+    }),
+
+  notCalledTool: (name: string, match?: ToolMatch): ScopedCheck =>
+    scopedCheck(`notCalledTool(${name})`, "actions", ({ events }) => {
+      const found = toolCallsOf(events).filter((call) => toolFits(call, name, match));
+      return absence(found.length === 0, `no ${callOf(name, match)}`, () => listCalls(found));
+    }),
+
+  toolOrder: (names: readonly string[]): ScopedCheck =>
+    scopedCheck(`toolOrder(${names.join("→")})`, "actions", ({ events }) => {
+      const calls = toolCallsOf(events);
+      return presence(isSubsequence(calls, names, hasName), names.join(" → "), () => listCalls(calls));
+    }),
+
+  usedNoTools: (): ScopedCheck =>
+    scopedCheck("usedNoTools", "actions", ({ events }) => {
+      const calls = toolCallsOf(events);
+      return absence(calls.length === 0, "no tool calls", () => listCalls(calls));
+    }),
+
+  maxToolCalls: (limit: number): ScopedCheck =>
+    scopedCheck(`maxToolCalls(${limit})`, "actions", ({ events }) => {
+      const { length } = toolCallsOf(events);
+      return absence(length <= limit, `at most ${plural(limit, "tool call")}`, () => plural(length, "tool call"));
+    }),
+
+  noFailedActions: (): ScopedCheck =>
+    scopedCheck("noFailedActions", "actions", ({ events }) => {
+      const tools = toolCallsOf(events).filter(({ status }) => status === "failed");
+      const subagents = subagentCallsOf(events).filter(({ status }) => status === "failed");
+      const received = (): string =>
+        [...(tools.length > 0 ? [listCalls(tools)] : []), ...subagents.map(({ name }) => `${name} failed`)].join("\n");
+      return absence(tools.length + subagents.length === 0, "no failed tool or subagent", received);
+    }),
+
+  noFailedShellCommands: (): ScopedCheck =>
+    scopedCheck("noFailedShellCommands", "shellStatus", ({ events }) => {
+      const failed = toolCallsOf(events).filter(({ name, status }) => name === "shell" && status === "failed");
+      return absence(failed.length === 0, "no failed shell command", () => listCalls(failed));
+    }),
+
+  calledSubagent: (name: string, match?: SubagentMatch): ScopedCheck =>
+    scopedCheck(`calledSubagent(${name})`, "actions", ({ events }) => {
+      const calls = subagentCallsOf(events);
+      const found = calls.filter((call) => subagentFits(call, name, match)).length;
+      const described = (): string[] => calls.map((call) => `${call.name} ${call.status}`);
+      return counted(found, match?.count, callOf(name, match), () => list(described(), "no subagent calls"));
+    }),
+
+  loadedSkill: (skill: string): ScopedCheck =>
+    scopedCheck(`loadedSkill(${skill})`, "events", ({ events }) => {
+      const loaded = events.flatMap((event) => (event.type === "skill.loaded" ? [event.skill] : []));
+      return presence(loaded.includes(skill), `the skill ${skill}`, () => list(loaded, "no skill was loaded"));
+    }),
+
+  event: (type: EventType, match?: { count?: number }): ScopedCheck =>
+    scopedCheck(`event(${type})`, "events", ({ events }) => {
+      const found = events.filter((event) => event.type === type).length;
+      return counted(found, match?.count, `${type} event`, () => plural(found, `${type} event`));
+    }),
+
+  notEvent: (type: EventType): ScopedCheck =>
+    scopedCheck(`notEvent(${type})`, "events", ({ events }) => {
+      const found = events.filter((event) => event.type === type).length;
+      return absence(found === 0, `no ${type} event`, () => plural(found, `${type} event`));
+    }),
+
+  eventOrder: (types: readonly EventType[]): ScopedCheck =>
+    scopedCheck(`eventOrder(${types.join("→")})`, "events", ({ events }) => {
+      const holds = isSubsequence(events, types, (event, type) => event.type === type);
+      return presence(holds, types.join(" → "), () => listTypes(events));
+    }),
+
+  eventsSatisfy: (label: string, predicate: (events: readonly StreamEvent[]) => unknown): ScopedCheck => {
+    if (typeof label !== "string" || label.trim() === "" || typeof predicate !== "function") {
+      throw new TypeError("eventsSatisfy() takes a label that is not blank, and then a function");
+    }
+    return scopedCheck(label, "events", async ({ events }) =>
+      presence(Boolean(await predicate(events)), label, () => listTypes(events)),
+    );
+  },
+
+  maxTokens: (limit: number): ScopedCheck =>
+    scopedCheck(`maxTokens(${limit})`, "usage", ({ turns }) => {
+      const usage = sumUsage(turns.map((turn) => turn.usage));
+      if (!usage && turns.length > 0) return unknownAmount("usage-unknown", "No turn of the agent reported `usage`.");
+      const tokens = usage ? usage.inputTokens + usage.outputTokens : 0;
+      return absence(tokens <= limit, `at most ${plural(limit, "token")}`, () => plural(tokens, "token"));
+    }),
+
+  maxCost: (limitUSD: number): ScopedCheck =>
+    scopedCheck(`maxCost(${limitUSD})`, "usage", ({ turns }) => {
+      const known = sumKnown(turns.map((turn) => turn.costUSD));
+      // Sums of decimals drift: 0.1 + 0.2 must not exceed 0.3.
+      const cost = Number((known ?? 0).toFixed(10));
+      const hasGap = turns.some((turn) => turn.costUSD === undefined && (turn.usage || known === undefined));
+      if (hasGap && cost <= limitUSD) {
+        return unknownAmount("cost-unknown", "Have the agent report `usage.costUSD`, or add its model to `pricing`.");
+      }
+      return absence(cost <= limitUSD, `at most $${limitUSD}`, () => `$${cost}`);
+    }),
+
+  outputEquals: (expected: unknown): ScopedCheck =>
+    scopedCheck("outputEquals", "data", ({ turns }) => {
+      const data = turns.at(-1)?.data;
+      const holds = deepEqual(data, expected);
+      return { holds, settled: data !== undefined, expected: literal(expected), received: () => literal(data) };
+    }),
+
+  outputMatches: (schema: unknown): ScopedCheck =>
+    scopedCheck("outputMatches", "data", async ({ turns }) => {
+      const data = turns.at(-1)?.data;
+      const problem = await schemaProblem(schema, data);
+      return {
+        holds: problem === undefined,
+        settled: data !== undefined,
+        expected: "data that fits the schema",
+        received: () => `${literal(data)}\n${clip(problem ?? "", 1000)}`,
+      };
+    }),
+};
