@@ -1,0 +1,15 @@
+#!/bin/sh
+# Installs the real coding-agent CLIs that the tests run against the scripted model server.
+# It needs the npm registry, so run it before entering a network namespace. Nothing goes into the checkout.
+set -eu
+
+prefix=${NICEEVAL_TEST_AGENTS:-${XDG_CACHE_HOME:-$HOME/.cache}/niceeval-test/agents}
+packages=$(node -p '
+  Object.values(JSON.parse(fs.readFileSync(process.argv[1]))).map((cli) => `${cli.package}@${cli.version}`).join(" ")
+' "$(dirname "$0")/../src/agents/coding/releases.json")
+
+[ "$(cat "$prefix/installed" 2>/dev/null)" = "$packages" ] && exit 0
+rm -f "$prefix/installed"
+# shellcheck disable=SC2086
+npm install --global --prefix "$prefix" --no-audit --no-fund --loglevel=error $packages
+echo "$packages" >"$prefix/installed"
