@@ -1,0 +1,15 @@
+import { spawnSync } from "node:child_process";
+
+/** Built by `.ci/docker.sh`. The Debian one has bash, git, Python and Node; the busybox one has none of them. */
+export const images = { debian: "niceeval-test:debian", busybox: "niceeval-test:busybox" };
+
+function found(service, program, args) {
+  const works = spawnSync(program, args, { stdio: "ignore", timeout: 30_000 }).status === 0;
+  if (!works && process.env.NICEEVAL_TEST_SERVICES === "required") throw new Error(`${service} is required, but missing`);
+  return works;
+}
+
+/** Use as `describe.skipIf(!hasDocker)`. Under `.ci/with-services` a missing service fails the test file instead. */
+export const hasDocker = found("Docker with the test images", "docker", ["image", "inspect", ...Object.values(images)]);
+
+export const hasBubblewrap = found("bubblewrap", "bwrap", "--ro-bind / / --unshare-pid --proc /proc true".split(" "));
