@@ -5,7 +5,8 @@ export const images = { debian: "niceeval-test:debian", busybox: "niceeval-test:
 
 function found(service, program, args) {
   const works = spawnSync(program, args, { stdio: "ignore", timeout: 30_000 }).status === 0;
-  if (!works && process.env.NICEEVAL_TEST_SERVICES === "required") throw new Error(`${service} is required, but missing`);
+  if (!works && process.env.NICEEVAL_TEST_SERVICES === "required")
+    throw new Error(`${service} is required, but missing`);
   return works;
 }
 

@@ -1,0 +1,68 @@
+import { Fault } from "../core/errors.ts";
+import { grade } from "../scoring/evaluate.ts";
+import type { ValueAssertion } from "../scoring/matchers.ts";
+import { valueCheck } from "../scoring/value-check.ts";
+import type { SandboxHandle, SessionHandle, TestContext } from "./context-types.ts";
+import { conversation } from "./conversation.ts";
+import type { EvalHost } from "./host.ts";
+import { inGroup, TestEnded, type Recording } from "./recording.ts";
+import { FileReference, sandboxHandle } from "./sandbox-handle.ts";
+
+export function createContext(host: EvalHost): TestContext {
+  const { recording, feedback, signal, model, reasoningEffort, flags } = host;
+  const wholeAttempt = () => () => recording.scopeOf(recording.turns);
+  let sessions = 1;
+  let sandbox: SandboxHandle | undefined;
+
+  const own: Omit<TestContext, keyof SessionHandle> = {
+    signal,
+    model,
+    reasoningEffort,
+    flags,
+    progress: (update) => feedback.progress(update),
+    diagnostic: (diagnostic) => feedback.diagnostic(diagnostic),
+    log: (message) => feedback.progress({ message }),
+    newSession: () => conversation(host, ++sessions),
+    check: (value, matcher) => recording.record(valueCheck(reader(value), matcher)),
+    require: (value, matcher) => recording.track(requireNow(recording, value, matcher)),
+    group: (title, body) => recording.track(inGroup(title, async () => body())),
+    verify: (gradeCopy, options) => recording.track(host.verify(gradeCopy, options)),
+    skip(reason) {
+      if (typeof reason !== "string" || reason.trim() === "") throw new TypeError("t.skip() needs a reason");
+      recording.skipReason = reason;
+      throw new TestEnded(`skipped: ${reason}`);
+    },
+    get sandbox() {
+      if (!host.sandbox) throw needsSandbox("t.sandbox");
+      return (sandbox ??= sandboxHandle(host.sandbox, recording));
+    },
+  };
+  return withMembersOf(conversation(host, 1, wholeAttempt), own);
+}
+
+export function needsSandbox(what: string): Fault {
+  const remedy = "Define it with defineSandboxAgent, or leave this eval out of the experiment's `evals`.";
+  return new Fault(`${what} needs a sandbox, and this agent is a direct one. ${remedy}`, {
+    code: "sandbox-required",
+    blame: "eval",
+  });
+}
+
+/** Unlike a spread, this keeps getters live. */
+function withMembersOf<Base extends object, More extends object>(base: Base, more: More): Base & More {
+  return Object.defineProperties(base, Object.getOwnPropertyDescriptors(more)) as Base & More;
+}
+
+function reader(value: unknown): () => unknown {
+  return value instanceof FileReference ? value.read : () => value;
+}
+
+async function requireNow<Value>(recording: Recording, value: Value, matcher: ValueAssertion): Promise<Awaited<Value>> {
+  const check = recording.add({ ...valueCheck(reader(value), matcher), severity: "gate", optional: false });
+  const evaluation = check.evaluate();
+  // Scoring later gives this same answer, whatever happens to the value.
+  check.evaluate = () => evaluation;
+  const { result } = await grade(check);
+  if (result.outcome !== "passed") throw new TestEnded(`${check.name} did not pass`);
+  return (await reader(value)()) as Awaited<Value>;
+}

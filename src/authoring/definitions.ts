@@ -1,0 +1,89 @@
+import type { Agent, AgentContext } from "../agents/agent.ts";
+import type { DiffOptions } from "../core/changes.ts";
+import type { JsonValue } from "../core/json.ts";
+import type { LocalizedText } from "../core/result.ts";
+import type { Turn, TurnInput } from "../core/turn.ts";
+import type { Pricing } from "../core/usage.ts";
+import type { Environment } from "../sandbox/provider.ts";
+import type { SandboxHook, SandboxSpec } from "../sandbox/spec.ts";
+import type { JudgeConfig } from "../scoring/judge/index.ts";
+import type { TestContext } from "./context-types.ts";
+import type { Reporter } from "./reporter.ts";
+
+export interface Config {
+  /** The title of reports. */
+  name?: LocalizedText;
+  /** For experiments that name none. */
+  sandbox?: SandboxSpec;
+  judge?: JudgeConfig;
+  reporters?: Reporter[];
+  maxConcurrency?: number;
+  /** For each attempt whose experiment and eval set none. Default: ten minutes. */
+  timeoutMs?: number;
+  /** Makes direct agents share one trace receiver. `host` is the name that they are given. */
+  telemetry?: { host?: string; port?: number };
+  pricing?: Pricing;
+  /** @deprecated Has no effect. Upload files in the eval. */
+  workspace?: string;
+}
+
+/** Shaped like an agent's `send`. What it leaves out of its turn is taken as a completed turn with no events. */
+export type Solution = (input: TurnInput, ctx: AgentContext) => void | Partial<Turn> | Promise<void | Partial<Turn>>;
+
+export interface EvalDef {
+  test(t: TestContext): void | Promise<void>;
+  description?: string;
+  tags?: string[];
+  metadata?: Record<string, unknown>;
+  /** Replaces the config's judge as a whole. */
+  judge?: JudgeConfig;
+  /** These see only the evals that list them. */
+  reporters?: Reporter[];
+  timeoutMs?: number;
+  diff?: DiffOptions;
+  /** Runs before the agent's setup, and only for a sandbox agent. */
+  setup?: SandboxHook;
+  /** A right answer, with which `niceeval check` tests the eval. */
+  solution?: Solution;
+  /** What this eval needs of its sandbox. The experiment's provider supplies it, or the run is refused. */
+  environment?: Environment;
+}
+
+export interface ExperimentDef {
+  agent: Agent;
+  description?: string;
+  model?: string;
+  reasoningEffort?: string;
+  /** Visible as `ctx.flags` and `t.flags`. */
+  flags?: Record<string, JsonValue>;
+  /** For grouping in reports. They do not affect a run. */
+  labels?: Record<string, string | number>;
+  /** Attempts per eval. Default: 1. */
+  runs?: number;
+  /** Stop an eval's attempts at its first pass. Default: off under `run`, on under `exp`. */
+  earlyExit?: boolean;
+  /** Ids or folders, or a test of the id. Default: all. */
+  evals?: "*" | string[] | ((id: string) => boolean);
+  timeoutMs?: number;
+  /** US dollars per run. */
+  budget?: number;
+  /** 1 gives strict order, teardown included. */
+  maxConcurrency?: number;
+  sandbox?: SandboxSpec;
+  /** `false` never reuses a stored attempt, for an agent that can change where niceeval cannot see. */
+  cache?: boolean;
+}
+
+// These only give types. A definition is validated when it loads, where the message can name its file.
+
+export function defineConfig(config: Config): Config {
+  return config;
+}
+
+export function defineEval(definition: EvalDef): EvalDef {
+  return definition;
+}
+
+export function defineExperiment(definition: ExperimentDef): ExperimentDef {
+  return definition;
+}

@@ -1,0 +1,26 @@
+import type { AgentSession } from "../agents/agent.ts";
+import type { Feedback } from "../core/feedback.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { AssertionHandle, Check } from "../scoring/assertion.ts";
+import type { Judge } from "../scoring/judge/index.ts";
+import type { TestContext } from "./context-types.ts";
+import type { PlayedTurn, Recording } from "./recording.ts";
+
+export interface TurnRequest {
+  /** Already in the recording, as an unfinished turn. The host fills it in. */
+  turn: PlayedTurn;
+  session: AgentSession;
+  sessionIndex: number;
+  turnIndex: number;
+  timeoutMs?: number;
+}
+
+/** What `t` needs from whoever runs the eval. */
+export interface EvalHost extends Pick<TestContext, "signal" | "model" | "reasoningEffort" | "flags" | "verify"> {
+  recording: Recording;
+  feedback: Feedback;
+  /** Undefined for a direct agent. */
+  sandbox: Sandbox | undefined;
+  play(request: TurnRequest): Promise<void>;
+  judge(material: () => { task: string; output: string }, record: (check: Check) => AssertionHandle): Judge;
+}

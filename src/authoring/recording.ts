@@ -1,0 +1,83 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import type { EvidenceCoverage } from "../core/coverage.ts";
+import type { StreamEvent } from "../core/events.ts";
+import type { TurnRecord } from "../core/evidence.ts";
+import type { AssertionHandle, Check } from "../scoring/assertion.ts";
+import type { RecordedCheck } from "../scoring/evaluate.ts";
+import type { PricedTurn, Scope } from "../scoring/scope.ts";
+import { callerLocation } from "./location.ts";
+
+export interface PlayedTurn extends TurnRecord, PricedTurn {
+  /** The user's message. It is among the conversation's events, but not the turn's. */
+  prompt: StreamEvent;
+}
+
+/** Thrown to end a test early, by `skip` and `require`. What it means is already in the recording. */
+export class TestEnded extends Error {
+  override readonly name = "TestEnded";
+}
+
+const groups = new AsyncLocalStorage<string[]>();
+
+export function inGroup<Value>(title: string, body: () => Value): Value {
+  return groups.run([...(groups.getStore() ?? []), title], body);
+}
+
+export function eventsOf(turns: readonly PlayedTurn[]): StreamEvent[] {
+  return turns.flatMap((turn) => [turn.prompt, ...turn.events]);
+}
+
+/** What an eval has done so far. It is complete at any moment, so a timeout loses nothing. */
+export class Recording {
+  readonly turns: PlayedTurn[] = [];
+  readonly checks: RecordedCheck[] = [];
+  readonly declared: EvidenceCoverage | undefined;
+  skipReason: string | undefined;
+  readonly #pending = new Set<Promise<unknown>>();
+
+  constructor(declared: EvidenceCoverage | undefined) {
+    this.declared = declared;
+  }
+
+  scopeOf(turns: readonly PlayedTurn[]): Scope {
+    return { turns, events: eventsOf(turns), declared: this.declared };
+  }
+
+  add(check: Check): RecordedCheck {
+    const recorded = { ...check, loc: callerLocation(), groupPath: groups.getStore() };
+    this.checks.push(recorded);
+    return recorded;
+  }
+
+  record(check: Check): AssertionHandle {
+    const recorded = this.add(check);
+    const change = (fields: Partial<Check>): AssertionHandle => {
+      if (fields.threshold !== undefined && !Number.isFinite(fields.threshold)) {
+        throw new TypeError(`the threshold of ${check.name} must be a number, but is ${String(fields.threshold)}`);
+      }
+      Object.assign(recorded, fields);
+      return handle;
+    };
+    const handle: AssertionHandle = {
+      gate: (threshold = recorded.threshold) => change({ severity: "gate", threshold }),
+      atLeast: (threshold) => change({ severity: "soft", threshold }),
+      optional: () => change({ optional: true }),
+    };
+    return handle;
+  }
+
+  /** Notes work that the eval may forget to await, so that scoring does not start in the middle of it. */
+  track<Value>(work: Promise<Value>): Promise<Value> {
+    this.#pending.add(work);
+    // The caller gets a promise of its own, so that a rejection which it ignores is still an unhandled one.
+    return work.finally(() => this.#pending.delete(work));
+  }
+
+  async settled(): Promise<void> {
+    while (this.#pending.size > 0) {
+      await Promise.allSettled(this.#pending);
+      // Whatever was waiting for that work may start more.
+      await new Promise(setImmediate);
+    }
+  }
+}

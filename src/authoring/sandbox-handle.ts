@@ -1,0 +1,58 @@
+import { posix } from "node:path";
+import { toDiffData, toDiffWindow, type DiffData, type FileChange } from "../core/changes.ts";
+import type { TurnRecord } from "../core/evidence.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { contains } from "../scoring/describe.ts";
+import { fileChanged, fileDeleted, notInDiff, versionMatches } from "../scoring/diff-checks.ts";
+import { scopedChecks } from "../scoring/scoped-checks.ts";
+import type { SandboxHandle } from "./context-types.ts";
+import type { Recording } from "./recording.ts";
+
+/** What `t.sandbox.file()` really returns. Using it as text is a mistake, which must not pass for an empty file. */
+export class FileReference {
+  readonly read: () => Promise<string>;
+
+  constructor(read: () => Promise<string>) {
+    this.read = read;
+  }
+
+  toString(): never {
+    throw new TypeError(
+      "t.sandbox.file() works only in t.check and t.require. For the text, await t.sandbox.readFile()",
+    );
+  }
+}
+
+export function diffOf(turns: readonly TurnRecord[]): DiffData {
+  return toDiffData(turns.flatMap(({ label, changes }) => (changes ? [toDiffWindow(label, changes.files)] : [])));
+}
+
+export function sandboxHandle(sandbox: Sandbox, recording: Recording): SandboxHandle {
+  const changes = (): FileChange[] => recording.turns.flatMap((turn) => turn.changes?.files ?? []);
+  let cached: { finished: number; diff: DiffData } | undefined;
+  const diff = (): DiffData => {
+    const finished = recording.turns.filter((turn) => turn.changes).length;
+    if (cached?.finished !== finished) cached = { finished, diff: diffOf(recording.turns) };
+    return cached.diff;
+  };
+  const { stop: _stop, otlpHost: _otlpHost, appendLog: _appendLog, ...files } = sandbox;
+  return {
+    ...files,
+    // Typed as text, which is what it stands for in `check` and `require`.
+    file: (path) => new FileReference(() => sandbox.readFile(path)) as unknown as string,
+    diff: {
+      get: (path) => diff().get(posix.normalize(path)),
+      isEmpty: () => changes().length === 0,
+      matches: (pattern) =>
+        changes().some(
+          ({ path, before, after }) =>
+            contains(path, pattern) || versionMatches(before, pattern) || versionMatches(after, pattern),
+        ),
+    },
+    fileChanged: (path) => recording.record(fileChanged(path, diff)),
+    fileDeleted: (path) => recording.record(fileDeleted(path, diff)),
+    notInDiff: (pattern) => recording.record(notInDiff(pattern, changes)),
+    noFailedShellCommands: () =>
+      recording.record(scopedChecks.noFailedShellCommands()(() => recording.scopeOf(recording.turns))),
+  };
+}

@@ -1,0 +1,1 @@
+export { loadJson, loadYaml } from "../authoring/loaders.ts";
