@@ -11,6 +11,8 @@ export interface ExecRequest {
   user?: string;
   /** Kills the whole process tree; then `exec` rejects with the signal's reason. */
   signal?: AbortSignal;
+  /** Stdout is bytes that must arrive exactly, and may arrive late. Without this it is text, and wanted as it comes. */
+  binary?: boolean;
   onStdout?(chunk: Uint8Array): void;
   onStderr?(chunk: Uint8Array): void;
 }
@@ -35,6 +37,8 @@ export interface Instance {
   readonly id: string;
   readonly workdir: string;
   readonly otlpHost: string | null;
+  /** There is no root to become: `exec` refuses any `user` but the sandbox's own. */
+  readonly singleUser?: boolean;
   /** Resolves to the exit code when the command itself ends, though a child may still hold its output. */
   exec(request: ExecRequest): Promise<number>;
   /** Undefined when there is no such file. */

@@ -1,0 +1,198 @@
+import { randomBytes } from "node:crypto";
+import type { Readable, Writable } from "node:stream";
+import { clip } from "../../core/text.ts";
+import { onAbort, orAbort } from "../abort.ts";
+import { sandboxLost } from "../faults.ts";
+import { CappedOutput } from "../output.ts";
+import type { ExecRequest } from "../provider.ts";
+import { quote, words } from "../shell.ts";
+import { decodeFrames, splitAt } from "./framing.ts";
+import { type Markers, requestLine, serverScript, type ServerSettings } from "./server.ts";
+
+export { CHANNEL_COMMAND } from "./server.ts";
+
+/** The streams of a process that runs `CHANNEL_COMMAND`. */
+export interface Transport {
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+  /** Resolves once the process or the connection has ended, with the cause if the provider knows one. Never rejects. */
+  ended: Promise<string | undefined>;
+}
+
+export interface ChannelSettings extends ServerSettings {
+  /** For every command. It travels over the channel, so no container setting or snapshot holds it. */
+  env?: Readonly<Record<string, string>>;
+}
+
+/** How long a killed command may take to end before its caller stops waiting. */
+const KILL_WAIT_MS = 5000;
+/** A frame for each read keeps output live. Many reads to a frame move bytes several times faster. */
+const READS_PER_FRAME = { live: 1, binary: 64 };
+
+interface Job {
+  started(pid: string): void;
+  exited(code: number): void;
+  out(bytes: Buffer): void;
+  err(bytes: Buffer): void;
+  fail(error: Error): void;
+}
+
+/** Carries all of a sandbox's commands over one stream. When the stream closes, the sandbox's processes end. */
+export class Channel {
+  /** Resolves if the far end goes away before `close`. */
+  readonly lost: Promise<Error>;
+  readonly #transport: Transport;
+  readonly #settings: ChannelSettings;
+  readonly #markers: Markers = { boundary: `\x1e${nonce()}`, done: `\x1f${nonce()}`, tag: `${nonce()}.` };
+  readonly #jobs = new Map<string, Job>();
+  #lastId = 0;
+  #sending: Promise<void> = Promise.resolve();
+  #failure: Error | undefined;
+
+  static async open(transport: Transport, settings: ChannelSettings, signal?: AbortSignal): Promise<Channel> {
+    const channel = new Channel(transport, settings);
+    const ready = new Promise<undefined>((resolve) => channel.#listen(() => resolve(undefined)));
+    transport.stdin.write(`\n${requestLine(serverScript(settings, channel.#markers))}`);
+    const failure = await orAbort(Promise.race([ready, channel.lost]), signal);
+    if (failure) throw failure;
+    return channel;
+  }
+
+  private constructor(transport: Transport, settings: ChannelSettings) {
+    this.#transport = transport;
+    this.#settings = settings;
+    const complaints = new CappedOutput(8192);
+    transport.stderr.on("data", (chunk: Buffer) => complaints.add(chunk));
+    // A failed write means that the far end is gone, which `ended` reports with its cause.
+    transport.stdin.on("error", () => {});
+    this.lost = new Promise((resolve) => {
+      void transport.ended.then((cause) => {
+        if (this.#failure) return;
+        const causes = [cause, clip(complaints.text().trim(), 500)].filter(Boolean);
+        resolve(this.#fail(causes.join(": ") || "its first process ended"));
+      });
+    });
+  }
+
+  /** Running commands reject, and the far end is told to end. */
+  close(): void {
+    if (!this.#failure) this.#fail("it was stopped");
+    this.#transport.stdin.end();
+  }
+
+  async exec(request: ExecRequest): Promise<number> {
+    if (this.#failure) throw this.#failure;
+    request.signal?.throwIfAborted();
+    const id = String(++this.#lastId);
+    const user = quote(request.user ?? this.#settings.user ?? "");
+    const reads = request.binary ? READS_PER_FRAME.binary : READS_PER_FRAME.live;
+    const line = `ne_run ${id} ${reads} ${request.stdin?.length ?? 0} ${user} ${quote(this.#codeFor(request))}`;
+    const { job, started, finished } = trackJob(request, Buffer.from(this.#markers.done));
+    this.#jobs.set(id, job);
+    this.#send(line, request.stdin, started);
+    let giveUp: NodeJS.Timeout | undefined;
+    const stopListening = onAbort(request.signal, () => {
+      void started.then((pid) => pid && this.#send(`ne_kill ${id} ${pid} ${user}`));
+      giveUp = setTimeout(() => job.fail(request.signal?.reason), KILL_WAIT_MS);
+    });
+    try {
+      const exitCode = await finished;
+      request.signal?.throwIfAborted();
+      return exitCode;
+    } finally {
+      stopListening();
+      clearTimeout(giveUp);
+      void started.then(() => this.#jobs.delete(id));
+    }
+  }
+
+  /** Values are exported by the shell where their names allow, which keeps them out of any list of processes. */
+  #codeFor({ argv, cwd = this.#settings.workdir, env }: ExecRequest): string {
+    const variables = Object.entries({ ...this.#settings.env, ...env }).map(([name, value]) => `${name}=${value}`);
+    if ([cwd, ...argv, ...variables].some((text) => text.includes("\0"))) {
+      throw new TypeError("a command's arguments and environment cannot hold a NUL character: pass it in `stdin`");
+    }
+    const odd = variables.filter((variable) => !/^[A-Za-z_]\w*=/.test(variable));
+    const exports = variables.filter((variable) => !odd.includes(variable)).map((text) => `export ${quote(text)}`);
+    const command = odd.length > 0 ? ["env", ...odd, ...argv] : argv;
+    const enter = `cd ${quote(cwd)} 2>/dev/null || { echo ${quote(`no such folder: ${cwd}`)} >&2; exit 126; }`;
+    return [enter, ...exports, `ne_exec ${words(command)}`].join("\n");
+  }
+
+  /** Nothing follows a payload until it has been taken, as `head` may read past the bytes that it was asked for. */
+  #send(code: string, payload?: Uint8Array, taken?: Promise<unknown>): void {
+    this.#sending = this.#sending.then(async () => {
+      if (this.#failure) return;
+      this.#transport.stdin.write(requestLine(code));
+      if (!payload?.length) return;
+      this.#transport.stdin.write(payload);
+      await taken;
+    });
+  }
+
+  #listen(onReady: () => void): void {
+    let deliver: ((bytes: Buffer) => void) | undefined;
+    const decode = decodeFrames(Buffer.from(this.#markers.boundary), {
+      header: ([type, id = "", value = ""]) => {
+        const job = this.#jobs.get(id);
+        deliver = type === "out" || type === "err" ? job?.[type] : undefined;
+        if (type === "ready") onReady();
+        else if (type === "started" && /^\d+$/.test(value)) job?.started(value);
+        else if (type === "exit" && /^\d+$/.test(value)) job?.exited(Number(value));
+      },
+      body: (bytes) => deliver?.(bytes),
+    });
+    this.#transport.stdout.on("data", decode);
+  }
+
+  #fail(cause: string): Error {
+    const failure = (this.#failure = sandboxLost(cause));
+    for (const job of this.#jobs.values()) {
+      job.started("");
+      job.fail(failure);
+    }
+    return failure;
+  }
+}
+
+/** A command has finished when its exit code, and the end of both its streams, have arrived. */
+function trackJob(
+  request: ExecRequest,
+  done: Buffer,
+): { job: Job; started: Promise<string>; finished: Promise<number> } {
+  const [pid, result] = [deferred<string>(), deferred<number>()];
+  let exitCode: number | undefined;
+  let openStreams = 2;
+  const settle = (): void => {
+    if (exitCode !== undefined && openStreams === 0) result.resolve(exitCode);
+  };
+  const stream = (name: "onStdout" | "onStderr"): ((bytes: Buffer) => void) => {
+    let open = true;
+    return splitAt(done, {
+      data: (bytes) => open && request[name]?.(bytes),
+      marker() {
+        open = false;
+        openStreams--;
+        settle();
+      },
+    });
+  };
+  const exited = (code: number): void => {
+    exitCode = code;
+    settle();
+  };
+  const job = { started: pid.resolve, exited, out: stream("onStdout"), err: stream("onStderr"), fail: result.reject };
+  return { job, started: pid.promise, finished: result.promise };
+}
+
+function deferred<T>(): { promise: Promise<T>; resolve: (value: T) => void; reject: (error: Error) => void } {
+  let resolve!: (value: T) => void;
+  let reject!: (error: Error) => void;
+  const promise = new Promise<T>((...settlers) => ([resolve, reject] = settlers));
+  return { promise, resolve, reject };
+}
+
+function nonce(): string {
+  return randomBytes(12).toString("hex");
+}

@@ -1,0 +1,141 @@
+import { posix, resolve } from "node:path";
+import { codeOf, Fault } from "../core/errors.ts";
+import { redact } from "../core/redact.ts";
+import { clip } from "../core/text.ts";
+import { orAbort } from "./abort.ts";
+import { type CommandScope, runCommand } from "./command.ts";
+import { walkHost } from "./host-files.ts";
+import type { FileEntry, Instance } from "./provider.ts";
+import type { CommandOptions, CommandResult, Sandbox, SandboxFile } from "./sandbox.ts";
+import { MIB } from "./script.ts";
+import { quote } from "./shell.ts";
+import { readSourceFiles } from "./source-files.ts";
+
+export interface SandboxViewOptions extends CommandScope {
+  /** What a relative `localDir` is relative to. */
+  localRoot: string;
+  /** Called as a command starts. The function that it returns is called as it ends, with no code if it was killed. */
+  onCommand?(display: string): (exitCode: number | undefined) => void;
+}
+
+const BEST_SHELL = `command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1"`;
+const MAX_DISPLAY = 160;
+const UPLOAD_BATCH_BYTES = 64 * MIB;
+
+/** The authors' view of a sandbox. Views are cheap; aborting one's signal kills the commands running through it. */
+export function createSandbox(instance: Instance, view: SandboxViewOptions): Sandbox {
+  const inside = (...paths: string[]): string => posix.resolve(instance.workdir, ...paths);
+  const whileOpen = async <T>(work: () => Promise<T>): Promise<T> => {
+    view.signal?.throwIfAborted();
+    return orAbort(work(), view.signal);
+  };
+  const run = async (argv: string[], command: string, options: CommandOptions = {}): Promise<CommandResult> => {
+    const ended = view.onCommand?.(displayOf(command, options.env));
+    let result: CommandResult | undefined;
+    try {
+      result = await runCommand(instance, argv, options, view);
+      return { ...result, command };
+    } finally {
+      ended?.(result?.exitCode);
+    }
+  };
+  const downloadFile = async (path: string): Promise<Buffer> => {
+    const bytes = await whileOpen(() => instance.read(inside(path)));
+    if (!bytes) throw fileMissing(`there is no file ${inside(path)} in the sandbox`);
+    return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  };
+  const uploadFiles = async (files: SandboxFile[], targetDir = "."): Promise<void> => {
+    const entries = files.map(({ path, content }): FileEntry => {
+      return { path: inside(targetDir, path), kind: "file", mode: 0o644, bytes: Buffer.from(content) };
+    });
+    await whileOpen(() => instance.write(entries));
+  };
+  return {
+    workdir: instance.workdir,
+    sandboxId: instance.id,
+    otlpHost: instance.otlpHost,
+    runCommand: (command, args = [], options) => run([command, ...args], commandLine([command, ...args]), options),
+    runShell: (script, options) => run(["/bin/sh", "-c", BEST_SHELL, "sh", script], script, options),
+    readFile: async (path) => (await downloadFile(path)).toString(),
+    async fileExists(path) {
+      const argv = ["/bin/sh", "-c", `[ -f "$1" ]`, "sh", inside(path)];
+      return (await instance.exec({ argv, cwd: "/", signal: view.signal })) === 0;
+    },
+    readSourceFiles: (options) => whileOpen(() => readSourceFiles(instance, options)),
+    writeFiles: (files, targetDir) =>
+      uploadFiles(
+        Object.entries(files).map(([path, content]) => ({ path, content })),
+        targetDir,
+      ),
+    uploadFiles,
+    async uploadDirectory(localDir, targetDir = ".", { ignore = [] } = {}) {
+      for (const batch of batchesOf(resolve(view.localRoot, localDir), inside(targetDir), new Set(ignore))) {
+        await whileOpen(() => instance.write(batch));
+      }
+    },
+    uploadFile: (path, content) => uploadFiles([{ path, content }]),
+    downloadFile,
+    stop: () => instance.destroy(),
+  };
+}
+
+function* batchesOf(source: string, target: string, ignored: Set<string>): Generator<FileEntry[]> {
+  let batch: FileEntry[] = [];
+  let size = 0;
+  try {
+    for (const entry of walkHost(source, (path) => (ignored.has(posix.basename(path)) ? "skip" : "take"))) {
+      batch.push({ ...entry, path: posix.join(target, entry.path) });
+      size += entry.bytes.length;
+      if (size < UPLOAD_BATCH_BYTES) continue;
+      yield batch;
+      [batch, size] = [[], 0];
+    }
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT" && codeOf(error) !== "ENOTDIR") throw error;
+    throw fileMissing(`uploadDirectory: there is no folder ${source}`);
+  }
+  yield batch;
+}
+
+function fileMissing(message: string): Fault {
+  return new Fault(message, { code: "file-missing", blame: "eval" });
+}
+
+function commandLine(argv: string[]): string {
+  return argv.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : quote(word))).join(" ");
+}
+
+/** Where a command repeats the value of one of its variables, the name is shown. Short values would match by chance. */
+function displayOf(command: string, env: Record<string, string | undefined> = {}): string {
+  let text = redact(command);
+  for (const [name, value] of Object.entries(env)) {
+    if (value && value.length >= 8) text = text.replaceAll(value, () => `$${name}`);
+  }
+  return clip(text.replace(/\s+/g, " ").trim(), MAX_DISPLAY);
+}
+
+const refuse = (): Promise<never> =>
+  Promise.reject(
+    new Fault("this agent runs without a sandbox. To use one, define the agent with defineSandboxAgent.", {
+      code: "no-sandbox",
+      blame: "eval",
+    }),
+  );
+
+/** What a direct agent and its evals get in place of a sandbox. */
+export const noSandbox: Sandbox = {
+  workdir: "",
+  sandboxId: "",
+  otlpHost: "127.0.0.1",
+  runCommand: refuse,
+  runShell: refuse,
+  readFile: refuse,
+  fileExists: refuse,
+  readSourceFiles: refuse,
+  writeFiles: refuse,
+  uploadFiles: refuse,
+  uploadDirectory: refuse,
+  uploadFile: refuse,
+  downloadFile: refuse,
+  stop: () => Promise.resolve(),
+};

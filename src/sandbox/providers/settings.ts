@@ -1,0 +1,28 @@
+import { redactDeep, registerSecretsIn } from "../../core/redact.ts";
+import { definedValues } from "../command.ts";
+import type { Environment } from "../provider.ts";
+
+type Env = Readonly<Record<string, string | undefined>>;
+
+/** The variables of every command: the spec's, then the eval's. */
+export function sandboxEnv(own: Env | undefined, environment: Environment | undefined): Record<string, string> {
+  const env = definedValues({ ...own, ...environment?.env });
+  registerSecretsIn(env);
+  return env;
+}
+
+/** Without secrets' values, so that a new key reruns nothing. */
+export function envIdentity(own: Env | undefined, environment: Environment | undefined): Record<string, string> {
+  return redactDeep(sandboxEnv(own, environment));
+}
+
+/** The keys that an environment sets, other than those that a provider honours. Asking for no GPU asks for nothing. */
+export function keysBeyond(environment: Environment, honoured: (keyof Environment)[]): string[] {
+  const asked = Object.entries(environment).filter(([, value]) => value !== undefined && value !== 0);
+  return asked.map(([key]) => key).filter((key) => !honoured.some((known) => known === key));
+}
+
+/** How long a sandbox lives if nobody ends it. */
+export function lifetimeSeconds(timeoutMs: number): number {
+  return Math.min(Math.ceil(Math.max((2 * timeoutMs) / 1000, 20 * 60)), 2 ** 31 - 1);
+}
