@@ -85,5 +85,6 @@ export function defineEval(definition: EvalDef): EvalDef {
 }
 
 export function defineExperiment(definition: ExperimentDef): ExperimentDef {
-  return definition;
+  // With the key present, the file cannot be taken for a helper module when its agent is missing.
+  return { ...definition, agent: definition?.agent };
 }

@@ -25,11 +25,13 @@ export interface Finding {
   received(): string;
 }
 
+type Evidence = Channel | "shellStatus";
+
 export type ScopedCheck = (scope: () => Scope) => Check;
 
 export function scopedCheck(
   name: string,
-  channel: Channel | "shellStatus",
+  channel: Evidence | ((scope: Scope) => Evidence),
   find: (scope: Scope) => Finding | Unavailable | Promise<Finding>,
 ): ScopedCheck {
   return (currentScope) => ({
@@ -38,7 +40,8 @@ export function scopedCheck(
     async evaluate(): Promise<Evaluation> {
       const scope = currentScope();
       const finding = await find(scope);
-      const gap = "holds" in finding && finding.settled ? undefined : gapIn(channel, scope);
+      const isSettled = "holds" in finding && finding.settled;
+      const gap = isSettled ? undefined : gapIn(typeof channel === "string" ? channel : channel(scope), scope);
       if (gap) return gap;
       if (!("holds" in finding)) return finding;
       return finding.holds ? { score: 1 } : { score: 0, expected: finding.expected, received: finding.received() };
@@ -46,7 +49,7 @@ export function scopedCheck(
   });
 }
 
-function gapIn(channel: Channel | "shellStatus", scope: Scope): Unavailable | undefined {
+function gapIn(channel: Evidence, scope: Scope): Unavailable | undefined {
   const { status, reason } = channelOf(coverageOf(scope.declared, scope.turns), channel);
   if (status === "complete") return undefined;
   const named = channel === "shellStatus" ? "actions" : channel;
@@ -60,7 +63,7 @@ function gapIn(channel: Channel | "shellStatus", scope: Scope): Unavailable | un
   return { reason: text, code: "evidence-unavailable", blame: "eval", detail };
 }
 
-function channelOf(coverage: ResolvedCoverage, channel: Channel | "shellStatus"): ResolvedCoverage[Channel] {
+function channelOf(coverage: ResolvedCoverage, channel: Evidence): ResolvedCoverage[Channel] {
   return channel === "shellStatus"
     ? worse(coverage.actions, coverage.shellStatus ?? coverage.actions)
     : coverage[channel];

@@ -71,6 +71,11 @@ function describeStatus(scope: Scope): string {
   return error ? `failed: ${clip(error.message, 2000)}` : "failed";
 }
 
+/** An agent that cannot see a command's exit code can still vouch for a scope in which it ran none. */
+function channelOfFailures({ events }: Scope): "shellStatus" | "actions" {
+  return events.some((event) => event.type === "action.called" && event.tool === "shell") ? "shellStatus" : "actions";
+}
+
 function unknownAmount(reason: string, detail: string): Unavailable {
   return { reason, detail, code: "evidence-unavailable", blame: "eval" };
 }
@@ -138,7 +143,7 @@ export const scopedChecks = {
     }),
 
   noFailedActions: (): ScopedCheck =>
-    scopedCheck("noFailedActions", "actions", ({ events }) => {
+    scopedCheck("noFailedActions", channelOfFailures, ({ events }) => {
       const tools = toolCallsOf(events).filter(({ status }) => status === "failed");
       const subagents = subagentCallsOf(events).filter(({ status }) => status === "failed");
       const received = (): string =>

@@ -1,0 +1,1 @@
+export { initialize, resolve } from "../../project/module-hooks.ts";

@@ -1,0 +1,16 @@
+import { readdirSync, statSync } from "node:fs";
+import { compareText } from "../core/json.ts";
+
+const SKIPPED_FOLDERS = new Set(["node_modules", ".git", ".niceeval", "dist", ".next"]);
+
+/** The files under a folder whose names fit, relative to the project and in order. Links are not followed. */
+export function discover(folder: string, name: RegExp): string[] {
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return [];
+  const walk = (dir: string): string[] =>
+    readdirSync(dir, { withFileTypes: true }).flatMap((entry) => {
+      const path = `${dir}/${entry.name}`;
+      if (entry.isDirectory()) return SKIPPED_FOLDERS.has(entry.name) ? [] : walk(path);
+      return entry.isFile() && name.test(entry.name) ? [path] : [];
+    });
+  return walk(folder).sort(compareText);
+}

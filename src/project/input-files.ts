@@ -1,0 +1,88 @@
+import fs from "node:fs";
+import { createHash } from "node:crypto";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve, sep } from "node:path";
+import { projectPath } from "../authoring/location.ts";
+import { shortHash } from "../core/hash.ts";
+
+// Taken before `node:fs` is watched, so that hashing an input is not itself a read.
+const { closeSync, existsSync, lstatSync, openSync, readdirSync, readlinkSync, readSync, statSync } = fs;
+
+/** What the code learnt of a path. It is the suffix of the input's key, as in `fixtures/app/` for a listing. */
+export const Aspect = { content: "", listing: "/", tree: "/**", existence: "/?" } as const;
+
+export type Aspect = (typeof Aspect)[keyof typeof Aspect];
+
+const NEVER_INPUTS = /(^|[\\/])(node_modules|\.git|\.niceeval|\.env)($|[\\/])/;
+
+let boundary: string | undefined;
+
+/** In a monorepo, the whole repository counts as the project. */
+function findBoundary(): string {
+  for (let folder = process.cwd(); folder !== dirname(folder); folder = dirname(folder)) {
+    if (existsSync(join(folder, ".git"))) return folder;
+  }
+  return process.cwd();
+}
+
+export function isWithin(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+export function isProjectFile(path: string): boolean {
+  boundary ??= findBoundary();
+  if (!isWithin(boundary, path) || NEVER_INPUTS.test(path.slice(boundary.length))) return false;
+  return !isWithin(tmpdir(), path) || isWithin(tmpdir(), boundary);
+}
+
+/** Relative, so that moving the checkout changes nothing. */
+export function inputKey(path: string, aspect: Aspect): string {
+  return (projectPath(path) || ".") + aspect;
+}
+
+export function parseInputKey(key: string): { path: string; aspect: Aspect } {
+  const aspect = [Aspect.existence, Aspect.tree, Aspect.listing].find((suffix) => key.endsWith(suffix)) ?? "";
+  return { path: resolve(key.slice(0, key.length - aspect.length)), aspect };
+}
+
+/** The hash of an input as it is now. */
+export function hashInput(key: string): string {
+  const { path, aspect } = parseInputKey(key);
+  try {
+    if (aspect === Aspect.content) return hashContent(path);
+    if (aspect === Aspect.existence) return statSync(path).isDirectory() ? "folder" : "file";
+    const names = readdirSync(path, { recursive: aspect === Aspect.tree, encoding: "utf8" });
+    return shortHash(JSON.stringify(names.filter((name) => !NEVER_INPUTS.test(name)).sort()));
+  } catch {
+    return "missing";
+  }
+}
+
+const contentHashes = new Map<string, { version: string; hash: string }>();
+
+/** Covers what an upload carries: the bytes, whether the file is executable, and a link's target. */
+function hashContent(path: string): string {
+  const own = lstatSync(path, { bigint: true });
+  const target = own.isSymbolicLink() ? readlinkSync(path) : "";
+  const file = target ? statSync(path, { bigint: true, throwIfNoEntry: false }) : own;
+  if (!file?.isFile()) return shortHash(target);
+  const version = `${file.ino}:${file.size}:${file.ctimeNs}:${target}`;
+  const cached = contentHashes.get(path);
+  if (cached?.version === version) return cached.hash;
+  const hash = shortHash(`${target}:${(file.mode & 0o100n) !== 0n}:${hashBytes(path)}`);
+  contentHashes.set(path, { version, hash });
+  return hash;
+}
+
+const chunk = Buffer.allocUnsafe(256 * 1024);
+
+function hashBytes(path: string): string {
+  const hash = createHash("sha256");
+  const descriptor = openSync(path, "r");
+  try {
+    for (let length; (length = readSync(descriptor, chunk)) > 0;) hash.update(chunk.subarray(0, length));
+  } finally {
+    closeSync(descriptor);
+  }
+  return hash.digest("hex");
+}

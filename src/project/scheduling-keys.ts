@@ -1,0 +1,30 @@
+/** These decide which attempts run and when, or only describe them. They never change what an attempt does. */
+const SCHEDULING_KEYS = ["runs", "earlyExit", "budget", "maxConcurrency", "evals", "description", "name"];
+
+const SCALAR = String.raw`"[^"\\\n]*"|'[^'\\\n]*'|true|false|\d[\d_.]*`;
+const LITERAL = String.raw`${SCALAR}|\[(?:\s*(?:${SCALAR})\s*,?)*\s*\]`;
+
+/**
+ * An experiment's or config's source without its scheduling keys, so that raising `runs` in the file pays for no attempt
+ * twice. A key goes only where it is beyond doubt the definition's own: written once, as the very value that it has.
+ */
+export function withoutSchedulingKeys(source: string, definition: object): string {
+  return SCHEDULING_KEYS.reduce((text, key) => withoutKey(text, key, Reflect.get(definition, key)), source);
+}
+
+function withoutKey(source: string, key: string, value: unknown): string {
+  const property = String.raw`\s*${key}\s*:\s*(${LITERAL})`;
+  const matches = [
+    ...source.matchAll(new RegExp(String.raw`,${property}(?=\s*[,}])|(?<=\{)${property}(?:\s*,|\s*(?=\}))`, "g")),
+  ];
+  const [match] = matches;
+  if (value === undefined || !match || source.split(new RegExp(String.raw`\b${key}\b`)).length > 2) return source;
+  const written = [...(match[1] ?? match[2] ?? "").matchAll(new RegExp(SCALAR, "g"))].map(([token]) => valueOf(token));
+  const isOwn = JSON.stringify(written) === JSON.stringify([value].flat());
+  return isOwn ? source.slice(0, match.index) + source.slice(match.index + match[0].length) : source;
+}
+
+function valueOf(token: string): string | number | boolean {
+  if (/^["']/.test(token)) return token.slice(1, -1);
+  return token === "true" ? true : token === "false" ? false : Number(token.replaceAll("_", ""));
+}
