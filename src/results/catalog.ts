@@ -1,0 +1,169 @@
+import { mkdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { groupBy } from "../core/collections.ts";
+import { shortHash } from "../core/hash.ts";
+import { standingOf } from "../core/result.ts";
+import { subfoldersOf, writeAtomically } from "./disk.ts";
+import type { Warn } from "./format.ts";
+import { describeSkip, newestFirst, readAttempt, readAttempts, readSnapshot } from "./snapshot-reader.ts";
+import type { StoredAttempt, StoredSnapshot } from "./stored-attempt.ts";
+
+const CACHE_VERSION = 1;
+
+/** Where an attempt is stored, with enough about it to choose it without reading it. */
+export interface Entry {
+  /** The name of its snapshot's folder. */
+  snapshot: string;
+  folder: string;
+  evalId: string;
+  attempt: number;
+  locator: string;
+  fingerprint?: string;
+  replayOf?: string;
+  carried?: true;
+  /** A replay that errored without the agent to blame. It says nothing, so it hides nothing. */
+  void?: true;
+}
+
+interface Index {
+  /** The start time of each snapshot, by name. */
+  snapshots: Record<string, string>;
+  /** Newest first. An attempt that several snapshots carry is listed once, in the newest. */
+  entries: Entry[];
+}
+
+/** All attempts of one experiment. A cache spares it the reading of finished snapshots, which never change. */
+export class Catalog {
+  readonly experimentId: string;
+  readonly #root: string;
+  readonly #dir: string;
+  readonly #warn: Warn;
+  readonly #snapshots = new Map<string, StoredSnapshot | undefined>();
+  readonly #loaded = new Map<Entry, StoredAttempt>();
+  #byEval = new Map<string, Entry[]>();
+  #unsaved: Index | undefined;
+  #trustsCache = false;
+
+  /** `root` is absolute, and `folder` is the experiment's within it. */
+  constructor(root: string, folder: string, experimentId: string, warn: Warn) {
+    this.experimentId = experimentId;
+    this.#root = root;
+    this.#dir = join(root, folder);
+    this.#warn = warn;
+    this.#build(this.#readCache());
+  }
+
+  evalIds(): string[] {
+    return [...this.#byEval.keys()];
+  }
+
+  /** Newest first. */
+  entriesOf(evalId: string): readonly Entry[] {
+    return this.#byEval.get(evalId) ?? [];
+  }
+
+  /** Undefined when the attempt has been damaged or deleted, and no older snapshot has a copy. */
+  load(entry: Entry): StoredAttempt | undefined {
+    const attempt = this.#read(entry);
+    if (attempt || !this.#trustsCache) return attempt;
+    this.#build(undefined);
+    const copy = this.entriesOf(entry.evalId).find(({ locator }) => locator === entry.locator);
+    return copy && this.#read(copy);
+  }
+
+  snapshot(name: string): StoredSnapshot | undefined {
+    if (!this.#snapshots.has(name)) {
+      const found = readSnapshot(this.#root, join(this.#dir, name));
+      if (found && "reason" in found) this.#warn(describeSkip(found));
+      const isOurs = found && "meta" in found && found.meta.experimentId === this.experimentId;
+      this.#snapshots.set(name, isOurs ? found : undefined);
+    }
+    return this.#snapshots.get(name);
+  }
+
+  saveCache(): void {
+    if (!this.#unsaved) return;
+    const body = JSON.stringify(this.#unsaved);
+    this.#unsaved = undefined;
+    try {
+      mkdirSync(dirname(this.#cacheFile), { recursive: true });
+      writeAtomically(this.#cacheFile, `${sealOf(body)}\n${body}`);
+    } catch {
+      // Without the cache, the next run reads the snapshots again.
+    }
+  }
+
+  get #cacheFile(): string {
+    return join(this.#root, "cache", `history-${shortHash(this.experimentId)}`);
+  }
+
+  #read(entry: Entry): StoredAttempt | undefined {
+    const snapshot = this.snapshot(entry.snapshot);
+    const attempt = this.#loaded.get(entry) ?? (snapshot && readAttempt(snapshot, entry.folder, this.#warn));
+    return attempt?.locator === entry.locator && attempt.result.fingerprint === entry.fingerprint ? attempt : undefined;
+  }
+
+  #readCache(): Index | undefined {
+    try {
+      const [seal, body = ""] = readFileSync(this.#cacheFile, "utf8").split("\n");
+      return seal === sealOf(body) ? JSON.parse(body) : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  #build(cache: Index | undefined): void {
+    const names = new Set(subfoldersOf(this.#dir));
+    const usable = cache && Object.keys(cache.snapshots).every((name) => names.has(name)) ? cache : undefined;
+    const settled: Index = usable ?? { snapshots: {}, entries: [] };
+    const open: Index = { snapshots: {}, entries: [] };
+    const unread = [...names].filter((name) => !Object.hasOwn(settled.snapshots, name));
+    const found = unread.flatMap((name) => {
+      const snapshot = this.snapshot(name);
+      return snapshot ? [{ dir: name, startedAt: snapshot.meta.startedAt, snapshot }] : [];
+    });
+    this.#trustsCache = usable !== undefined;
+    this.#loaded.clear();
+    const held = new Set<string>();
+    for (const { dir: name, startedAt, snapshot } of found.sort(newestFirst)) {
+      const attempts = readAttempts(snapshot, this.#warn);
+      const index = snapshot.meta.completedAt && snapshot.damaged.size === 0 ? settled : open;
+      index.snapshots[name] = startedAt;
+      for (const attempt of attempts) {
+        const entry = toEntry(name, attempt);
+        index.entries.push(entry);
+        // The newest attempt at each place is the one most likely to be asked for.
+        if (held.size < held.add(`${entry.attempt} ${entry.evalId}`).size) this.#loaded.set(entry, attempt);
+      }
+    }
+    settled.entries = newestCopies(settled);
+    if (found.length > Object.keys(open.snapshots).length) this.#unsaved = settled;
+    const all = {
+      snapshots: { ...settled.snapshots, ...open.snapshots },
+      entries: open.entries.concat(settled.entries),
+    };
+    this.#byEval = groupBy(open.entries.length > 0 ? newestCopies(all) : settled.entries, (entry) => entry.evalId);
+  }
+}
+
+function sealOf(body: string): string {
+  return `${CACHE_VERSION} ${shortHash(body)}`;
+}
+
+function toEntry(snapshot: string, { folder, result, locator }: StoredAttempt): Entry {
+  const { id: evalId, attempt, fingerprint, replayOf } = result;
+  const entry: Entry = { snapshot, folder, evalId, attempt, locator, fingerprint, replayOf };
+  if (result.artifactBase) entry.carried = true;
+  if (replayOf && standingOf(result) === "unknown") entry.void = true;
+  return entry;
+}
+
+function newestCopies({ snapshots, entries }: Index): Entry[] {
+  const bySnapshot = groupBy(entries, (entry) => entry.snapshot);
+  const order = Object.entries(snapshots).map(([dir, startedAt]) => ({ dir, startedAt }));
+  const seen = new Set<string>();
+  return order
+    .sort(newestFirst)
+    .flatMap(({ dir }) => bySnapshot.get(dir) ?? [])
+    .filter(({ locator, evalId }) => seen.size < seen.add(locator + evalId).size);
+}

@@ -1,0 +1,84 @@
+import { readdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { readFile, realpath } from "node:fs/promises";
+import { isAbsolute, relative, sep } from "node:path";
+import { codeOf, Fault, messageOf } from "../core/errors.ts";
+
+const CAUSES: Record<string, string> = {
+  ENOSPC: "the disk is full",
+  EDQUOT: "the disk quota is used up",
+  EROFS: "the file system is read-only",
+  EACCES: "the folder is read-only for this user",
+  EPERM: "the folder is read-only for this user",
+  EMFILE: "too many files are open",
+  ENFILE: "too many files are open",
+  EFBIG: "a file is past the system's size limit",
+  ENOTDIR: "a file is in the place of a folder",
+  EEXIST: "a file is in the place of a folder",
+};
+
+/** A reader sees the old content or the new, never a part. */
+export function writeAtomically(path: string, content: string | Uint8Array): void {
+  const temporary = `${path}.${process.pid}.tmp`;
+  try {
+    writeFileSync(temporary, content);
+    renameSync(temporary, path);
+  } catch (error) {
+    rmSync(temporary, { force: true });
+    throw error;
+  }
+}
+
+export function indented(value: unknown): string {
+  return `${JSON.stringify(value, null, 2)}\n`;
+}
+
+/** Runs a write, and words its failure for the user. */
+export function writingTo<T>(path: string, write: () => T): T {
+  try {
+    return write();
+  } catch (cause) {
+    const code = codeOf(cause) ?? "";
+    const why = CAUSES[code] ? `${CAUSES[code]} (${code})` : messageOf(cause);
+    throw new Fault(`cannot write ${shown(path)}: ${why}`, {
+      code: "results-unwritable",
+      blame: "infrastructure",
+      cause,
+    });
+  }
+}
+
+export function isAbsent(error: unknown): boolean {
+  return codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR";
+}
+
+/** Links are not followed. A missing folder has no subfolders. */
+export function subfoldersOf(dir: string): string[] {
+  try {
+    return readdirSync(dir, { withFileTypes: true }).flatMap((entry) => (entry.isDirectory() ? [entry.name] : []));
+  } catch (error) {
+    if (isAbsent(error)) return [];
+    throw error;
+  }
+}
+
+/** Undefined when absent. Results may come from anywhere, so a path or link that leaves the root is refused. */
+export async function readWithin(root: string, path: string): Promise<Buffer | undefined> {
+  try {
+    const real = await realpath(path);
+    if (!isWithin(realpathSync(root), real)) throw new Error("it leads out of the results folder");
+    return await readFile(real);
+  } catch (error) {
+    if (isAbsent(error)) return undefined;
+    throw error;
+  }
+}
+
+export function isWithin(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way.split(sep)[0] !== ".." && !isAbsolute(way);
+}
+
+/** A path as a message names it. */
+export function shown(path: string): string {
+  return isWithin(process.cwd(), path) ? relative(process.cwd(), path) || "." : path;
+}

@@ -1,0 +1,109 @@
+import { readFileSync } from "node:fs";
+import { join, relative, sep } from "node:path";
+import { messageOf } from "../core/errors.ts";
+import { compareText, isRecord } from "../core/json.ts";
+import { isAbsent, shown, subfoldersOf } from "./disk.ts";
+import { RESULT_FILE, RESULTS_FORMAT, RESULTS_SCHEMA_VERSION, SNAPSHOT_FILE } from "./format.ts";
+import type { Producer, SkippedDir, SnapshotMeta, Warn } from "./format.ts";
+import { ATTEMPT_FOLDER } from "./layout.ts";
+import { encodeAttemptLocator } from "./locator.ts";
+import { checkMeta, checkResult } from "./schemas.ts";
+import { StoredAttempt, type StoredSnapshot } from "./stored-attempt.ts";
+
+export type SnapshotClass =
+  | { kind: "ok"; meta: SnapshotMeta }
+  | { kind: "incompatible"; schemaVersion: number; producer?: Producer }
+  | { kind: "malformed"; detail: string }
+  | { kind: "not-a-report" };
+
+/** Says what the parsed content of a `snapshot.json` is. */
+export function classifySnapshot(content: unknown): SnapshotClass {
+  if (!isRecord(content)) return { kind: "malformed", detail: "it is not a JSON object" };
+  const { format, ...meta } = content;
+  if (format !== RESULTS_FORMAT) return { kind: "not-a-report" };
+  const { schemaVersion, producer } = meta;
+  if (typeof schemaVersion !== "number") return { kind: "malformed", detail: "it has no schemaVersion" };
+  if (schemaVersion !== RESULTS_SCHEMA_VERSION)
+    return { kind: "incompatible", schemaVersion, producer: toProducer(producer) };
+  try {
+    return { kind: "ok", meta: checkMeta(meta) };
+  } catch (error) {
+    return { kind: "malformed", detail: describeDamage(error) };
+  }
+}
+
+function toProducer(value: unknown): Producer | undefined {
+  if (!isRecord(value) || typeof value.name !== "string") return undefined;
+  return { name: value.name, ...(typeof value.version === "string" && { version: value.version }) };
+}
+
+/** Undefined for a folder that is not ours. Both paths are absolute. */
+export function readSnapshot(root: string, dir: string): StoredSnapshot | SkippedDir | undefined {
+  let found: SnapshotClass;
+  try {
+    found = classifySnapshot(JSON.parse(readFileSync(join(dir, SNAPSHOT_FILE), "utf8")));
+  } catch (error) {
+    if (!isAbsent(error)) return { dir, reason: "malformed", detail: describeDamage(error) };
+    const wasSnapshot = /\d{4}-\d\d-\d\dT[^/\\]+$/.test(dir) && subfoldersOf(dir).length > 0;
+    return wasSnapshot ? { dir, reason: "incomplete", detail: "it is missing" } : undefined;
+  }
+  if (found.kind === "not-a-report") return undefined;
+  if (found.kind === "malformed") return { dir, reason: "malformed", detail: found.detail };
+  if (found.kind === "incompatible") {
+    return { dir, reason: "incompatible-version", schemaVersion: found.schemaVersion, producer: found.producer };
+  }
+  return { root, dir, path: relative(root, dir).replaceAll(sep, "/"), meta: found.meta, damaged: new Set() };
+}
+
+export function describeSkip({ dir, reason, schemaVersion, producer, detail }: SkippedDir): string {
+  if (reason !== "incompatible-version")
+    return `skipped a snapshot: cannot read ${shown(join(dir, SNAPSHOT_FILE))} (${detail})`;
+  const writer = producer ? [producer.name, producer.version].filter(Boolean).join(" ") : "an unknown program";
+  return `skipped ${shown(dir)}: ${writer} wrote it in schema version ${schemaVersion}, and this niceeval reads version ${RESULTS_SCHEMA_VERSION}`;
+}
+
+/** In order of eval and attempt. A damaged one is named in a warning, and added to the snapshot's `damaged`. */
+export function readAttempts(snapshot: StoredSnapshot, warn: Warn): StoredAttempt[] {
+  const attempts: StoredAttempt[] = [];
+  const visit = (folder: string): void => {
+    for (const name of subfoldersOf(`${snapshot.dir}/${folder}`)) {
+      const attempt = ATTEMPT_FOLDER.test(name) ? readAttempt(snapshot, folder + name, warn) : undefined;
+      if (attempt) attempts.push(attempt);
+      else visit(`${folder}${name}/`);
+    }
+  };
+  visit("");
+  return attempts.sort(byPlace);
+}
+
+export function readAttempt(snapshot: StoredSnapshot, folder: string, warn: Warn): StoredAttempt | undefined {
+  const file = `${snapshot.dir}/${folder}/${RESULT_FILE}`;
+  try {
+    const result = checkResult(JSON.parse(readFileSync(file, "utf8")));
+    const { experimentId, startedAt: snapshotStartedAt } = snapshot.meta;
+    result.locator ??= encodeAttemptLocator({
+      experimentId,
+      snapshotStartedAt,
+      evalId: result.id,
+      attempt: result.attempt,
+    });
+    return new StoredAttempt(snapshot, folder, result, result.locator, warn);
+  } catch (error) {
+    if (isAbsent(error) || snapshot.damaged.has(folder)) return undefined;
+    snapshot.damaged.add(folder);
+    warn(`cannot read ${shown(file)} (${describeDamage(error)}), so its snapshot counts as incomplete`);
+    return undefined;
+  }
+}
+
+export function byPlace({ result: a }: StoredAttempt, { result: b }: StoredAttempt): number {
+  return compareText(a.id, b.id) || a.attempt - b.attempt;
+}
+
+export function newestFirst(a: { startedAt: string; dir: string }, b: { startedAt: string; dir: string }): number {
+  return compareText(b.startedAt, a.startedAt) || compareText(b.dir, a.dir);
+}
+
+function describeDamage(error: unknown): string {
+  return error instanceof SyntaxError ? "it is cut short or is not JSON" : messageOf(error).replace(/\s+/g, " ");
+}

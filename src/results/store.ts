@@ -1,0 +1,109 @@
+import { existsSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { UsageError } from "../core/errors.ts";
+import { compareText } from "../core/json.ts";
+import { Catalog } from "./catalog.ts";
+import { currentAttemptsOf } from "./current.ts";
+import { shown, subfoldersOf } from "./disk.ts";
+import { RESULTS_DIR, type SkippedDir, SNAPSHOT_FILE, type Warn } from "./format.ts";
+import { decodeAttemptLocator } from "./locator.ts";
+import { describeSkip, newestFirst, readAttempts, readSnapshot } from "./snapshot-reader.ts";
+import type { StoredAttempt, StoredSnapshot } from "./stored-attempt.ts";
+
+/** Opens a results folder, a project that has one, or one snapshot (its folder or its `snapshot.json`). */
+export function openStore(path: string, warn: Warn): Store {
+  const target = resolve(basename(path) === SNAPSHOT_FILE ? dirname(path) : path);
+  if (existsSync(join(target, SNAPSHOT_FILE))) return new Store(resolve(target, "../.."), [target], warn, true);
+  const root = existsSync(join(target, RESULTS_DIR)) ? join(target, RESULTS_DIR) : target;
+  const folders = subfoldersOf(root).map((name) => join(root, name));
+  const ownSnapshots = folders.filter((dir) => existsSync(join(dir, SNAPSHOT_FILE)));
+  if (ownSnapshots.length > 0) return new Store(dirname(root), folders, warn, false);
+  return new Store(
+    root,
+    folders.flatMap((dir) => subfoldersOf(dir).map((name) => join(dir, name))),
+    warn,
+    false,
+  );
+}
+
+/** The results as they were when it was opened. Attempts are read when they are asked for. */
+export class Store {
+  readonly root: string;
+  /** Newest first. */
+  readonly snapshots: StoredSnapshot[];
+  readonly skipped: SkippedDir[];
+  readonly #warn: Warn;
+  readonly #isOneSnapshot: boolean;
+  readonly #catalogs = new Map<string, Catalog>();
+
+  constructor(root: string, dirs: string[], warn: Warn, isOneSnapshot: boolean) {
+    const warned = new Set<string>();
+    this.root = root;
+    this.#warn = (message) => {
+      if (!warned.has(message)) warn(message);
+      warned.add(message);
+    };
+    this.#isOneSnapshot = isOneSnapshot;
+    const found = dirs.flatMap((dir) => readSnapshot(root, dir) ?? []);
+    const keyOf = ({ dir, meta }: StoredSnapshot): { dir: string; startedAt: string } => ({
+      dir,
+      startedAt: meta.startedAt,
+    });
+    this.snapshots = found.filter((item) => "meta" in item).sort((a, b) => newestFirst(keyOf(a), keyOf(b)));
+    this.skipped = found.filter((item) => "reason" in item);
+    for (const skip of this.skipped) this.#warn(describeSkip(skip));
+  }
+
+  experimentIds(): string[] {
+    return [...new Set(this.snapshots.map(({ meta }) => meta.experimentId))].sort(compareText);
+  }
+
+  /** Newest first. */
+  snapshotsOf(experimentId: string): StoredSnapshot[] {
+    return this.snapshots.filter(({ meta }) => meta.experimentId === experimentId);
+  }
+
+  attemptsIn(snapshot: StoredSnapshot): StoredAttempt[] {
+    return readAttempts(snapshot, this.#warn);
+  }
+
+  /** Each eval's attempts from its newest snapshot, in order of eval and attempt. */
+  current(experimentId: string, wanted: (evalId: string) => boolean = () => true): StoredAttempt[] {
+    const [newest] = this.snapshotsOf(experimentId);
+    if (!newest) return [];
+    if (this.#isOneSnapshot) return this.attemptsIn(newest).filter(({ result }) => wanted(result.id));
+    const catalog = this.#catalogOf(newest);
+    const ids = catalog.evalIds().filter(wanted).sort(compareText);
+    return ids.flatMap((evalId) => currentAttemptsOf(catalog, evalId));
+  }
+
+  /** The attempt with this locator, from a snapshot of any age. Throws a `UsageError` when there is none. */
+  find(locator: string): StoredAttempt {
+    const decoded = decodeAttemptLocator(locator);
+    if (!decoded.valid)
+      throw new UsageError(`${locator} is not a locator`, `Copy one from \`niceeval show\`: ${decoded.reason}.`);
+    for (const experimentId of this.experimentIds()) {
+      const [newest] = this.snapshotsOf(experimentId);
+      const found = newest && this.#findIn(newest, locator);
+      if (found) return found;
+    }
+    throw new UsageError(
+      `no attempt ${locator} in ${shown(this.root)}`,
+      "Run `niceeval show` to list the stored attempts.",
+    );
+  }
+
+  #findIn(newest: StoredSnapshot, locator: string): StoredAttempt | undefined {
+    if (this.#isOneSnapshot) return this.attemptsIn(newest).find((attempt) => attempt.locator === locator);
+    const catalog = this.#catalogOf(newest);
+    const entries = catalog.evalIds().flatMap((evalId) => catalog.entriesOf(evalId));
+    const entry = entries.find((candidate) => candidate.locator === locator);
+    return entry && catalog.load(entry);
+  }
+
+  #catalogOf({ path, meta: { experimentId } }: StoredSnapshot): Catalog {
+    const catalog = this.#catalogs.get(experimentId) ?? new Catalog(this.root, dirname(path), experimentId, this.#warn);
+    this.#catalogs.set(experimentId, catalog);
+    return catalog;
+  }
+}

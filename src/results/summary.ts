@@ -1,0 +1,22 @@
+import { agentCostOf, type RunSummary, type Verdict } from "../core/result.ts";
+import { sumKnown, sumUsage } from "../core/usage.ts";
+
+export type RunFacts = Pick<RunSummary, "name" | "agent" | "model" | "startedAt" | "completedAt" | "results">;
+
+/** Counts attempts, not evals. */
+export function toRunSummary({ name, agent, model, startedAt, completedAt, results }: RunFacts): RunSummary {
+  const counts: Record<Verdict, number> = { passed: 0, failed: 0, skipped: 0, errored: 0 };
+  for (const { verdict } of results) counts[verdict]++;
+  return {
+    name,
+    agent,
+    model,
+    startedAt,
+    completedAt,
+    durationMs: Date.parse(completedAt) - Date.parse(startedAt),
+    ...counts,
+    usage: sumUsage(results.map(({ usage }) => usage)),
+    estimatedCostUSD: sumKnown(results.map(agentCostOf)),
+    results,
+  };
+}
