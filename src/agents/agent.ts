@@ -45,6 +45,8 @@ export interface AgentContext extends Feedback {
   report(partial: { events?: readonly StreamEvent[]; usage?: Usage }): void;
   /** Stores what setup installed, as the attempt's `agent-setup.json`. */
   recordSetup(manifest: JsonValue): void;
+  /** Runs `cleanup` when the attempt ends, however it ends. For what `send` opens, which `teardown` cannot see. */
+  defer(cleanup: Cleanup): void;
 }
 
 export interface AgentTracing {

@@ -1,0 +1,62 @@
+import { completeCoverage } from "../../core/coverage.ts";
+import { jsonOf } from "../../core/wire.ts";
+import type { PrepareHook } from "../../sandbox/spec.ts";
+import { defineSandboxAgent, type Agent, type AgentContext, type AgentSetup } from "../agent.ts";
+import type { McpServer } from "../manifest.ts";
+import { installSkills, type SkillSpec } from "../skills.ts";
+import type { AcpConversation } from "./conversation.ts";
+
+export interface AcpAgentOptions {
+  /** A program in the sandbox that speaks the Agent Client Protocol on stdio. */
+  command: string;
+  args?: string[] | ((ctx: AgentContext) => string[]);
+  /** The program's keys and addresses go here. */
+  env?: Record<string, string> | ((ctx: AgentContext) => Record<string, string>);
+  /** Default: `acp`. */
+  name?: string;
+  /** Enters the fingerprint, and names the cached install. */
+  version?: string;
+  /** Installs the program, once. */
+  install?: PrepareHook;
+  /** Runs in each attempt, to write the program's settings. */
+  setup?: AgentSetup;
+  mcpServers?: McpServer[];
+  /** Installed under `.agents/skills`. */
+  skills?: SkillSpec[];
+}
+
+export function acpAgent(options: AcpAgentOptions): Agent {
+  if (typeof options?.command !== "string" || options.command === "") {
+    throw new TypeError('acpAgent() needs a command, such as { command: "gemini", args: ["--acp"] }');
+  }
+  const name = options.name ?? "acp";
+
+  async function start(ctx: AgentContext): Promise<AcpConversation> {
+    const conversation = new (await import("./conversation.ts")).AcpConversation(name, options, ctx);
+    ctx.defer(() => conversation.stop());
+    return conversation;
+  }
+
+  return defineSandboxAgent({
+    name,
+    version: options.version,
+    unattended: true,
+    coverage: {
+      ...completeCoverage,
+      usage: { status: "partial", reason: "ACP does not say what an agent's token counts cover" },
+      shellStatus: { status: "unavailable", reason: "ACP has no field for a command's exit code" },
+    },
+    install: options.install,
+    async setup(sandbox, ctx) {
+      const skills = await installSkills(sandbox, options.skills ?? [], { dir: ".agents/skills" });
+      const mcpServers = options.mcpServers?.map(({ env: _secret, ...server }) => server);
+      ctx.recordSetup(jsonOf({ skills, mcpServers }));
+      return options.setup?.(sandbox, ctx);
+    },
+    async send(input, ctx) {
+      const conversation = ctx.session.take<AcpConversation>() ?? (await start(ctx));
+      ctx.session.hold(conversation);
+      return conversation.send(input, ctx);
+    },
+  });
+}

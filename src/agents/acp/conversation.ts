@@ -1,0 +1,143 @@
+import * as acp from "@agentclientprotocol/sdk";
+import { Fault, messageOf } from "../../core/errors.ts";
+import { registerSecretsIn } from "../../core/redact.ts";
+import type { Turn, TurnInput } from "../../core/turn.ts";
+import { VERSION } from "../../core/version.ts";
+import { AcpTranscript } from "../../o11y/transcripts/acp.ts";
+import { Recording } from "../../o11y/transcripts/recording.ts";
+import { modelFailure, statusIn, type Failure } from "../../o11y/transcripts/transcript.ts";
+import type { AgentContext } from "../agent.ts";
+import { reportLive, turnOf } from "../outcome.ts";
+import { outputTail } from "../workspace.ts";
+import type { AcpAgentOptions } from "./acp-agent.ts";
+import { startInteractive, type InteractiveProcess } from "./process.ts";
+
+const AUTH_REQUIRED = -32_000;
+
+/** One process of the agent, which lives as long as its conversation. */
+export class AcpConversation {
+  readonly #name: string;
+  readonly #options: AcpAgentOptions;
+  readonly #argv: string[];
+  readonly #env: Record<string, string>;
+  readonly #stop = new AbortController();
+  #process: InteractiveProcess | undefined;
+  #session: { connection: acp.ClientConnection; sessionId: string } | undefined;
+  #onUpdate: ((update: acp.SessionUpdate) => void) | undefined;
+  #cost: number | undefined;
+
+  constructor(name: string, options: AcpAgentOptions, ctx: AgentContext) {
+    const { command, args = [], env = {}, mcpServers = [] } = options;
+    this.#name = name;
+    this.#options = options;
+    this.#argv = [command, ...(typeof args === "function" ? args(ctx) : args)];
+    this.#env = typeof env === "function" ? env(ctx) : env;
+    for (const each of [this.#env, ...mcpServers.map((server) => server.env ?? {})]) registerSecretsIn(each);
+  }
+
+  async send(input: TurnInput, ctx: AgentContext): Promise<Turn> {
+    const transcript = new AcpTranscript(this.#cost);
+    const recording = new Recording(transcript, (events) => reportLive(ctx, events));
+    const stop = (): void => this.#stop.abort();
+    let failure: Failure | undefined;
+    ctx.signal.addEventListener("abort", stop);
+    try {
+      const { connection, sessionId } = (this.#session ??= await this.#open(ctx));
+      this.#onUpdate = (update) => {
+        recording.add(update, JSON.stringify(update).length);
+        if (update.sessionUpdate === "tool_call") ctx.progress({ message: update.title });
+      };
+      const response = await connection.agent.request("session/prompt", { sessionId, prompt: blocksOf(input) });
+      // Updates that came just before the response are still on their way to the handler.
+      await new Promise(setImmediate);
+      recording.add(response, 0);
+    } catch (error) {
+      ctx.signal.throwIfAborted();
+      if (error instanceof Fault) throw error;
+      failure = await this.#failureOf(error);
+    } finally {
+      ctx.signal.removeEventListener("abort", stop);
+      this.#onUpdate = undefined;
+      this.#cost = transcript.sessionCost;
+      recording.end();
+    }
+    return turnOf(this.#name, transcript, recording.events, failure);
+  }
+
+  async stop(): Promise<void> {
+    this.#stop.abort();
+    await Promise.allSettled([this.#process?.exited]);
+  }
+
+  async #open(ctx: AgentContext): Promise<{ connection: acp.ClientConnection; sessionId: string }> {
+    this.#process = await startInteractive(ctx.sandbox, this.#argv, this.#env, this.#stop.signal);
+    const connection = acp
+      .client({ name: "niceeval" })
+      .onNotification("session/update", ({ params }) => this.#onUpdate?.(params.update))
+      .onRequest("session/request_permission", ({ params }) => allow(params.options))
+      .connect(acp.ndJsonStream(this.#process.stdin, this.#process.stdout));
+    const clientInfo = { name: "niceeval", version: VERSION };
+    await connection.agent.request("initialize", { protocolVersion: acp.PROTOCOL_VERSION, clientInfo });
+    const mcpServers = (this.#options.mcpServers ?? []).map(({ name, command, args = [], env = {} }) => ({
+      name,
+      command,
+      args,
+      env: Object.entries(env).map(([key, value]) => ({ name: key, value })),
+    }));
+    const request: acp.NewSessionRequest = { cwd: ctx.sandbox.workdir, mcpServers };
+    const session = await connection.agent.request("session/new", request);
+    await this.#choose(connection, session, "model", ctx.model);
+    await this.#choose(connection, session, "thought_level", ctx.reasoningEffort);
+    ctx.session.capture(session.sessionId);
+    return { connection, sessionId: session.sessionId };
+  }
+
+  /** A setting that does not reach the agent would put its results under the wrong name. */
+  async #choose(
+    connection: acp.ClientConnection,
+    { sessionId, configOptions }: acp.NewSessionResponse,
+    category: string,
+    value: string | undefined,
+  ): Promise<void> {
+    if (!value || [...this.#argv, ...Object.values(this.#env)].some((text) => text.includes(value))) return;
+    const configId = configOptions?.find((option) => option.category === category)?.id;
+    if (!configId) {
+      const message = `${this.#name} offers no ${category} setting for "${value}". Pass it yourself, such as with args: (ctx) => ["--model", ctx.model].`;
+      throw new Fault(message, { code: "agent-setting-unsupported", blame: "eval", fatal: true });
+    }
+    await connection.agent.request("session/set_config_option", { sessionId, configId, value });
+  }
+
+  async #failureOf(error: unknown): Promise<Failure> {
+    const by = this.#session ? "agent" : "startup";
+    if (error instanceof acp.RequestError) {
+      const message = error.data ? `${error.message}: ${JSON.stringify(error.data)}` : error.message;
+      const isHttpStatus = error.code >= 400 && error.code < 600;
+      const status = error.code === AUTH_REQUIRED ? 401 : isHttpStatus ? error.code : statusIn(message);
+      return status ? modelFailure(message, status) : { by, message };
+    }
+    this.#stop.abort();
+    const result = await this.#process?.exited;
+    const exit =
+      result && `${this.#argv[0]} exited with code ${result.exitCode}: ${outputTail({ ...result, stdout: "" })}`;
+    return { by, message: exit ?? messageOf(error) };
+  }
+}
+
+function allow(options: acp.PermissionOption[]): acp.RequestPermissionResponse {
+  const option =
+    options.find(({ kind }) => kind === "allow_once") ?? options.find(({ kind }) => kind === "allow_always");
+  return { outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } };
+}
+
+function blocksOf({ text, files = [] }: TurnInput): acp.ContentBlock[] {
+  const attached = files.map(({ filename = "attachment", mimeType, dataBase64 }): acp.ContentBlock =>
+    mimeType.startsWith("image/")
+      ? { type: "image", mimeType, data: dataBase64 }
+      : {
+          type: "resource",
+          resource: { uri: `attachment:${encodeURIComponent(filename)}`, mimeType, blob: dataBase64 },
+        },
+  );
+  return [{ type: "text", text }, ...attached];
+}

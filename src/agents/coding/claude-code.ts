@@ -1,0 +1,76 @@
+import { completeCoverage } from "../../core/coverage.ts";
+import { ClaudeCodeTranscript } from "../../o11y/transcripts/claude-code.ts";
+import type { Agent, AgentContext } from "../agent.ts";
+import { writeFile } from "../workspace.ts";
+import { flag, serversByName, type CodingAgentConfig, type PluginSpec } from "./cli.ts";
+import { codingAgent } from "./coding-agent.ts";
+import { installPlugins } from "./install.ts";
+import releases from "./releases.json" with { type: "json" };
+
+export interface ClaudeCodeConfig extends CodingAgentConfig {
+  /** Model requests per turn. Reaching it fails the turn. */
+  maxTurns?: number;
+  plugins?: PluginSpec[];
+  /** Another name for `configFile`. */
+  settingsFile?: string;
+}
+
+const PROGRAM = { name: "claude-code", command: "claude" };
+const TOOLS_THAT_ASK = ["Bash", "Read", "Write", "Edit", "NotebookEdit", "WebFetch", "WebSearch", "Skill"];
+
+export function claudeCodeAgent(config: ClaudeCodeConfig = {}): Agent {
+  return codingAgent(
+    {
+      ...PROGRAM,
+      release: releases.claude,
+      coverage: completeCoverage,
+      skillsDir: ".claude/skills",
+      variables: () => ({ apiKey: ["ANTHROPIC_API_KEY"], baseUrl: "ANTHROPIC_BASE_URL" }),
+      settings: { path: "~/.claude/settings.json", format: "json", reserved: ["model", "env"], defaults: () => ({}) },
+      async extend(sandbox) {
+        const mcpServers = serversByName(config.mcpServers);
+        if (config.mcpServers) await writeFile(sandbox, "~/.claude.json", JSON.stringify({ mcpServers }));
+        return installPlugins(sandbox, PROGRAM, config.plugins, {
+          addMarketplace: ({ source, ref }) => ["marketplace", "add", ref ? `${source}#${ref}` : source],
+          add: (id) => ["install", id],
+        });
+      },
+      invoke: async (ctx, { apiKey, baseUrl }) => ({
+        args: [
+          ..."--print --output-format stream-json --verbose".split(" "),
+          ...flag("--model", ctx.model),
+          ...flag("--effort", ctx.reasoningEffort),
+          ...flag("--max-turns", config.maxTurns),
+          ...flag("--resume", ctx.session.id),
+          ...(await permissionFlags(ctx, config)),
+        ],
+        env: {
+          ANTHROPIC_API_KEY: apiKey,
+          ...(baseUrl && { ANTHROPIC_BASE_URL: baseUrl }),
+          CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+        },
+        transcript: new ClaudeCodeTranscript(),
+      }),
+      tracing: {
+        protocol: "http/json",
+        env: (endpoint) => ({
+          CLAUDE_CODE_ENABLE_TELEMETRY: "1",
+          CLAUDE_CODE_ENHANCED_TELEMETRY_BETA: "1",
+          OTEL_LOG_TOOL_DETAILS: "1",
+          OTEL_TRACES_EXPORTER: "otlp",
+          OTEL_EXPORTER_OTLP_PROTOCOL: "http/json",
+          OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: endpoint,
+        }),
+      },
+    },
+    { ...config, configFile: config.configFile ?? config.settingsFile },
+  );
+}
+
+/** The CLI refuses to skip permissions for root, so there the tools are allowed by name. */
+async function permissionFlags(ctx: AgentContext, config: ClaudeCodeConfig): Promise<string[]> {
+  ctx.session.state.isRoot ??= (await ctx.sandbox.runCommand("id", ["-u"])).stdout.trim() === "0";
+  if (!ctx.session.state.isRoot) return ["--dangerously-skip-permissions"];
+  const servers = (config.mcpServers ?? []).map(({ name }) => `mcp__${name}`);
+  return ["--permission-mode", "acceptEdits", "--allowedTools", [...TOOLS_THAT_ASK, ...servers].join(",")];
+}

@@ -1,0 +1,78 @@
+import type { EvidenceCoverage } from "../../core/coverage.ts";
+import type { Fields } from "../../core/wire.ts";
+import type { Transcript } from "../../o11y/transcripts/transcript.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import type { AgentContext, AgentTracing, SpanMapper } from "../agent.ts";
+import type { AgentSetupManifest, McpServer } from "../manifest.ts";
+import type { SkillSpec } from "../skills.ts";
+
+export interface CodingAgentConfig {
+  /** Default: the agent's usual environment variable. */
+  apiKey?: string;
+  baseUrl?: string;
+  /** What to install from npm when the sandbox's PATH has no such CLI. Default: the one that niceeval is tested with. */
+  version?: string;
+  mcpServers?: McpServer[];
+  skills?: SkillSpec[];
+  /** The CLI's own settings file, relative to the project. */
+  configFile?: string;
+  /** More variables for the CLI. */
+  env?: Record<string, string>;
+  /** `false` turns the CLI's OpenTelemetry export off. */
+  tracing?: boolean;
+}
+
+export interface PluginSpec {
+  marketplace: { name: string; source: string; ref?: string };
+  name: string;
+}
+
+export interface Credentials {
+  apiKey: string;
+  baseUrl?: string;
+}
+
+export interface Invocation {
+  args: string[];
+  env: Record<string, string>;
+  transcript: Transcript;
+}
+
+/** All that sets one coding agent apart from the others. */
+export interface CodingCli {
+  name: string;
+  command: string;
+  release: { package: string; version: string };
+  coverage: EvidenceCoverage;
+  skillsDir: string;
+  /** The host's variables that stand in for the options. May throw a `UsageError` about the model. */
+  variables(model: string | undefined): { apiKey: string[]; baseUrl: string };
+  settings: {
+    path: string;
+    format: "json" | "toml";
+    /** Keys that the experiment or the options decide, and so the user's file may not. */
+    reserved: string[];
+    /** The user's file is laid over these. */
+    defaults(ctx: AgentContext, credentials: Credentials): Fields;
+  };
+  /** Installs what the settings file cannot hold, and gives the plugins among that. */
+  extend?(sandbox: Sandbox): Promise<AgentSetupManifest["nativePlugins"]>;
+  /** The prompt goes to stdin. */
+  invoke(ctx: AgentContext, credentials: Credentials): Invocation | Promise<Invocation>;
+  tracing: AgentTracing;
+  spanMapper?: SpanMapper;
+}
+
+export function flag(name: string, value: string | number | undefined): string[] {
+  return value === undefined ? [] : [name, String(value)];
+}
+
+/** As `mcpServers` is written by Claude Code, Codex and Gemini CLI alike. */
+export function serversByName(servers: readonly McpServer[] = []): Record<string, Omit<McpServer, "name">> {
+  return Object.fromEntries(servers.map(({ name, ...server }) => [name, server]));
+}
+
+/** For exporters that add the signal's path themselves. */
+export function otlpBase(endpoint: string): string {
+  return endpoint.replace(/\/v1\/traces$/, "");
+}

@@ -1,0 +1,134 @@
+import { randomUUID } from "node:crypto";
+import { basename } from "node:path";
+import { UsageError } from "../../core/errors.ts";
+import { registerSecret, registerSecretsIn } from "../../core/redact.ts";
+import type { Turn, TurnInput } from "../../core/turn.ts";
+import { jsonOf } from "../../core/wire.ts";
+import { Recording } from "../../o11y/transcripts/recording.ts";
+import type { Failure, Transcript } from "../../o11y/transcripts/transcript.ts";
+import type { CommandResult, Sandbox } from "../../sandbox/sandbox.ts";
+import { defineSandboxAgent, type Agent, type AgentContext } from "../agent.ts";
+import { writeAgentSetup, type AgentSetupManifest } from "../manifest.ts";
+import { isBadCredentials, reportLive, throwUnlessAgents, turnOf } from "../outcome.ts";
+import { installSkills, locateSkill } from "../skills.ts";
+import { outputTail, writeFile } from "../workspace.ts";
+import type { CodingAgentConfig, CodingCli, Credentials } from "./cli.ts";
+import { cliScript, ensureCli } from "./install.ts";
+import { formatOf, overlay, readSettings } from "./settings.ts";
+
+export function codingAgent(cli: CodingCli, config: CodingAgentConfig): Agent {
+  const version = config.version ?? cli.release.version;
+  registerSecret(config.apiKey);
+  for (const { env = {} } of [config, ...(config.mcpServers ?? [])]) registerSecretsIn(env);
+  return defineSandboxAgent({
+    name: cli.name,
+    version,
+    coverage: cli.coverage,
+    unattended: true,
+    ...(config.tracing !== false && { tracing: cli.tracing, spanMapper: cli.spanMapper }),
+    async preflight({ model }) {
+      credentialsFor(cli, config, model);
+      for (const skill of config.skills ?? []) if (skill.kind === "local") locateSkill(skill);
+      if (config.configFile) await readSettings(cli, config.configFile);
+    },
+    async install(sandbox, ctx) {
+      await ensureCli(sandbox, cli, version, ctx);
+    },
+    async setup(sandbox, ctx) {
+      const manifest = await setUp(sandbox, ctx, cli, config);
+      ctx.recordSetup(jsonOf(manifest));
+      await writeAgentSetup(sandbox, manifest);
+    },
+    send: (input, ctx) => runTurn(input, ctx, cli, config),
+  });
+}
+
+/** Read on use, so that an experiment that is not selected needs no key. */
+function credentialsFor(cli: CodingCli, config: CodingAgentConfig, model: string | undefined): Credentials {
+  const variables = cli.variables(model);
+  const apiKey = config.apiKey || variables.apiKey.map((name) => process.env[name]).find(Boolean);
+  if (!apiKey) {
+    const remedy = `Set ${variables.apiKey.join(" or ")} in the environment or in .env, or pass apiKey to the agent.`;
+    throw new UsageError(`${cli.name} has no API key`, remedy);
+  }
+  registerSecret(apiKey);
+  return { apiKey, baseUrl: config.baseUrl || process.env[variables.baseUrl] || undefined };
+}
+
+async function setUp(
+  sandbox: Sandbox,
+  ctx: AgentContext,
+  cli: CodingCli,
+  config: CodingAgentConfig,
+): Promise<AgentSetupManifest> {
+  const requestedVersion = config.version ?? cli.release.version;
+  const version = await ensureCli(sandbox, cli, requestedVersion, ctx);
+  if (config.version?.match(/^\d+\.\d+\.\d+/) && version !== config.version) {
+    const message = `${cli.command} ${version} is on the sandbox's PATH, so it ran in place of ${config.version}`;
+    ctx.diagnostic({ code: "agent-version-differs", level: "warning", message });
+  }
+  const file = config.configFile && { path: config.configFile, ...(await readSettings(cli, config.configFile)) };
+  const defaults = cli.settings.defaults(ctx, credentialsFor(cli, config, ctx.model));
+  const settings = overlay(defaults, file ? file.values : undefined);
+  await writeFile(sandbox, cli.settings.path, (await formatOf(cli)).stringify(settings));
+  return {
+    cli: { command: cli.command, requestedVersion, version },
+    skills: await installSkills(sandbox, config.skills ?? [], { dir: cli.skillsDir }),
+    nativePlugins: await cli.extend?.(sandbox),
+    mcpServers: config.mcpServers?.map(({ name, command, args }) => ({ name, command, args })),
+    nativeConfigFile: file ? { agent: cli.name, path: file.path, sha256: file.sha256 } : undefined,
+  };
+}
+
+async function runTurn(input: TurnInput, ctx: AgentContext, cli: CodingCli, config: CodingAgentConfig): Promise<Turn> {
+  const { args, env, transcript } = await cli.invoke(ctx, credentialsFor(cli, config, ctx.model));
+  const hopeless = new AbortController();
+  const recording = new Recording(transcript, (events) => {
+    const { retry, sessionId, usage } = transcript;
+    ctx.session.capture(sessionId);
+    reportLive(ctx, events, usage);
+    if (retry) ctx.progress({ message: `retrying the model request: ${retry.message}` });
+    // Left alone, Claude Code tries a bad key for three minutes.
+    if (retry && retry.attempt > 1 && isBadCredentials(retry)) hopeless.abort();
+  });
+  let result: CommandResult | undefined;
+  try {
+    result = await ctx.sandbox.runShell(cliScript(cli.command, args), {
+      env: { ...env, ...ctx.telemetry?.env, ...config.env },
+      stdin: await promptFor(input, ctx.sandbox),
+      signal: AbortSignal.any([ctx.signal, hopeless.signal]),
+      onStdout: (chunk) => recording.write(chunk),
+    });
+  } catch (error) {
+    // Time that ran out while the service was failing is not the agent's.
+    if (transcript.retry && (hopeless.signal.aborted || ctx.signal.aborted))
+      throwUnlessAgents(cli.name, transcript.retry);
+    throw error;
+  } finally {
+    recording.end(result);
+  }
+  return turnOf(cli.name, transcript, recording.events, crashOf(cli, transcript, recording, result));
+}
+
+function crashOf(
+  cli: CodingCli,
+  transcript: Transcript,
+  recording: Recording,
+  result: CommandResult,
+): Failure | undefined {
+  if (result.exitCode === 0 && transcript.ended) return undefined;
+  const stderr = outputTail({ ...result, stdout: recording.frames === 0 ? result.stdout : "" });
+  const how = `${cli.command} exited with code ${result.exitCode}${transcript.ended ? "" : " before it finished the turn"}`;
+  return { by: recording.frames === 0 ? "startup" : "agent", message: stderr ? `${how}: ${stderr}` : how };
+}
+
+/** Stdin takes only text, so attached files are put in the sandbox and named. */
+async function promptFor({ text, files = [] }: TurnInput, sandbox: Sandbox): Promise<string> {
+  if (files.length === 0) return text;
+  const uploads = files.map(({ filename, mimeType, dataBase64 }) => ({
+    path: `__niceeval__/attachments/${randomUUID().slice(0, 8)}-${basename(filename ?? mimeType.replace("/", "."))}`,
+    content: Buffer.from(dataBase64, "base64"),
+  }));
+  await sandbox.uploadFiles(uploads);
+  return `${text}\n\nAttached files:\n${uploads.map(({ path }) => `- ${sandbox.workdir}/${path}`).join("\n")}`;
+}

@@ -1,0 +1,70 @@
+import { completeCoverage } from "../../core/coverage.ts";
+import type { Fields } from "../../core/wire.ts";
+import { GeminiTranscript } from "../../o11y/transcripts/gemini.ts";
+import type { Agent, AgentContext } from "../agent.ts";
+import { flag, otlpBase, serversByName, type CodingAgentConfig } from "./cli.ts";
+import { codingAgent } from "./coding-agent.ts";
+import releases from "./releases.json" with { type: "json" };
+
+/** Gemini 2 takes a number of tokens where later models take a level. */
+const THINKING_BUDGETS: Record<string, number> = { minimal: 512, low: 1024, medium: 8192, high: 24_576 };
+
+export function geminiAgent(config: CodingAgentConfig = {}): Agent {
+  return codingAgent(
+    {
+      name: "gemini",
+      command: "gemini",
+      release: releases.gemini,
+      coverage: {
+        ...completeCoverage,
+        shellStatus: { status: "unavailable", reason: "Gemini CLI does not report a command's exit code" },
+      },
+      skillsDir: ".gemini/skills",
+      variables: () => ({ apiKey: ["GEMINI_API_KEY"], baseUrl: "GOOGLE_GEMINI_BASE_URL" }),
+      settings: {
+        path: "~/.gemini/settings.json",
+        format: "json",
+        reserved: ["mcpServers", "telemetry"],
+        defaults: (ctx) => ({
+          security: { auth: { selectedType: "gemini-api-key" } },
+          privacy: { usageStatisticsEnabled: false },
+          general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+          mcpServers: serversByName(config.mcpServers),
+          ...effortSettings(ctx),
+        }),
+      },
+      invoke: (ctx, { apiKey, baseUrl }) => ({
+        args: [
+          ..."--output-format stream-json --approval-mode yolo".split(" "),
+          ...flag("--model", ctx.model),
+          ...flag("--resume", ctx.session.id),
+        ],
+        env: {
+          GEMINI_API_KEY: apiKey,
+          ...(baseUrl && { GOOGLE_GEMINI_BASE_URL: baseUrl }),
+          GEMINI_CLI_TRUST_WORKSPACE: "true",
+        },
+        transcript: new GeminiTranscript(),
+      }),
+      tracing: {
+        protocol: "http/json",
+        env: (endpoint) => ({
+          GEMINI_TELEMETRY_ENABLED: "true",
+          GEMINI_TELEMETRY_TARGET: "local",
+          GEMINI_TELEMETRY_OTLP_PROTOCOL: "http",
+          GEMINI_TELEMETRY_OTLP_ENDPOINT: otlpBase(endpoint),
+          GEMINI_TELEMETRY_LOG_PROMPTS: "false",
+        }),
+      },
+    },
+    config,
+  );
+}
+
+function effortSettings({ model, reasoningEffort: effort }: AgentContext): Fields {
+  if (!effort) return {};
+  const budget = Number(effort) || (model?.startsWith("gemini-2") ? THINKING_BUDGETS[effort] : undefined);
+  const thinkingConfig = budget ? { thinkingBudget: budget } : { thinkingLevel: effort.toUpperCase() };
+  const override = { match: { overrideScope: "core" }, modelConfig: { generateContentConfig: { thinkingConfig } } };
+  return { modelConfigs: { customOverrides: [{ ...override, match: model ? { model } : override.match }] } };
+}

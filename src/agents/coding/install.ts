@@ -1,0 +1,82 @@
+import type { Feedback } from "../../core/feedback.ts";
+import { fieldsOf, itemsOf, parseJson, stringOf } from "../../core/wire.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import type { AgentSetupManifest } from "../manifest.ts";
+import { mustRun, setupFault, shellQuote } from "../workspace.ts";
+import type { CodingCli, PluginSpec } from "./cli.ts";
+
+/** Under HOME, so that it needs no root and a snapshot holds it. */
+const PREFIX = '"$HOME/.niceeval/agents"';
+/** Last, so that the sandbox's own CLI wins. */
+const FIND_INSTALLED = `PATH="$PATH":${PREFIX}/bin`;
+
+/** A script that runs the CLI, wherever it was found or put. */
+export function cliScript(command: string, args: readonly string[]): string {
+  const words = [command, ...args].map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : shellQuote(word)));
+  return `${FIND_INSTALLED}; exec ${words.join(" ")}`;
+}
+
+/** Installs the CLI unless the sandbox has it, and gives the version that is there. */
+export async function ensureCli(
+  sandbox: Sandbox,
+  cli: CodingCli,
+  version: string,
+  feedback: Feedback,
+): Promise<string> {
+  const present = await versionOf(sandbox, cli);
+  if (present) return present;
+  const release = `${cli.release.package}@${version}`;
+  feedback.progress({ message: `installing ${release}` });
+  const needsNpm = `command -v npm >/dev/null || { echo "The sandbox has no npm. Use an image with Node, or one with ${cli.command} on its PATH." >&2; exit 127; }`;
+  const install = `npm install --global --prefix ${PREFIX} --no-audit --no-fund ${shellQuote(release)}`;
+  await mustRun(
+    sandbox,
+    `install ${release}`,
+    `${needsNpm}\n${install} && { ${cliScript(cli.command, ["--version"])}; }`,
+    {
+      // Two of the CLIs put their binary in place with an install script, which npm 12 runs only when told to.
+      env: { npm_config_allow_scripts: cli.release.package },
+    },
+  );
+  const installed = await versionOf(sandbox, cli);
+  if (!installed) throw setupFault(`${release} was installed, but ${cli.command} does not tell its version`);
+  return installed;
+}
+
+/** Asks the npm package where there is one, since `gemini --version` takes two seconds. */
+async function versionOf(sandbox: Sandbox, { command, release }: CodingCli): Promise<string | undefined> {
+  const { stdout, exitCode } = await sandbox.runShell(
+    `${FIND_INSTALLED}; path=$(command -v ${command}) || exit 127
+path=$(readlink -f "$path"); manifest="\${path%/*/*}/package.json"
+grep -qs '"name": "${release.package}"' "$manifest" && grep -m 1 '"version"' "$manifest" || ${command} --version </dev/null || true`,
+  );
+  return exitCode === 0 ? (stdout.match(/\d+\.\d+\.\d+[\w.+-]*/)?.[0] ?? "unknown") : undefined;
+}
+
+export interface PluginCommands {
+  addMarketplace(marketplace: PluginSpec["marketplace"]): string[];
+  add(id: string): string[];
+}
+
+export async function installPlugins(
+  sandbox: Sandbox,
+  cli: { name: string; command: string },
+  plugins: readonly PluginSpec[] = [],
+  commands: PluginCommands,
+): Promise<AgentSetupManifest["nativePlugins"]> {
+  if (plugins.length === 0) return undefined;
+  const run = (what: string, args: string[]): Promise<string> =>
+    mustRun(sandbox, what, cliScript(cli.command, ["plugin", ...args]));
+  const idOf = ({ name, marketplace }: PluginSpec): string => `${name}@${marketplace.name}`;
+  for (const marketplace of new Map(plugins.map((plugin) => [plugin.marketplace.name, plugin.marketplace])).values()) {
+    await run(`add the marketplace ${marketplace.name}`, commands.addMarketplace(marketplace));
+  }
+  for (const plugin of plugins) await run(`install the plugin ${idOf(plugin)}`, commands.add(idOf(plugin)));
+  const list = parseJson(await run("list the plugins", ["list", "--json"]));
+  const listed = itemsOf(fieldsOf(list).installed ?? list);
+  return plugins.map((plugin) => ({
+    agent: cli.name,
+    ...plugin,
+    resolvedVersion: stringOf(listed.find((each) => (each.id ?? each.pluginId) === idOf(plugin))?.version),
+  }));
+}

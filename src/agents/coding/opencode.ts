@@ -1,0 +1,85 @@
+import { completeCoverage } from "../../core/coverage.ts";
+import { UsageError } from "../../core/errors.ts";
+import type { Fields } from "../../core/wire.ts";
+import { OpencodeTranscript } from "../../o11y/transcripts/opencode.ts";
+import type { Agent, AgentContext } from "../agent.ts";
+import { flag, otlpBase, type CodingAgentConfig } from "./cli.ts";
+import { codingAgent } from "./coding-agent.ts";
+import releases from "./releases.json" with { type: "json" };
+
+/** The provider that stands for a `baseUrl`. */
+const CUSTOM = "niceeval";
+/** The key reaches the settings through this variable, so that no file holds it. */
+const KEY = "NICEEVAL_OPENCODE_KEY";
+
+export function opencodeAgent(config: CodingAgentConfig = {}): Agent {
+  return codingAgent(
+    {
+      name: "opencode",
+      command: "opencode",
+      release: releases.opencode,
+      coverage: completeCoverage,
+      skillsDir: ".opencode/skills",
+      variables: (model) => ({ apiKey: keyVariables(model, config), baseUrl: "OPENCODE_BASE_URL" }),
+      settings: {
+        path: "~/.config/opencode/opencode.json",
+        format: "json",
+        reserved: ["model", "mcp"],
+        defaults: (ctx, { baseUrl }) => ({
+          autoupdate: false,
+          share: "disabled",
+          permission: "allow",
+          provider: providerSettings(ctx, baseUrl),
+          mcp: Object.fromEntries(
+            (config.mcpServers ?? []).map(({ name, command, args = [], env }) => [
+              name,
+              { type: "local", command: [command, ...args], environment: env },
+            ]),
+          ),
+          experimental: { openTelemetry: config.tracing !== false },
+        }),
+      },
+      invoke: (ctx, { apiKey, baseUrl }) => ({
+        args: [
+          ..."run --format json --thinking".split(" "),
+          ...flag("--model", baseUrl ? `${CUSTOM}/${ctx.model}` : ctx.model),
+          ...flag("--variant", baseUrl ? undefined : ctx.reasoningEffort),
+          // With no title, it asks the model for one, and does not report what that used.
+          ...(ctx.session.id ? ["--session", ctx.session.id] : ["--title", "niceeval"]),
+        ],
+        env: {
+          [KEY]: apiKey,
+          OPENCODE_DISABLE_AUTOUPDATE: "1",
+          ...(baseUrl && { OPENCODE_DISABLE_MODELS_FETCH: "1", OPENCODE_DISABLE_DEFAULT_PLUGINS: "1" }),
+        },
+        transcript: new OpencodeTranscript(),
+      }),
+      tracing: { protocol: "http/json", env: (endpoint) => ({ OTEL_EXPORTER_OTLP_ENDPOINT: otlpBase(endpoint) }) },
+    },
+    config,
+  );
+}
+
+function keyVariables(model: string | undefined, config: CodingAgentConfig): string[] {
+  if (model && (config.baseUrl || process.env.OPENCODE_BASE_URL)) return ["OPENCODE_API_KEY"];
+  const provider = providerOf(model);
+  if (!provider) {
+    throw new UsageError(
+      "opencode needs a model",
+      'Name one in the experiment, such as model: "anthropic/claude-sonnet-4-6".',
+    );
+  }
+  return [provider === "google" ? "GEMINI_API_KEY" : `${provider.toUpperCase().replaceAll("-", "_")}_API_KEY`];
+}
+
+function providerSettings({ model = "", reasoningEffort }: AgentContext, baseURL: string | undefined): Fields {
+  const options = { apiKey: `{env:${KEY}}`, baseURL };
+  if (!baseURL) return { [providerOf(model) ?? ""]: { options } };
+  return {
+    [CUSTOM]: { npm: "@ai-sdk/openai-compatible", options, models: { [model]: { options: { reasoningEffort } } } },
+  };
+}
+
+function providerOf(model: string | undefined): string | undefined {
+  return model?.match(/^([^/]+)\//)?.[1];
+}

@@ -1,0 +1,72 @@
+import type { Channel, EvidenceCoverage } from "../../core/coverage.ts";
+import type { StreamEvent } from "../../core/events.ts";
+import type { Usage } from "../../core/usage.ts";
+import { fieldsOf, type Fields } from "../../core/wire.ts";
+
+export interface Failure {
+  /** Who failed: the agent itself, its model service, or its program before it began. */
+  by: "agent" | "service" | "startup";
+  message: string;
+  /** The service's HTTP status, where it is known. */
+  status?: number;
+}
+
+export interface Exit {
+  exitCode: number;
+  stderr: string;
+}
+
+/** Turns the frames of one turn into events, one frame at a time, and learns how the turn ended. */
+export abstract class Transcript {
+  sessionId: string | undefined;
+  /** This turn's own, so far. */
+  usage: Usage | undefined;
+  /** The frame that ends a turn has been seen. */
+  ended = false;
+  failure: Failure | undefined;
+  /** The service's last error, while the agent is still trying again. */
+  retry: (Failure & { attempt: number }) | undefined;
+  /** What this turn is known to have done out of sight. */
+  readonly gaps: EvidenceCoverage = {};
+
+  get failed(): boolean {
+    return this.failure !== undefined;
+  }
+
+  add(frame: unknown): StreamEvent[] {
+    return this.read(fieldsOf(frame));
+  }
+
+  /** Gives up what was being held back for more frames. `exit` is absent when the program was stopped. */
+  end(_exit?: Exit): StreamEvent[] {
+    return [];
+  }
+
+  miss(channels: readonly Channel[], reason: string): void {
+    for (const channel of channels) this.gaps[channel] ??= { status: "partial", reason };
+  }
+
+  protected abstract read(frame: Fields): StreamEvent[];
+
+  protected fail(failure: Failure): StreamEvent[] {
+    this.ended = true;
+    this.failure = failure;
+    return [{ type: "error", message: failure.message }];
+  }
+}
+
+export const SUBAGENT_UNSEEN = "a subagent's own work is not in the agent's output";
+
+/** A reply that stops short is a failed turn. It tells nothing of the service's state, unlike a status or a refusal. */
+const CUT_STREAM =
+  /stream (closed|ended)|closed (before|mid)|mid-(stream|response)|decoding response body|terminated|connection (was )?(closed|reset|lost)|ECONNRESET/i;
+
+/** For an error that arose between the agent and its model service. */
+export function modelFailure(message: string, status: number | undefined): Failure {
+  return { by: status === undefined && CUT_STREAM.test(message) ? "agent" : "service", message, status };
+}
+
+export function statusIn(text: string): number | undefined {
+  const status = text.match(/\b(?:status|HTTP|API Error):? ([45]\d\d)\b/i)?.[1];
+  return status === undefined ? undefined : Number(status);
+}
