@@ -66,6 +66,8 @@ export interface RemoteAgentDef {
   name: string;
   /** Enters the fingerprint. Change it when something that niceeval cannot see, such as a service, has changed. */
   version?: string;
+  /** The model for an experiment that names none. It is shown and priced like the experiment's. */
+  model?: string;
   coverage?: EvidenceCoverage;
   /** Runs once, before any attempt, and in `niceeval doctor`. Throw to say what is missing, such as a key. */
   preflight?(settings: { model?: string }): void | Promise<void>;

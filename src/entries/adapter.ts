@@ -28,3 +28,67 @@ export { AGENT_SETUP_MANIFEST_PATH } from "../agents/manifest.ts";
 export type { AgentSetupManifest, AgentSetupSkill, McpServer } from "../agents/manifest.ts";
 export type { SkillSpec } from "../agents/skills.ts";
 export { heuristicTag, mapCodexSpans, tagSpan, type SpanTag } from "../o11y/spans.ts";
+export { BUILTIN_AGENTS } from "../agents/coding/builtin.ts";
+export { shared, type Shared } from "../agents/shared.ts";
+
+export { aiSdkAgent } from "../agents/apps/ai-sdk-agent.ts";
+export type {
+  AiSdkAgentOptions,
+  AiSdkGenerateContext,
+  AiSdkTelemetrySettings,
+  AiSdkTracing,
+  AiSdkTurnTelemetry,
+} from "../agents/apps/ai-sdk-agent.ts";
+export { openAiCompatibleAgent, type OpenAiCompatibleAgentOptions } from "../agents/apps/openai-compatible-agent.ts";
+export { uiMessageStreamAgent } from "../agents/apps/ui-message-stream-agent.ts";
+export type {
+  UIMessageLike,
+  UIMessagePartLike,
+  UiMessageStreamAgentOptions,
+} from "../agents/apps/ui-message-stream-agent.ts";
+
+export { fromAiSdk } from "../agents/convert/ai-sdk.ts";
+export type {
+  AiSdkResultLike,
+  AiSdkStepLike,
+  AiSdkToolCallLike,
+  AiSdkToolResultLike,
+  AiSdkTurn,
+  AiSdkUsageLike,
+} from "../agents/convert/ai-sdk.ts";
+export { deltaStream, type DeltaOp, type DeltaStreamSpec } from "../agents/convert/deltas.ts";
+export { driveFrameStream, sseJsonFrames, type FrameHook, type SseFrameCursor } from "../agents/convert/frames.ts";
+export { fromChatCompletion, fromResponses } from "../agents/convert/openai.ts";
+export type {
+  ChatCompletionLike,
+  ChatCompletionMessageLike,
+  ChatCompletionToolCallLike,
+  ChatCompletionUsageLike,
+  ResponseFunctionCallItemLike,
+  ResponseLike,
+  ResponseMessageItemLike,
+  ResponseOutputItemLike,
+  ResponseOutputTextLike,
+  ResponseUsageLike,
+} from "../agents/convert/openai.ts";
+export {
+  fromClaudeSdkMessages,
+  fromCodexThreadEvents,
+  fromLangGraphEvents,
+  fromPiAgentEvents,
+} from "../agents/convert/reducers.ts";
+export type {
+  ClaudeSdkMessageLike,
+  ClaudeSdkStream,
+  CodexThreadEventLike,
+  CodexThreadStream,
+  FrameReducer,
+  LangGraphContentBlockLike,
+  LangGraphEventLike,
+  LangGraphStream,
+  PiAgentEventLike,
+  PiAgentStream,
+} from "../agents/convert/reducers.ts";
+
+export { deepflowAgent, type DeepflowAgentOptions } from "../agents/deepflow/deepflow-agent.ts";
+export { readDeepflowFacts, type DeepflowFacts, type DeepflowFactsOptions } from "../agents/deepflow/facts.ts";

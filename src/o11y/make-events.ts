@@ -1,5 +1,6 @@
 import type { StreamEvent, ToolStatus } from "../core/events.ts";
 import type { JsonValue } from "../core/json.ts";
+import { jsonOf, parseJson } from "../core/wire.ts";
 import { canonicalTool } from "./tool-names.ts";
 
 export function called(callId: string, name: string, input: JsonValue, tool = canonicalTool(name)): StreamEvent {
@@ -17,4 +18,9 @@ export function said(text: unknown): StreamEvent[] {
 
 export function thought(text: unknown): StreamEvent[] {
   return typeof text === "string" && text !== "" ? [{ type: "thinking", text }] : [];
+}
+
+/** A model's arguments for a tool. When they are not JSON they stay text. */
+export function parseArguments(written: unknown): JsonValue {
+  return typeof written === "string" ? (parseJson(written || "{}") ?? written) : jsonOf(written);
 }

@@ -2,22 +2,17 @@ import type { StreamEvent } from "../../core/events.ts";
 import { disjointUsage } from "../../core/token-counts.ts";
 import { sumKnown, sumUsage, type Usage } from "../../core/usage.ts";
 import { fieldsOf, itemsOf, jsonOf, numberOf, stringOf, textOfContent, type Fields } from "../../core/wire.ts";
-import { called, resulted, said, thought } from "../make-events.ts";
+import { called, said, thought } from "../make-events.ts";
 import { codingTool } from "../tool-names.ts";
 import { Transcript, modelFailure } from "./transcript.ts";
 
 /** Claude Code's `stream-json`, which is also what the Claude Agent SDK yields. */
 export class ClaudeCodeTranscript extends Transcript {
   readonly #requests = new Set<unknown>();
-  readonly #rejected = new Set<string>();
   readonly #skills = new Map<string, string>();
   readonly #subagents = new Set<string>();
   /** The sum over result frames. Until one comes, `usage` is made up of what each message said as it began. */
   #settled: Usage | undefined;
-
-  markRejected(callId: string): void {
-    this.#rejected.add(callId);
-  }
 
   protected read(frame: Fields): StreamEvent[] {
     this.sessionId ??= stringOf(frame.session_id ?? frame.sessionId);
@@ -75,7 +70,7 @@ export class ClaudeCodeTranscript extends Transcript {
     if (block.type !== "tool_result") return [];
     const [callId, output] = [String(block.tool_use_id), textOfContent(block.content)];
     const status = block.is_error ? "failed" : "completed";
-    const result = resulted(callId, this.#rejected.delete(callId) ? "rejected" : status, output);
+    const result = this.result(callId, status, output);
     const skill = this.#skills.get(callId);
     if (skill !== undefined) {
       this.#skills.delete(callId);

@@ -1,7 +1,9 @@
 import type { Channel, EvidenceCoverage } from "../../core/coverage.ts";
-import type { StreamEvent } from "../../core/events.ts";
+import type { StreamEvent, ToolStatus } from "../../core/events.ts";
+import type { JsonValue } from "../../core/json.ts";
 import type { Usage } from "../../core/usage.ts";
 import { fieldsOf, type Fields } from "../../core/wire.ts";
+import { resulted } from "../make-events.ts";
 
 export interface Failure {
   /** Who failed: the agent itself, its model service, or its program before it began. */
@@ -28,6 +30,7 @@ export abstract class Transcript {
   retry: (Failure & { attempt: number }) | undefined;
   /** What this turn is known to have done out of sight. */
   readonly gaps: EvidenceCoverage = {};
+  readonly #rejected = new Set<string>();
 
   get failed(): boolean {
     return this.failure !== undefined;
@@ -42,11 +45,20 @@ export abstract class Transcript {
     return [];
   }
 
+  /** Says that a call was refused, which an agent reports as an ordinary failure. */
+  markRejected(callId: string): void {
+    this.#rejected.add(callId);
+  }
+
   miss(channels: readonly Channel[], reason: string): void {
     for (const channel of channels) this.gaps[channel] ??= { status: "partial", reason };
   }
 
   protected abstract read(frame: Fields): StreamEvent[];
+
+  protected result(callId: string, status: ToolStatus, output?: JsonValue): StreamEvent {
+    return resulted(callId, this.#rejected.delete(callId) ? "rejected" : status, output);
+  }
 
   protected fail(failure: Failure): StreamEvent[] {
     this.ended = true;

@@ -1,0 +1,8 @@
+import type { Agent } from "../agent.ts";
+import { claudeCodeAgent } from "./claude-code.ts";
+import { codexAgent } from "./codex.ts";
+import { geminiAgent } from "./gemini.ts";
+import { opencodeAgent } from "./opencode.ts";
+
+/** Each coding agent with its default options. */
+export const BUILTIN_AGENTS: readonly Agent[] = [claudeCodeAgent(), codexAgent(), geminiAgent(), opencodeAgent()];

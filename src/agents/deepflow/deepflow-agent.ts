@@ -1,0 +1,54 @@
+import { UsageError, messageOf } from "../../core/errors.ts";
+import { registerSecretsIn } from "../../core/redact.ts";
+import { defineAgent, type Agent } from "../agent.ts";
+import type { McpServer } from "../manifest.ts";
+import type { DeepflowConversation } from "./conversation.ts";
+
+export interface DeepflowAgentOptions {
+  /** The engine, as `ops runtimes` lists it. */
+  provider: string;
+  /** Default: MULTICA_SERVER_URL inside a DeepFlow task, and AGENTRT_ADDR outside. */
+  address?: string;
+  name?: string;
+  version?: string;
+  instructions?: string;
+  /** Skills that the runtime knows, by name. */
+  skills?: string[];
+  repos?: string[];
+  mcpServers?: McpServer[];
+  /** A file of MCP settings, passed on as it is, in place of `mcpServers`. */
+  mcpConfig?: string;
+}
+
+const UNSEEN = { status: "unavailable", reason: "DeepFlow reports only a turn's final text" } as const;
+
+/** An agent in DeepFlow's runtime, driven through the user's own `df-agentrt` or `agentrt`. */
+export function deepflowAgent(options: DeepflowAgentOptions): Agent {
+  if (!options?.provider) throw new TypeError("deepflowAgent() needs a provider: see `agentrt ops runtimes`");
+  if (options.mcpConfig && options.mcpServers)
+    throw new TypeError("deepflowAgent() takes mcpConfig or mcpServers, not both");
+  for (const { env = {} } of options.mcpServers ?? []) registerSecretsIn(env);
+  return defineAgent({
+    name: options.name ?? "deepflow",
+    version: options.version,
+    coverage: {
+      events: UNSEEN,
+      actions: UNSEEN,
+      usage: UNSEEN,
+      messages: { ...UNSEEN, status: "partial" },
+      data: { status: "complete" },
+    },
+    async preflight() {
+      const [{ findTarget }, { runProgram }] = await Promise.all([import("./runtime.ts"), import("./program.ts")]);
+      await runProgram(findTarget(options.address).program, ["--help"]).catch((error: unknown) => {
+        throw new UsageError(messageOf(error), "Install DeepFlow's command-line tools.");
+      });
+    },
+    async send(input, ctx) {
+      const { DeepflowConversation: Conversation } = await import("./conversation.ts");
+      const conversation = ctx.session.take<DeepflowConversation>() ?? new Conversation(options, ctx);
+      ctx.session.hold(conversation);
+      return conversation.send(input, ctx);
+    },
+  });
+}

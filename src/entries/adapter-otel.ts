@@ -1,0 +1,1 @@
+export { aiSdkOtel, type AiSdkOtelOptions } from "../agents/apps/ai-sdk-otel.ts";
