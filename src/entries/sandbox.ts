@@ -1,6 +1,6 @@
 export { createCheckpoint, restoreCheckpoint } from "../sandbox/checkpoint.ts";
-export { localSandbox } from "../sandbox/providers/factories.ts";
-export type { LocalSandboxSpec } from "../sandbox/providers/factories.ts";
+export { defineSandbox, dockerSandbox, localSandbox } from "../sandbox/providers/factories.ts";
+export type { CustomSandboxSpec, DockerSandboxSpec, LocalSandboxSpec } from "../sandbox/providers/factories.ts";
 export type {
   CommandOptions,
   CommandResult,

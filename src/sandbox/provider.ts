@@ -92,6 +92,8 @@ export interface ListedSandbox {
   id: string;
   owner: string;
   state: "alive" | "dormant";
+  /** Marked on the sandbox itself, so that another project's `prune` spares it too. */
+  kept?: boolean;
 }
 
 export interface Snapshots {
@@ -119,4 +121,19 @@ export interface Provider {
   /** Our sandboxes, whichever run owns them. */
   list(): Promise<ListedSandbox[]>;
   readonly snapshots?: Snapshots;
+}
+
+/** Reaches a provider's sandboxes by id, with no spec, so the `sandbox` commands load no project code. */
+export interface Access {
+  list(): Promise<ListedSandbox[]>;
+  /** `expired` when the provider no longer has it. */
+  state(id: string): Promise<"alive" | "dormant" | "expired">;
+  wake(id: string): Promise<void>;
+  /** Runs a program on this process's stdio, as the agent's user in its workdir. Resolves to its exit code. */
+  attach(id: string, argv: readonly string[], options: { terminal: boolean }): Promise<number>;
+  suspend(id: string): Promise<KeptState>;
+  /** Succeeds if the sandbox is already gone. */
+  destroy(id: string): Promise<void>;
+  /** `remove` rejects while a sandbox depends on the snapshot. */
+  readonly snapshots?: Pick<Snapshots, "list" | "remove">;
 }

@@ -15,7 +15,7 @@ export const COMMAND_TAG = "NICEEVAL_COMMAND";
 
 /** A script that prints the ids of the processes whose tag starts with `$1`. Only their own user can see them. */
 export const FIND_TAGGED = `
-if [ -d /proc/self ]; then grep -lF "${COMMAND_TAG}=$1" /proc/[0-9]*/environ | cut -d/ -f3
+if [ -d /proc/self ]; then grep -l "${COMMAND_TAG}=$1" /proc/[0-9]*/environ | cut -d/ -f3
 else ps axeww -o pid=,command= | awk -v tag="$1" 'index($0, "${COMMAND_TAG}=" tag) { print $1 }'
 fi 2>/dev/null`;
 

@@ -16,8 +16,10 @@ export interface Transport {
   stdin: Writable;
   stdout: Readable;
   stderr: Readable;
-  /** Resolves once the process or the connection has ended, with the cause if the provider knows one. Never rejects. */
-  ended: Promise<string | undefined>;
+  /** Resolves once the process or the connection has ended. It never rejects. */
+  ended: Promise<void>;
+  /** Asked only after an end that we did not cause. It never rejects. */
+  cause?(): Promise<string>;
 }
 
 export interface ChannelSettings extends ServerSettings {
@@ -44,7 +46,7 @@ export class Channel {
   readonly lost: Promise<Error>;
   readonly #transport: Transport;
   readonly #settings: ChannelSettings;
-  readonly #markers: Markers = { boundary: `\x1e${nonce()}`, done: `\x1f${nonce()}`, tag: `${nonce()}.` };
+  readonly #markers: Markers = { boundary: `\x1e${nonce()}`, done: `\x1f${nonce()}`, tag: `${nonce()}-` };
   readonly #jobs = new Map<string, Job>();
   #lastId = 0;
   #sending: Promise<void> = Promise.resolve();
@@ -67,9 +69,9 @@ export class Channel {
     // A failed write means that the far end is gone, which `ended` reports with its cause.
     transport.stdin.on("error", () => {});
     this.lost = new Promise((resolve) => {
-      void transport.ended.then((cause) => {
+      void transport.ended.then(async () => {
         if (this.#failure) return;
-        const causes = [cause, clip(complaints.text().trim(), 500)].filter(Boolean);
+        const causes = [await transport.cause?.(), clip(complaints.text().trim(), 500)].filter(Boolean);
         resolve(this.#fail(causes.join(": ") || "its first process ended"));
       });
     });

@@ -96,9 +96,9 @@ ne_become() {
   PATH=$ne_path
 }
 ne_exec() {
-  [ "$ne_uid" = 0 ] && exec $ne_setsid "$@"
-  [ -n "$ne_setpriv" ] && exec $ne_setsid "$ne_setpriv" --reuid "$ne_uid" --regid "$ne_gid" --init-groups -- "$@"
-  exec $ne_setsid "$ne_su" -p -s /bin/sh -c 'exec "$0" "$@"' -- "$ne_name" "$@"
+  [ "$ne_uid" = 0 ] && exec $ne_launch "$@"
+  [ -n "$ne_setpriv" ] && exec $ne_launch "$ne_setpriv" --reuid "$ne_uid" --regid "$ne_gid" --init-groups -- "$@"
+  exec $ne_launch "$ne_su" -p -s /bin/sh -c 'exec "$0" "$@"' -- "$ne_name" "$@"
 }`;
 
 // ne_run <id> <reads per frame> <bytes of stdin> <user> <code>; ne_kill <id> <pid> <user>
@@ -120,7 +120,7 @@ ne_watch() {
   (
     trap - INT QUIT
     ne_become "$4"
-    export ${COMMAND_TAG}="$ne_tag$1."
+    export ${COMMAND_TAG}="$ne_tag$1-"
     eval "$5"
   ) <"$ne_input" 2>&6 3>&- 4>&- 6>&- &
   echo $! >"$ne_fast/$1.pid"
@@ -138,7 +138,7 @@ ne_tagged() {
   ne_exec /bin/sh -c ${quote(FIND_TAGGED)} sh "$ne_tag$1"
 }
 ne_kill() {
-  ne_kill_tree "$2" $(ne_tagged "$1." "$3" 2>&1 | grep -x '[0-9]*') </dev/null &
+  ne_kill_tree "$2" $(ne_tagged "$1-" "$3" 2>&1 | grep -x '[0-9]*') </dev/null &
 }
 ne_sweep() {
   [ -n "$ne_contained" ] || ne_kill_tree $(cat "$ne_fast"/*.pid 2>/dev/null; ne_tagged "" "")
@@ -152,6 +152,10 @@ ${SYSTEM_PATH}
 [ -n "$ne_contained" ] && [ -w /dev ] && ne_fast=/dev/.niceeval
 [ -n "$npm_config_prefix$NPM_CONFIG_PREFIX" ] || ne_npm_prefix=.npm-global
 ne_setsid=$(command -v setsid)
+ne_launch=$ne_setsid
+# A shell makes its background jobs ignore these signals, and a command would inherit that.
+[ -n "$ne_setsid" ] && /usr/bin/env --default-signal --version 2>/dev/null >&2 &&
+  ne_launch="/usr/bin/env --default-signal=INT,QUIT $ne_setsid"
 [ -z "$ne_user" ] || ne_set_up_user "$ne_user"
 mkdir -p -m 700 "$ne_fast" && mkfifo "$ne_fast/$ne_tag" || exit 1
 exec 3>&1 4<>"$ne_fast/$ne_tag" 5<&0 >/dev/null

@@ -1,22 +1,17 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { codeOf, messageOf, UsageError } from "../../../core/errors.ts";
 import { shortHash } from "../../../core/hash.ts";
 import { createFailed } from "../../faults.ts";
-import type { CreateRequest, Instance, ListedSandbox, Needs, Provider } from "../../provider.ts";
+import type { CreateRequest, Instance, Needs, Provider } from "../../provider.ts";
+import type { LocalSandboxOptions } from "../types.ts";
 import { envIdentity, keysBeyond, sandboxEnv } from "../settings.ts";
+import { localAccess } from "./access.ts";
 import { bubblewrapWorks } from "./bubblewrap.ts";
-import { type Folder, KEPT_FILE, listFolders, makeFolder, removeFolder, rootFor } from "./folder.ts";
+import { type Folder, makeFolder, removeFolder, rootFor } from "./folder.ts";
 import { startInstance } from "./instance.ts";
 import { copySnapshot, localSnapshots, snapshotPath } from "./snapshots.ts";
-
-export interface LocalSandboxOptions {
-  /** `auto`, the default, uses bubblewrap where it works. With `none`, commands can do all that you can. */
-  isolation?: "auto" | "bubblewrap" | "none";
-  /** Variables for every command. Of the host's own, only `PATH` is passed on. */
-  env?: Record<string, string | undefined>;
-}
 
 const GET_BUBBLEWRAP = "Install bubblewrap (Linux only), or use dockerSandbox().";
 
@@ -37,7 +32,7 @@ export async function localProvider({ isolation = "auto", env }: LocalSandboxOpt
     unsupported: (environment) =>
       keysBeyond(environment, isolated || environment.network === "default" ? ["env", "network"] : ["env"]),
     create: (request) => create(request, isolated, sandboxEnv(env, request.environment)),
-    list: () => Promise.resolve(listLocal()),
+    list: () => localAccess.list(),
     snapshots: localSnapshots(isolated),
   };
 }
@@ -53,14 +48,6 @@ function withoutIsolation(isolation: string, { unattended }: Needs): string[] {
     );
   }
   return ["localSandbox() has no isolation: commands run as you, and can read and change your files."];
-}
-
-export function listLocal(): ListedSandbox[] {
-  return listFolders().map(({ root, owner }) => ({
-    id: root,
-    owner,
-    state: existsSync(join(root, KEPT_FILE)) ? "dormant" : "alive",
-  }));
 }
 
 let overlays: Promise<boolean> | undefined;

@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Channel, CHANNEL_COMMAND } from "../../channel/index.ts";
@@ -23,12 +24,9 @@ export async function startInstance(
   const { workdir, spool } = entrance;
   const argv = ["-c", GUARDIAN, root, ...entrance.prefix, ...CHANNEL_COMMAND];
   const child = spawn("/bin/sh", argv, { cwd: "/", env: entrance.env, detached: true });
-  const ended = new Promise<string | undefined>((resolve) => {
-    child.on("error", (error) => resolve(error.message));
-    child.on("exit", () => setImmediate(resolve, undefined));
-  });
-  // With no descriptors left there are no streams, and the error follows as an event.
-  if (child.pid === undefined) throw new Error(await ended);
+  await once(child, "spawn");
+  // Not "close": without isolation, a process that got away could hold the streams open.
+  const ended = new Promise<void>((resolve) => child.on("exit", () => setImmediate(resolve)));
   const transport = { stdin: child.stdin, stdout: child.stdout, stderr: child.stderr, ended };
   const channel = await Channel.open(transport, { workdir, spool, contained: isolated, env }, signal).catch(
     async (error: unknown) => {

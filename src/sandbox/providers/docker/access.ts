@@ -1,0 +1,86 @@
+import type Docker from "dockerode";
+import { finished } from "node:stream/promises";
+import { sandboxLost } from "../../faults.ts";
+import type { Access, ListedSandbox } from "../../provider.ts";
+import { connect, LABEL, removeContainer, requireEngine, unless } from "./engine.ts";
+import { dockerSnapshots } from "./images.ts";
+
+/** Labels cannot be changed, so a container is marked as kept by its name. */
+export const KEPT_PREFIX = "niceeval-kept-";
+
+export async function listContainers(docker: Docker): Promise<ListedSandbox[]> {
+  const containers = await docker.listContainers({ all: true, filters: { label: [LABEL.owner] } });
+  return containers.flatMap(({ Id, Labels, Names, State }): ListedSandbox[] => {
+    const owner = Labels[LABEL.owner];
+    const kept = Names.some((name) => name.startsWith(`/${KEPT_PREFIX}`));
+    return owner ? [{ id: Id.slice(0, 12), owner, kept, state: State === "running" ? "alive" : "dormant" }] : [];
+  });
+}
+
+export async function dockerAccess(): Promise<Access> {
+  const docker = connect();
+  await requireEngine(docker);
+  /** An id may come from a record on disk, so only a container with our label counts. */
+  const inspect = async (id: string): Promise<Docker.ContainerInspectInfo | undefined> => {
+    const info = await unless([404], docker.getContainer(id).inspect());
+    return info?.Config.Labels[LABEL.owner] ? info : undefined;
+  };
+  return {
+    list: () => listContainers(docker),
+    async state(id) {
+      const info = await inspect(id);
+      return !info ? "expired" : info.State.Running ? "alive" : "dormant";
+    },
+    async wake(id) {
+      await unless([304], docker.getContainer(id).start());
+    },
+    async attach(id, argv, { terminal }) {
+      const labels = (await inspect(id))?.Config.Labels;
+      if (!labels) throw sandboxLost(`there is no container ${id}`);
+      const exec = await docker.getContainer(id).exec({
+        Cmd: ["/bin/sh", "-c", `PATH=$PATH:$HOME/.npm-global/bin; exec "$@"`, "sh", ...argv],
+        User: labels[LABEL.user],
+        WorkingDir: labels[LABEL.workdir],
+        Env: terminal ? [`TERM=${process.env.TERM ?? "xterm"}`] : [],
+        Tty: terminal,
+        AttachStdin: true,
+        AttachStdout: true,
+        AttachStderr: true,
+      });
+      await connectStdio(docker, exec, terminal);
+      const { ExitCode } = await exec.inspect();
+      if (ExitCode === null) throw sandboxLost("the connection broke before the command ended");
+      return ExitCode;
+    },
+    async suspend(id) {
+      await unless([304], docker.getContainer(id).stop({ t: 0 }));
+      return { state: "dormant" };
+    },
+    async destroy(id) {
+      if (await inspect(id)) await removeContainer(docker.getContainer(id));
+    },
+    snapshots: dockerSnapshots(docker),
+  };
+}
+
+async function connectStdio(docker: Docker, exec: Docker.Exec, terminal: boolean): Promise<void> {
+  const { stdin, stdout, stderr } = process;
+  const stream = await exec.start({ hijack: true, stdin: true, Tty: terminal });
+  // It fails when the program has already ended, and then the size does not matter.
+  const resize = (): void => void exec.resize({ h: stdout.rows, w: stdout.columns }).catch(() => {});
+  if (terminal) {
+    stdin.setRawMode(true);
+    stdout.on("resize", resize);
+    resize();
+    stream.pipe(stdout, { end: false });
+  } else docker.modem.demuxStream(stream, stdout, stderr);
+  stdin.pipe(stream);
+  try {
+    await finished(stream, { writable: false });
+  } finally {
+    if (terminal) stdin.setRawMode(false);
+    stdout.off("resize", resize);
+    stdin.destroy();
+    stream.destroy();
+  }
+}

@@ -1,0 +1,39 @@
+import type { Feedback } from "../../core/feedback.ts";
+import type { JsonValue } from "../../core/json.ts";
+import type { Sandbox } from "../sandbox.ts";
+import type { SandboxRuntime } from "../spec.ts";
+
+export interface LocalSandboxOptions {
+  /** `auto`, the default, uses bubblewrap where it works. With `none`, commands can do all that you can. */
+  isolation?: "auto" | "bubblewrap" | "none";
+  /** Variables for every command. Of the host's own, only `PATH` is passed on. */
+  env?: Record<string, string | undefined>;
+}
+
+export interface DockerSandboxOptions {
+  /** Pulled if the engine lacks it. It needs a POSIX shell with coreutils or busybox. Default: `node:24-slim`. */
+  image?: string;
+  /** Chooses the default image. */
+  runtime?: SandboxRuntime;
+  /** Built in place of `image`, with its folder as the context. Relative to the project. */
+  dockerfile?: string;
+  cpus?: number;
+  memoryMb?: number;
+  network?: "none" | "default";
+  /** Variables for every command, over the image's own. */
+  env?: Record<string, string | undefined>;
+}
+
+/** What is used of a custom provider's sandbox. A whole `Sandbox` will do. */
+export type CustomSandbox = Pick<Sandbox, "workdir" | "sandboxId" | "runCommand" | "uploadFile" | "stop"> &
+  Partial<Sandbox>;
+
+export interface CustomSandboxOptions {
+  name: string;
+  /** `timeout` is how long the attempt may take, in milliseconds. */
+  create(options: { timeout?: number; runtime?: SandboxRuntime; feedback: Feedback }): Promise<CustomSandbox>;
+  /** How many attempts run side by side unless the user says. Default: 5. */
+  recommendedConcurrency?: number;
+  /** Stored with the results, so it must hold no secret. When it changes, attempts run again. */
+  publicConfig?(): Record<string, JsonValue>;
+}
