@@ -1,0 +1,158 @@
+import { plural } from "../core/text.ts";
+import type { Both, Comparison, MovedEval } from "../results/comparison.ts";
+import { dollars, duration, indent, line, listed, points, quantity, signedPoints } from "./format.ts";
+import { code, inline, markdownTable, paragraphs } from "./markdown-text.ts";
+import { errorsText, rateText } from "./numbers.ts";
+import { type Colour, type Style, table } from "./style.ts";
+
+const MAX_MOVED = 20;
+const COLOURS: Record<Comparison["outcome"], Colour> = {
+  worse: "red",
+  better: "green",
+  "no-worse": "green",
+  inconclusive: "yellow",
+};
+const MOVED_HEADINGS = ["Eval", "Baseline", "Candidate", "Note"];
+
+/** The outcome and the difference, in one sentence of raw text. */
+export function comparisonHeadline(comparison: Comparison): string {
+  return `${comparison.candidate.label} against ${comparison.baseline.label}: ${comparison.outcome}. ${differenceOf(comparison)}`;
+}
+
+export function comparisonLines(comparison: Comparison, style: Style): string[] {
+  const { outcome, baseline, candidate } = comparison;
+  const measures = table(
+    measuresOf(comparison).map((row) => row.map((cell) => line(cell, 60))),
+    ["", "Baseline", "Candidate", "Change"],
+  );
+  const moved = movedGroups(comparison).map(({ title, evals, more }) => [
+    style.bold(title),
+    ...indent(table(evals.map((each) => movedCells(each, line, style.cyan)))),
+    ...indent(more),
+  ]);
+  const sections = [
+    [
+      `${style.bold(style[COLOURS[outcome]](outcome.toUpperCase()))}  ${line(candidate.label)} ${style.dim("against")} ${line(baseline.label)}`,
+      ...indent([differenceOf(comparison), ...findingsOf(comparison)]),
+    ],
+    measures.map((row, at) => (at === 0 ? style.dim(row) : row)),
+    ...moved,
+    caveatsOf(comparison).map(style.yellow),
+  ];
+  return sections
+    .filter((lines) => lines.length > 0)
+    .flatMap((lines) => ["", ...lines])
+    .slice(1);
+}
+
+export function comparisonMarkdown(comparison: Comparison, heading = "##"): string {
+  const { outcome, baseline, candidate } = comparison;
+  return paragraphs([
+    [`${heading} ${code(candidate.label)} against ${code(baseline.label)}: ${outcome}`],
+    [inline([differenceOf(comparison), ...findingsOf(comparison)].join(" "))],
+    markdownTable(
+      ["", "Baseline", "Candidate", "Change"],
+      measuresOf(comparison).map((row) => row.map(inline)),
+    ),
+    ...movedGroups(comparison).flatMap(({ title, evals, more }) => [
+      [`**${title}**`],
+      markdownTable(
+        MOVED_HEADINGS,
+        evals.map((each) => movedCells(each, code, code)),
+      ),
+      more,
+    ]),
+    caveatsOf(comparison).map((caveat) => `- ${inline(caveat)}`),
+  ]);
+}
+
+function differenceOf({ difference, interval, paired }: Comparison): string {
+  if (difference === undefined || !interval) return "No eval was graded on both sides.";
+  return `The pass rate moved by ${signedPoints(difference)} points (95% interval ${interval.map(signedPoints).join(" to ")}) over ${plural(paired, "eval")}.`;
+}
+
+function findingsOf({
+  outcome,
+  shift,
+  p,
+  moved,
+  margin,
+  power,
+  paired,
+  errorsCouldHideRegression,
+}: Comparison): string[] {
+  const findings: string[] = [];
+  if (shift && p) {
+    const pValue = p[shift] < 0.001 ? "p < 0.001" : `p = ${p[shift].toFixed(3)}`;
+    findings.push(`The suite as a whole got ${shift} (${pValue}).`);
+  }
+  for (const [verb, sign] of [
+    ["Fell", -1],
+    ["Rose", 1],
+  ] as const) {
+    const ids = moved
+      .filter(({ significant, change }) => significant && Math.sign(change) === sign)
+      .map(({ id }) => id);
+    if (ids.length > 0) findings.push(`${verb} by more than chance explains: ${listed(ids)}.`);
+  }
+  if (outcome === "no-worse") findings.push(`A drop of ${points(margin)} points or more is ruled out.`);
+  if (errorsCouldHideRegression) {
+    findings.push("So many attempts errored or are missing that they could hide a regression. Run them again.");
+  } else if (power) {
+    const { smallestChange, moreAttempts } = power;
+    const reach = smallestChange
+      ? `This data can show a change of about ${points(smallestChange)} points or more`
+      : "This data is too little to show any change";
+    findings.push(`${reach}, and does not rule out a drop of ${points(margin)} points.`);
+    if (moreAttempts)
+      findings.push(
+        `About ${plural(moreAttempts, "more attempt")} on each side (${Math.ceil(moreAttempts / paired)} more per eval) would settle it.`,
+      );
+  }
+  return findings;
+}
+
+/** Rows of raw text. */
+function measuresOf({ baseline, candidate, perAttempt, settings }: Comparison): string[][] {
+  const measure = (name: string, values: Both<number> | undefined, format: (value: number) => string): string[][] => {
+    if (!values) return [];
+    const change = values.baseline > 0 ? `${signedPoints(values.candidate / values.baseline - 1)}%` : "";
+    return [[name, format(values.baseline), format(values.candidate), change]];
+  };
+  return [
+    ["Pass rate", rateText(baseline), rateText(candidate), ""],
+    ["Attempts", String(baseline.attempts), String(candidate.attempts), ""],
+    ["Errored", errorsText(baseline), errorsText(candidate), ""],
+    ...(baseline.missing + candidate.missing > 0
+      ? [["Missing", String(baseline.missing), String(candidate.missing), ""]]
+      : []),
+    ...measure("Cost per attempt", perAttempt.costUSD, dollars),
+    ...measure("Tokens per attempt", perAttempt.tokens, quantity),
+    ...measure("Time per attempt", perAttempt.durationMs, duration),
+    ...settings.map((setting) => [setting.name, setting.baseline ?? "(unset)", setting.candidate ?? "(unset)", ""]),
+  ];
+}
+
+function movedGroups({ moved }: Comparison): { title: string; evals: MovedEval[]; more: string[] }[] {
+  return (["Regressed", "Improved"] as const).flatMap((name) => {
+    const evals = moved.filter(({ change }) => change < 0 === (name === "Regressed"));
+    const more = evals.length > MAX_MOVED ? [`And ${evals.length - MAX_MOVED} more, which --json lists.`] : [];
+    return evals.length > 0 ? [{ title: `${name} (${evals.length})`, evals: evals.slice(0, MAX_MOVED), more }] : [];
+  });
+}
+
+function movedCells(moved: MovedEval, asId: (id: string) => string, asLocator: (locator: string) => string): string[] {
+  const side = ({ passes, attempts, locator }: MovedEval["baseline"]): string =>
+    `${passes}/${attempts} ${locator ? asLocator(line(locator)) : ""}`;
+  return [asId(moved.id), side(moved.baseline), `→ ${side(moved.candidate)}`, moved.significant ? "beyond chance" : ""];
+}
+
+function caveatsOf({ definitionChanged, onlyInBaseline, onlyInCandidate, ungraded }: Comparison): string[] {
+  const lists = {
+    "Definition changed, so a move may not be the agent's": definitionChanged,
+    "Only in the baseline": onlyInBaseline,
+    "Only in the candidate": onlyInCandidate,
+    "Not graded on both sides": ungraded,
+  };
+  return Object.entries(lists).flatMap(([title, ids]) => (ids.length > 0 ? [`${title}: ${listed(ids, 10)}`] : []));
+}

@@ -1,0 +1,114 @@
+import type { SourceLocation } from "../core/events.ts";
+import { type AssertionResult, blameOf, type EvalResult, type StoredResult } from "../core/result.ts";
+import { block, indent, line } from "./format.ts";
+import { markOf, type Style } from "./style.ts";
+
+export interface Detail {
+  /** The text of source lines, keyed by `file:line`. */
+  sourceLines?: Record<string, string>;
+  maxAssertions: number;
+  /** For each value. */
+  maxLines: number;
+}
+
+export function isProblem({ verdict }: StoredResult): boolean {
+  return verdict === "failed" || verdict === "errored";
+}
+
+/** The assertions behind a verdict, the deciding kind first. Soft ones count only where nothing else explains it. */
+export function culpritsOf(result: StoredResult): AssertionResult[] {
+  const unavailable = result.assertions.filter(({ outcome, optional }) => outcome === "unavailable" && !optional);
+  const failed = result.assertions.filter(({ outcome }) => outcome === "failed");
+  const gates = failed.filter(({ severity }) => severity === "gate");
+  return [...unavailable, ...(gates.length === 0 && result.verdict === "failed" ? failed : gates)];
+}
+
+/** The reason for a verdict, as raw text. */
+export function reasonOf(result: StoredResult): string {
+  if (result.verdict === "skipped") return result.skipReason ?? "";
+  if (result.error) return `${result.error.code}: ${result.error.message}`;
+  const [first] = culpritsOf(result);
+  if (!first) return "";
+  if (first.outcome === "unavailable") return `${first.name} is unavailable: ${first.reason}`;
+  const values = [first.expected && `expected ${first.expected}`, first.received && `received ${first.received}`];
+  const said = values.filter(Boolean).join(", ") || first.detail;
+  return said ? `${first.name}: ${said}` : first.name;
+}
+
+export function placeOf({ file, line: number }: SourceLocation): string {
+  return `${file}:${number}`;
+}
+
+/** Such as `✗ qa/refund #2 [claude]`. */
+export function titleOf(result: EvalResult, style: Style, shows = { attempt: true, experiment: true }): string {
+  const number = shows.attempt ? ` #${result.attempt + 1}` : "";
+  const experiment = shows.experiment && result.experimentId ? ` [${line(result.experimentId)}]` : "";
+  return `${markOf(result.verdict, style)} ${line(result.id)}${style.dim(number + experiment)}`;
+}
+
+/** Why an attempt failed or errored: its error and its assertions, each with the source line. */
+export function explain(result: StoredResult, style: Style, detail: Detail): string[] {
+  const culprits = culpritsOf(result);
+  const shown = culprits.slice(0, detail.maxAssertions);
+  return [
+    ...explainError(result, style, detail),
+    ...shown.flatMap((assertion) => explainAssertion(assertion, style, detail)),
+    ...(culprits.length > shown.length ? [style.dim(`… and ${culprits.length - shown.length} more`)] : []),
+  ];
+}
+
+function explainError(result: StoredResult, style: Style, detail: Detail): string[] {
+  const { error } = result;
+  if (!error) return [];
+  const cause = error.cause && !error.message.includes(error.cause.message) ? error.cause.message : undefined;
+  return [
+    `${style.yellow(line(error.code))} ${style.dim(`in ${line(error.phase)}, blame: ${blameOf(result) ?? error.blame}`)}`,
+    ...indent([
+      ...block(error.message, detail.maxLines),
+      ...field("cause", cause, detail),
+      ...sourceOf(error.loc, style, detail),
+    ]),
+  ];
+}
+
+export function explainAssertion(assertion: AssertionResult, style: Style, detail: Detail): string[] {
+  const body =
+    assertion.outcome === "unavailable"
+      ? field("reason", assertion.reason, detail)
+      : [
+          ...field("expected", assertion.expected, detail).map(style.green),
+          ...field("received", assertion.received, detail).map(style.red),
+        ];
+  return [
+    assertionTitle(assertion, style),
+    ...indent([
+      ...body,
+      ...field("detail", assertion.detail === assertion.judge?.reasoning ? undefined : assertion.detail, detail),
+      ...field("judge", assertion.judge?.reasoning, detail),
+      ...sourceOf(assertion.loc, style, detail),
+    ]),
+  ];
+}
+
+export function assertionTitle(assertion: AssertionResult, style: Style): string {
+  const notes: string[] = assertion.severity === "soft" ? ["soft"] : [];
+  if (assertion.outcome === "unavailable") notes.push("unavailable");
+  else if (!Number.isInteger(assertion.score) || (assertion.threshold ?? 1) !== 1) {
+    const needs = assertion.threshold === undefined ? "" : `, needs ${assertion.threshold}`;
+    notes.push(`score ${Number(assertion.score.toFixed(3))}${needs}`);
+  }
+  const mark = markOf(assertion.outcome === "unavailable" ? "errored" : assertion.outcome, style);
+  const name = line([...(assertion.groupPath ?? []), assertion.name].join(" › "));
+  return `${mark} ${name}${style.dim(notes.length > 0 ? ` (${notes.join(", ")})` : "")}`;
+}
+
+function field(label: string, text: string | undefined, { maxLines }: Detail): string[] {
+  if (text === undefined) return [];
+  return block(text, maxLines).map((each, index) => (index === 0 ? `${label}:` : "").padEnd(10) + each);
+}
+
+function sourceOf(loc: SourceLocation | undefined, style: Style, { sourceLines }: Detail): string[] {
+  if (!loc) return [];
+  const text = sourceLines?.[placeOf(loc)];
+  return [style.cyan(`at ${line(placeOf(loc))}`) + (text ? `  ${style.dim(line(text.trim(), 160))}` : "")];
+}

@@ -1,0 +1,94 @@
+import { groupBy } from "../core/collections.ts";
+import { blameOf, type EvalResult, totalCostOf } from "../core/result.ts";
+import { plural } from "../core/text.ts";
+import { sumKnown } from "../core/usage.ts";
+import type { FinishedAttempt } from "../runner/events.ts";
+import type { RunReport, Undone } from "../runner/report.ts";
+import { isProblem, reasonOf } from "./failure.ts";
+import { line, listed, shellWord } from "./format.ts";
+
+const MAX_WARNINGS = 10;
+
+const WHY_UNDONE: Record<Undone["reason"], string> = {
+  budget: "the budget was spent",
+  "fail-fast": "the same error kept recurring",
+  fatal: "an error stopped the experiment",
+  interrupted: "the run was interrupted",
+  crashed: "the runner stopped",
+};
+
+export function describeUndone({ experimentId, reason, count, evalIds }: Undone): string {
+  return `${line(experimentId)}: ${plural(count, "attempt")} not run, because ${WHY_UNDONE[reason]} (${listed(evalIds)})`;
+}
+
+/** Attempts that failed or errored, with those that did so for one reason together. */
+export function problemsOf({ attempts }: Pick<RunReport, "attempts">): [FinishedAttempt, ...FinishedAttempt[]][] {
+  const problems = attempts.filter(({ result }) => isProblem(result));
+  const groups = groupBy(problems, ({ result }) =>
+    JSON.stringify([result.experimentId, result.error ? "" : result.id, reasonOf(result)]),
+  );
+  return [...groups.values()].flatMap(([first, ...rest]) => (first ? [[first, ...rest]] : []));
+}
+
+export interface KeptSandbox {
+  result: EvalResult;
+  command: string;
+  state: string;
+}
+
+/** A reused attempt's sandbox belongs to an earlier run, and may be gone. */
+export function keptSandboxesOf({ attempts }: RunReport): KeptSandbox[] {
+  return attempts.flatMap(({ result, reused }) => {
+    if (reused || !result.sandbox?.kept) return [];
+    const { running, expiresAt } = result.sandbox;
+    const state = (running ? "still running" : "suspended") + (expiresAt ? `, expires ${line(expiresAt)}` : "");
+    return [{ result, state, command: `niceeval sandbox enter ${result.locator}` }];
+  });
+}
+
+export function countsOf({
+  attempts,
+  undone,
+}: RunReport): Record<"passed" | "failed" | "errored" | "skipped" | "unstarted" | "reused", number> {
+  const counts = { passed: 0, failed: 0, errored: 0, skipped: 0, unstarted: 0, reused: 0 };
+  for (const { result, reused } of attempts) {
+    counts[result.verdict]++;
+    if (reused) counts.reused++;
+  }
+  for (const { count } of undone) counts.unstarted += count;
+  return counts;
+}
+
+/** What an attempt cost this run: nothing when reused, and only its judge when replayed. */
+export function spentOn({ result, reused }: FinishedAttempt): number | undefined {
+  return reused ? undefined : result.replayOf ? result.judgeCostUSD : totalCostOf(result);
+}
+
+export function spentIn({ attempts }: RunReport): number | undefined {
+  return sumKnown(attempts.map(spentOn));
+}
+
+export function nextCommands(report: RunReport): { command: string; purpose: string }[] {
+  const results = report.attempts.map(({ result }) => result);
+  const problem = results.find(isProblem);
+  const isOpen = report.undone.length > 0 || results.some((result) => (blameOf(result) ?? "agent") !== "agent");
+  const [first, second] = report.experiments.map(({ id }) => shellWord(id));
+  const next = [
+    problem && { command: `niceeval show ${problem.locator} --execution`, purpose: "what the agent did" },
+    second && { command: `niceeval compare ${first} ${second}`, purpose: "which is better" },
+    results.length > 0 && { command: "niceeval view", purpose: "all results, in the browser" },
+    isOpen && { command: "the same command again", purpose: "runs what is missing; finished attempts are reused" },
+  ];
+  return next.filter((entry) => typeof entry === "object");
+}
+
+/** The diagnostics of the attempts that ran, one line for each code. */
+export function warningsOf({ attempts }: RunReport): string[] {
+  const all = attempts.flatMap(({ result, reused }) =>
+    reused ? [] : (result.diagnostics ?? []).map((each) => ({ ...each, result })),
+  );
+  return [...groupBy(all, ({ code }) => code).values()].slice(0, MAX_WARNINGS).map((group) => {
+    const ids = [...new Set(group.map(({ result }) => result.id))];
+    return `${line(group[0]?.message ?? "", 400)} (${line(group[0]?.code ?? "")}: ${listed(ids, 3)})`;
+  });
+}

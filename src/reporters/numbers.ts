@@ -1,0 +1,102 @@
+import { groupBy } from "../core/collections.ts";
+import type { EvalResult } from "../core/result.ts";
+import { plural } from "../core/text.ts";
+import { tokensOf } from "../results/comparison.ts";
+import { type Tally, tally } from "../results/tally.ts";
+import type { RunReport } from "../runner/report.ts";
+import { dollars, line, listed, percent, quantity } from "./format.ts";
+import { type Style, table } from "./style.ts";
+
+export interface ExperimentNumbers extends Tally {
+  id: string;
+  agent: string;
+  model?: string;
+}
+
+export function experimentsOf(report: RunReport): ExperimentNumbers[] {
+  const results = groupBy(
+    report.attempts.map(({ result }) => result),
+    ({ experimentId }: EvalResult) => experimentId,
+  );
+  return report.experiments.map(({ id, agent, model, runs, earlyExit }) => {
+    const undone = report.undone.filter(({ experimentId }) => experimentId === id);
+    // Each eval that is named lacks at least one attempt. The rest are spread evenly, as the report does not place them.
+    const missing = undone.flatMap(({ count, evalIds }) =>
+      Array.from({ length: count }, (_, at) => evalIds[at % evalIds.length] ?? ""),
+    );
+    return { id, agent, model, ...tally(results.get(id) ?? [], { runs, earlyExit, missing }) };
+  });
+}
+
+export function rateText({ passRate, interval }: Tally): string {
+  return passRate === undefined || !interval
+    ? "no rate"
+    : `${percent(passRate)} (${interval.map(percent).join(" to ")})`;
+}
+
+export function errorsText({ errored, errors }: Tally): string {
+  const blames = Object.entries(errors);
+  const parts = blames.map(([blame, count]) => line(blames.length > 1 ? `${count} ${blame}` : blame));
+  return errored === 0 ? "0" : `${errored} (${parts.join(", ")})`;
+}
+
+/** `~` marks an estimate, and `≥` a sum that lacks some attempts. */
+export function costText({ costUSD, costIsEstimate, unpriced }: Tally): string {
+  return costUSD === undefined ? "" : `${unpriced ? "≥" : ""}${costIsEstimate ? "~" : ""}${dollars(costUSD)}`;
+}
+
+export const NUMBER_HEADINGS = [
+  "Experiment",
+  "Pass rate (95% interval)",
+  "Passed",
+  "Failed",
+  "Errored",
+  "Skipped",
+  "Missing",
+  "Cost",
+  "Per pass",
+  "Tokens",
+];
+
+/** The cells after the experiment's name. Those that say nothing are empty. */
+export function numberCells(numbers: Tally): string[] {
+  const { passed, failed, skipped, missing, costPerPassUSD, costIsEstimate } = numbers;
+  const perPass = costPerPassUSD === undefined ? "" : `${costIsEstimate ? "~" : ""}${dollars(costPerPassUSD)}`;
+  const tokens = tokensOf(numbers);
+  const counts = [String(passed), String(failed), errorsText(numbers), String(skipped || ""), String(missing || "")];
+  return [rateText(numbers), ...counts, costText(numbers), perPass, tokens ? quantity(tokens) : ""];
+}
+
+/** What the table has no room for, as sentences. */
+export function numberNotes(numbers: Tally): string[] {
+  const { repeats, flaky, noRate, evals, unpriced } = numbers;
+  const notes: string[] = [];
+  if (noRate === "early-exit") {
+    notes.push(
+      `${numbers.evalsWithPass} of ${plural(evals, "eval")} passed at least once; no rate, since early exit stops at the first pass and would inflate it`,
+    );
+  }
+  if (repeats) {
+    const over =
+      repeats.evals < evals ? ` over the ${plural(repeats.evals, "eval")} with ${repeats.k} graded attempts` : "";
+    notes.push(
+      `pass@${repeats.k} ${percent(repeats.passAtK)}, pass^${repeats.k} ${percent(repeats.passPowerK)}${over}`,
+    );
+  }
+  if (flaky.length > 0) notes.push(`flaky: ${listed(flaky)}`);
+  const uncounted = numbers.errored - (numbers.errors.agent ?? 0);
+  if (uncounted > 0 && !noRate)
+    notes.push(`the rate leaves out ${plural(uncounted, "error")} that the agent did not cause`);
+  if (unpriced) notes.push(`the cost leaves out ${plural(unpriced, "attempt")} with no known price`);
+  return notes;
+}
+
+export function numbersTable(experiments: readonly (Tally & { id: string })[], style: Style): string[] {
+  const rows = experiments.map((numbers) => [style.bold(line(numbers.id)), ...numberCells(numbers)]);
+  const [heading = "", ...lines] = table(rows, NUMBER_HEADINGS);
+  const withNotes = experiments.flatMap((numbers, at) => [
+    lines[at] ?? "",
+    ...numberNotes(numbers).map((note) => style.dim(`  ${note}`)),
+  ]);
+  return rows.length > 0 ? [style.dim(heading), ...withNotes] : [];
+}

@@ -1,0 +1,231 @@
+import { UsageError } from "../core/errors.ts";
+import { ExitCode } from "../core/exit-codes.ts";
+import { canonicalJson, compareText } from "../core/json.ts";
+import { type EvalResult, standingOf, totalCostOf } from "../core/result.ts";
+import { type Decision, decide, type Outcome } from "../scoring/statistics/decision.ts";
+import { attemptsToSettle, changeOf, smallestChange } from "../scoring/statistics/difference.ts";
+import type { Tails } from "../scoring/statistics/exact-test.ts";
+import { type Interval, mean, type Trials } from "../scoring/statistics/interval.ts";
+import type { Side } from "./sides.ts";
+import { assuming, type EvalTrials, isCutShort, type Tally, tally, trialsByEval } from "./tally.ts";
+
+export const DEFAULT_MARGIN = 0.05;
+
+export interface Both<T> {
+  baseline: T;
+  candidate: T;
+}
+
+export interface MovedEval extends Both<Trials & { locator?: string }> {
+  id: string;
+  change: number;
+  /** This eval's own move is beyond chance, allowing for the number of evals. */
+  significant: boolean;
+}
+
+/** Plain JSON. Rates, differences and the margin are fractions; a difference is the candidate less the baseline. */
+export interface Comparison extends Both<{ label: string; experimentId: string } & Tally> {
+  outcome: Outcome;
+  /** Absent when no eval was graded on both sides. */
+  difference?: number;
+  interval?: Interval;
+  margin: number;
+  /** Evals graded on both sides. */
+  paired: number;
+  /** One-sided p-values of the test for a broad shift, and its finding. */
+  p?: Tails;
+  shift?: "worse" | "better";
+  /** Evals whose rate fell, or rose, the clearest first. `moved` says which are beyond chance. */
+  regressed: string[];
+  improved: string[];
+  moved: MovedEval[];
+  onlyInBaseline: string[];
+  onlyInCandidate: string[];
+  /** Evals on both sides that one side did not grade: skipped, missing, or errored without the agent to blame. */
+  ungraded: string[];
+  /** Paired all the same. */
+  definitionChanged: string[];
+  errorsCouldHideRegression: boolean;
+  /** For an inconclusive outcome. `smallestChange` is absent when this data could show no change at all. */
+  power?: { smallestChange?: number; moreAttempts?: number };
+  /** Means per attempt, over the paired evals. */
+  perAttempt: Partial<Record<"costUSD" | "tokens" | "durationMs", Both<number>>>;
+  settings: ({ name: string } & Partial<Both<string>>)[];
+}
+
+type EvalPair = Both<EvalTrials> & { id: string };
+
+/** Two single experiments are compared whatever their ids. Otherwise experiments are paired by id. */
+export function compareSides(baseline: Side[], candidate: Side[], margin = DEFAULT_MARGIN): Comparison[] {
+  const comparisons = candidate.flatMap((side) => {
+    const isOnlyPair = baseline.length === 1 && candidate.length === 1;
+    const other = baseline.find(({ experimentId }) => isOnlyPair || experimentId === side.experimentId);
+    return other ? [compare(other, side, margin)] : [];
+  });
+  if (comparisons.length > 0) return comparisons;
+  const ids = (sides: Side[]): string => sides.map(({ experimentId }) => experimentId).join(", ");
+  throw new UsageError(
+    `the sides have no experiment in common: the baseline has ${ids(baseline)}, and the candidate ${ids(candidate)}`,
+    "Name one experiment or one snapshot on each side.",
+  );
+}
+
+/** Throws a `UsageError` for sides that have no eval in common, or that early exit cut short. */
+export function compare(baseline: Side, candidate: Side, margin = DEFAULT_MARGIN): Comparison {
+  const [before, after] = [trialsOf(baseline), trialsOf(candidate)];
+  const common = [...after].flatMap(([id, trials]) => {
+    const other = before.get(id);
+    return other ? [{ id, baseline: other, candidate: trials }] : [];
+  });
+  if (common.length === 0) {
+    throw new UsageError(
+      `${baseline.label} and ${candidate.label} have no eval in common`,
+      "Run both on the same evals.",
+    );
+  }
+  const isGraded = (pair: EvalPair): boolean => pair.baseline.attempts > 0 && pair.candidate.attempts > 0;
+  const pairs = common.filter(isGraded);
+  const decision = pairs.length > 0 ? decide(pairs, margin) : undefined;
+  const errorsCouldHideRegression = couldHideRegression(common, decision, margin);
+  const outcome = decision && !errorsCouldHideRegression ? decision.outcome : "inconclusive";
+  const moved = decision ? movedEvals(pairs, decision) : [];
+  return {
+    outcome,
+    difference: decision?.difference.value,
+    interval: decision?.difference.interval,
+    margin,
+    paired: pairs.length,
+    p: decision?.p,
+    shift: decision?.shift,
+    regressed: moved.filter(({ change }) => change < 0).map(({ id }) => id),
+    improved: moved.filter(({ change }) => change > 0).map(({ id }) => id),
+    moved,
+    onlyInBaseline: [...before.keys()].filter((id) => !after.has(id)),
+    onlyInCandidate: [...after.keys()].filter((id) => !before.has(id)),
+    ungraded: common.filter((pair) => !isGraded(pair)).map(({ id }) => id),
+    definitionChanged: common.filter(hasChangedDefinition).map(({ id }) => id),
+    errorsCouldHideRegression,
+    power: decision?.outcome === "inconclusive" ? powerOf(decision, margin) : undefined,
+    perAttempt: {
+      costUSD: means(pairs, totalCostOf),
+      tokens: means(pairs, tokensOf),
+      durationMs: means(pairs, (result) => result.durationMs),
+    },
+    settings: differingSettings(baseline, candidate),
+    baseline: summaryOf(baseline),
+    candidate: summaryOf(candidate),
+  };
+}
+
+export function comparisonExitCode(comparisons: readonly Comparison[], require?: "no-worse"): ExitCode {
+  if (comparisons.some(({ outcome }) => outcome === "worse")) return ExitCode.fails;
+  const isOpen = ({ outcome, errorsCouldHideRegression }: Comparison): boolean =>
+    errorsCouldHideRegression || (require === "no-worse" && outcome === "inconclusive");
+  return comparisons.some(isOpen) ? ExitCode.noAnswer : ExitCode.holds;
+}
+
+export function tokensOf({ usage }: Pick<EvalResult, "usage">): number | undefined {
+  return usage && usage.inputTokens + usage.outputTokens + (usage.cacheReadTokens ?? 0) + (usage.cacheWriteTokens ?? 0);
+}
+
+function trialsOf(side: Side): Map<string, EvalTrials> {
+  if (!isCutShort(side.results, side)) return trialsByEval(side.results, side.missing);
+  throw new UsageError(
+    `early exit cut ${side.label} short, which inflates its pass rate, so it cannot be compared`,
+    `Run \`niceeval run ${side.experimentId} --no-early-exit\`. It pays only for the attempts that are missing.`,
+  );
+}
+
+function summaryOf(side: Side): Comparison["baseline"] {
+  return { label: side.label, experimentId: side.experimentId, ...tally(side.results, side) };
+}
+
+/** Tries the worst case: every unknown attempt passed in the baseline and failed in the candidate. */
+function couldHideRegression(common: EvalPair[], seen: Decision | undefined, margin: number): boolean {
+  if (seen?.outcome === "worse" || common.every((pair) => pair.baseline.unknown + pair.candidate.unknown === 0))
+    return false;
+  const worstCase = common
+    .map((pair) => ({ baseline: assuming("pass", pair.baseline), candidate: assuming("fail", pair.candidate) }))
+    .filter((pair) => pair.baseline.attempts > 0 && pair.candidate.attempts > 0);
+  if (!seen) return true;
+  const { outcome, difference } = decide(worstCase, margin);
+  const losesItsClaim = seen.outcome !== "inconclusive" && difference.value < -margin;
+  const isMostlyUnknown =
+    worstCase.length >= 2 * common.filter((pair) => pair.baseline.attempts && pair.candidate.attempts).length;
+  return outcome === "worse" || losesItsClaim || isMostlyUnknown;
+}
+
+function movedEvals(pairs: EvalPair[], { beyondChance }: Decision): MovedEval[] {
+  const sideOf = ({ passes, attempts, results }: EvalTrials, telling: "pass" | "fail"): MovedEval["baseline"] => ({
+    passes,
+    attempts,
+    locator: results.find((result) => standingOf(result) === telling)?.locator,
+  });
+  return pairs
+    .flatMap((pair, index) => {
+      const change = changeOf(pair);
+      if (change === 0) return [];
+      const significant = beyondChance[change < 0 ? "worse" : "better"].has(index);
+      const baseline = sideOf(pair.baseline, change < 0 ? "pass" : "fail");
+      return [
+        { id: pair.id, change, significant, baseline, candidate: sideOf(pair.candidate, change < 0 ? "fail" : "pass") },
+      ];
+    })
+    .sort(
+      (a, b) => +b.significant - +a.significant || Math.abs(b.change) - Math.abs(a.change) || compareText(a.id, b.id),
+    );
+}
+
+function hasChangedDefinition(pair: EvalPair): boolean {
+  const [before, after] = [pair.baseline, pair.candidate].map(({ results }) => results[0]?.inputs?.parts.eval);
+  return before !== undefined && after !== undefined && before !== after;
+}
+
+function powerOf({ difference }: Decision, margin: number): Comparison["power"] {
+  const smallest = smallestChange(difference);
+  return { smallestChange: smallest <= 1 ? smallest : undefined, moreAttempts: attemptsToSettle(difference, margin) };
+}
+
+/** Over the evals that have the measure on both sides, so that like is set against like. */
+function means(pairs: EvalPair[], measure: (result: EvalResult) => number | undefined): Both<number> | undefined {
+  const meanOf = ({ results }: EvalTrials): number =>
+    mean(results.flatMap((result) => (["pass", "fail"].includes(standingOf(result)) ? (measure(result) ?? []) : [])));
+  const known = pairs
+    .map((pair) => ({ baseline: meanOf(pair.baseline), candidate: meanOf(pair.candidate) }))
+    .filter(({ baseline, candidate }) => !Number.isNaN(baseline + candidate));
+  if (known.length === 0) return undefined;
+  return {
+    baseline: mean(known.map(({ baseline }) => baseline)),
+    candidate: mean(known.map(({ candidate }) => candidate)),
+  };
+}
+
+function differingSettings(baseline: Side, candidate: Side): Comparison["settings"] {
+  const [before, after] = [settingsOf(baseline), settingsOf(candidate)];
+  return [...new Set([...before.keys(), ...after.keys()])]
+    .map((name) => ({ name, baseline: before.get(name), candidate: after.get(name) }))
+    .filter((setting) => setting.baseline !== setting.candidate);
+}
+
+function settingsOf({ results }: Side): Map<string, string> {
+  const newest = results.reduce<EvalResult | undefined>(
+    (a, b) => ((a?.startedAt ?? "") > (b.startedAt ?? "") ? a : b),
+    undefined,
+  );
+  const { reasoningEffort, runs, timeoutMs, sandbox, flags } = newest?.experiment ?? {};
+  const named = (prefix: string, values = {}): [string, unknown][] =>
+    Object.entries(values).map(([name, value]) => [prefix + name, value]);
+  const settings = [
+    ...named("", {
+      agent: newest?.agent,
+      model: newest?.model,
+      reasoningEffort,
+      runs,
+      timeoutMs,
+      sandbox: sandbox?.provider,
+    }),
+    ...named("sandbox.", sandbox?.params),
+    ...named("flags.", flags),
+  ].filter(([, value]) => value !== undefined);
+  return new Map(settings.map(([name, value]) => [name, typeof value === "string" ? value : canonicalJson(value)]));
+}

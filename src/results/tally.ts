@@ -1,0 +1,140 @@
+import { groupBy } from "../core/collections.ts";
+import type { Blame } from "../core/errors.ts";
+import { agentCostOf, blameOf, type EvalResult, standingOf, totalCostOf, type Verdict } from "../core/result.ts";
+import { sumKnown, sumUsage, type Usage } from "../core/usage.ts";
+import { type Interval, mean, rateOf, sum, type Trials } from "../scoring/statistics/interval.ts";
+import { passAtK, passPowerK } from "../scoring/statistics/pass-at-k.ts";
+import { passRate } from "../scoring/statistics/pass-rate.ts";
+
+export interface TallyOptions {
+  /** These two default to what each result's `experiment` says. */
+  runs?: number;
+  earlyExit?: boolean;
+  /** The eval id of each planned attempt that has no result. */
+  missing?: readonly string[];
+}
+
+/** One experiment's numbers. What is not known is absent. Rates are fractions. */
+export interface Tally extends Record<Verdict, number> {
+  evals: number;
+  attempts: number;
+  /** Planned attempts with no result. */
+  missing: number;
+  /** Only the agent's errors count in the rate, as failures. */
+  errors: Partial<Record<Blame, number>>;
+  /** The mean of the evals' rates. */
+  passRate?: number;
+  interval?: Interval;
+  /** The rate if every missing attempt, and every error that is not the agent's, had failed; and had passed. */
+  bounds?: Interval;
+  /** Why there is no rate. */
+  noRate?: "early-exit" | "nothing-graded";
+  /** Over the evals that have at least k graded attempts. */
+  repeats?: { k: number; evals: number; passAtK: number; passPowerK: number };
+  /** Evals with a passing attempt. Early exit does not distort this. */
+  evalsWithPass: number;
+  /** Evals that both passed and failed. */
+  flaky: string[];
+  usage?: Usage;
+  /** The agent's and the judge's, over the attempts that have a cost. */
+  costUSD?: number;
+  costIsEstimate?: true;
+  /** Attempts whose agent used tokens that have no price. `costUSD` then understates. */
+  unpriced?: number;
+  costPerPassUSD?: number;
+  /** The sum over attempts. */
+  durationMs: number;
+}
+
+export interface EvalTrials extends Trials {
+  /** Attempts that are missing, or errored without the agent to blame. */
+  unknown: number;
+  results: EvalResult[];
+}
+
+export function tally(results: readonly EvalResult[], options: TallyOptions = {}): Tally {
+  const evals = trialsByEval(results, options.missing);
+  const counts: Record<Verdict, number> = { passed: 0, failed: 0, errored: 0, skipped: 0 };
+  const errors: Tally["errors"] = {};
+  for (const result of results) {
+    counts[result.verdict]++;
+    const blame = blameOf(result);
+    if (blame) errors[blame] = (errors[blame] ?? 0) + 1;
+  }
+  return {
+    evals: evals.size,
+    attempts: results.length,
+    ...counts,
+    missing: options.missing?.length ?? 0,
+    errors,
+    ...(isCutShort(results, options) ? { noRate: "early-exit" } : ratesOf([...evals.values()], options)),
+    evalsWithPass: [...evals.values()].filter(({ passes }) => passes > 0).length,
+    flaky: [...evals].flatMap(([id, { passes, attempts }]) => (passes > 0 && passes < attempts ? [id] : [])),
+    usage: sumUsage(results.map(({ usage }) => usage)),
+    ...costsOf(results, counts.passed),
+    durationMs: sum(results.map(({ durationMs }) => durationMs)),
+  };
+}
+
+export function trialsByEval(results: readonly EvalResult[], missing: readonly string[] = []): Map<string, EvalTrials> {
+  const evals = new Map<string, EvalTrials>();
+  const of = (id: string): EvalTrials => {
+    const trials = evals.get(id) ?? { passes: 0, attempts: 0, unknown: 0, results: [] };
+    evals.set(id, trials);
+    return trials;
+  };
+  for (const result of results) {
+    const [trials, standing] = [of(result.id), standingOf(result)];
+    trials.results.push(result);
+    if (standing === "pass") trials.passes++;
+    if (standing === "pass" || standing === "fail") trials.attempts++;
+    if (standing === "unknown") trials.unknown++;
+  }
+  for (const id of missing) of(id).unknown++;
+  return evals;
+}
+
+/** The trials as they would be if every unknown attempt had passed, or failed. */
+export function assuming(standing: "pass" | "fail", { passes, attempts, unknown }: EvalTrials): Trials {
+  return { passes: passes + (standing === "pass" ? unknown : 0), attempts: attempts + unknown };
+}
+
+/** Whether early exit dropped attempts. Stopping at the first pass inflates a rate. */
+export function isCutShort(results: readonly EvalResult[], options: TallyOptions = {}): boolean {
+  const stoppable = results.filter(({ experiment }) => options.earlyExit ?? experiment?.earlyExit);
+  return [...groupBy(stoppable, ({ id }) => id).values()].some((group) => {
+    const runs = options.runs ?? group[0]?.experiment?.runs ?? 1;
+    return group.length < runs && group.some(({ verdict }) => verdict === "passed");
+  });
+}
+
+function ratesOf(evals: EvalTrials[], options: TallyOptions): Partial<Tally> {
+  const graded = evals.filter(({ attempts }) => attempts > 0);
+  const counted = evals.filter(({ attempts, unknown }) => attempts + unknown > 0);
+  const bound = (standing: "pass" | "fail"): number =>
+    mean(counted.map((trials) => rateOf(assuming(standing, trials))));
+  const bounds: Interval | undefined = counted.length > 0 ? [bound("fail"), bound("pass")] : undefined;
+  const estimate = passRate(graded);
+  if (!estimate) return { noRate: "nothing-graded", bounds };
+  const k = options.runs ?? graded.reduce((most, { attempts, unknown }) => Math.max(most, attempts + unknown), 0);
+  return { passRate: estimate.rate, interval: estimate.interval, bounds, repeats: repeatsOf(graded, k) };
+}
+
+function repeatsOf(graded: Trials[], k: number): Tally["repeats"] {
+  const whole = graded.filter(({ attempts }) => attempts >= k);
+  if (k < 2 || whole.length === 0) return undefined;
+  const over = (metric: typeof passAtK): number => mean(whole.map((trials) => metric(trials, k)));
+  return { k, evals: whole.length, passAtK: over(passAtK), passPowerK: over(passPowerK) };
+}
+
+function costsOf(results: readonly EvalResult[], passed: number): Partial<Tally> {
+  const costUSD = sumKnown(results.map(totalCostOf));
+  if (costUSD === undefined) return {};
+  const unpriced = results.filter((result) => result.usage && agentCostOf(result) === undefined).length;
+  const isEstimate = results.some((result) => result.judgeCostUSD || agentCostOf(result) !== result.usage?.costUSD);
+  return {
+    costUSD,
+    ...(isEstimate && { costIsEstimate: true }),
+    ...(unpriced > 0 ? { unpriced } : passed > 0 && { costPerPassUSD: costUSD / passed }),
+  };
+}

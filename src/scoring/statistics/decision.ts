@@ -1,0 +1,39 @@
+import { type Difference, differenceOf } from "./difference.ts";
+import { exactTest, holm, type Pair, type Tails } from "./exact-test.ts";
+
+/** The 5% of false alarms is shared between the broad test and the tests of single evals. */
+const LEVEL = 0.025;
+
+/** So that rounding does not decide an interval which ends exactly at the margin. */
+const ROUNDING = 1e-12;
+
+export type Outcome = "worse" | "better" | "no-worse" | "inconclusive";
+
+export interface Decision {
+  outcome: Outcome;
+  difference: Difference;
+  /** Of the broad test. */
+  p: Tails;
+  /** The direction in which the suite as a whole moved beyond chance. */
+  shift?: keyof Tails;
+  /** The positions of the pairs that each moved beyond chance. */
+  beyondChance: Record<keyof Tails, Set<number>>;
+}
+
+/** Needs at least one pair. `margin` is the drop, as a fraction, that still counts as no worse. */
+export function decide(pairs: readonly Pair[], margin: number): Decision {
+  const difference = differenceOf(pairs);
+  const p = exactTest(pairs);
+  const single = pairs.map((pair) => exactTest([pair]));
+  const standing = (side: keyof Tails): Set<number> =>
+    holm(
+      single.map((tails) => tails[side]),
+      LEVEL,
+    );
+  const beyondChance = { worse: standing("worse"), better: standing("better") };
+  const leaning = difference.value < 0 ? "worse" : "better";
+  const shift = difference.value !== 0 && p[leaning] <= LEVEL ? leaning : undefined;
+  const moved = (["worse", "better"] as const).find((side) => shift === side || beyondChance[side].size > 0);
+  const outcome = moved ?? (difference.interval[0] > ROUNDING - margin ? "no-worse" : "inconclusive");
+  return { outcome, difference, p, shift, beyondChance };
+}

@@ -1,0 +1,50 @@
+import type { Pair } from "./exact-test.ts";
+import { type Interval, mean, rateOf, type Trials, Z } from "./interval.ts";
+
+/** Standard errors from zero at which a two-sided 95% test finds a change 80% of the time. */
+const POWER_Z = Z + 0.8416212335729143;
+
+/** The candidate's pass rate less the baseline's on this fixed suite, where only the attempts are random. */
+export interface Difference {
+  value: number;
+  interval: Interval;
+  variance: number;
+  /** The attempts a side that the estimate rests on, allowing for evals with fewer than others. */
+  size: number;
+}
+
+export function differenceOf(pairs: readonly Pair[]): Difference {
+  const value = mean(pairs.map(changeOf));
+  const variance = mean(pairs.map(varianceOf)) / pairs.length;
+  const size = pairs.length / mean(pairs.map((pair) => 1 / Math.min(pair.baseline.attempts, pair.candidate.attempts)));
+  // A score interval: were the truth `reach` away, the flips that went unseen would add reach / size to the variance.
+  // So reach² = Z² (variance + reach / size), and the interval has width even when every attempt agrees.
+  const unseen = (Z * Z) / (2 * size);
+  const reach = unseen + Math.sqrt(unseen * unseen + Z * Z * variance);
+  return { value, interval: [Math.max(-1, value - reach), Math.min(1, value + reach)], variance, size };
+}
+
+export function changeOf({ baseline, candidate }: Pair): number {
+  return rateOf(candidate) - rateOf(baseline);
+}
+
+/** The smallest change that this much data shows four times in five. Above 1, it could show none. */
+export function smallestChange({ variance, size }: Pick<Difference, "variance" | "size">): number {
+  // Even with no noise, the exact test needs several flips.
+  return Math.max(POWER_Z * Math.sqrt(variance), POWER_Z ** 2 / size);
+}
+
+/** About how many more attempts a side would put the interval clear of zero or of the margin, if the rates held. */
+export function attemptsToSettle({ value, variance, size }: Difference, margin: number): number | undefined {
+  const reach = Math.max(value + margin, Math.abs(value));
+  if (reach <= 0) return undefined;
+  const needed = (Z * Z * (variance * size + reach)) / reach ** 2;
+  return Math.ceil(Math.max(needed - size, size / 10));
+}
+
+/** One attempt shows no spread of its own. The squared change then stands in, which can only overstate it. */
+function varianceOf(pair: Pair): number {
+  if (pair.baseline.attempts < 2 || pair.candidate.attempts < 2) return changeOf(pair) ** 2;
+  const ofMean = (trials: Trials): number => (rateOf(trials) * (1 - rateOf(trials))) / (trials.attempts - 1);
+  return ofMean(pair.baseline) + ofMean(pair.candidate);
+}

@@ -1,0 +1,30 @@
+/** The two-sided 95% point of the normal distribution. */
+export const Z = 1.959963984540054;
+
+export type Interval = [low: number, high: number];
+
+/** The attempts of one eval that say something about the agent. */
+export interface Trials {
+  passes: number;
+  attempts: number;
+}
+
+export function mean(values: readonly number[]): number {
+  return sum(values) / values.length;
+}
+
+export function sum(values: readonly number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+export function rateOf({ passes, attempts }: Trials): number {
+  return passes / attempts;
+}
+
+/** Wilson's score interval. `size` need not be whole. */
+export function wilson(rate: number, size: number): Interval {
+  const pull = (Z * Z) / size;
+  const centre = (rate + pull / 2) / (1 + pull);
+  const reach = Math.sqrt(pull * rate * (1 - rate) + (pull * pull) / 4) / (1 + pull);
+  return [rate === 0 ? 0 : centre - reach, rate === 1 ? 1 : centre + reach];
+}
