@@ -177,6 +177,8 @@ export interface StoredResult {
   sandbox?: { provider: string; sandboxId: string; kept?: true; running?: true; expiresAt?: string };
   /** The locator of the attempt that this one grades again. It takes that attempt's place, and is no further sample. */
   replayOf?: string;
+  /** For a replay, which spends nothing on the agent: what the agent's own run took. */
+  original?: { usage?: Usage; costUSD?: number; durationMs: number };
   hasEvents?: boolean;
   hasTrace?: boolean;
   hasSources?: boolean;

@@ -57,7 +57,7 @@ export function explain(result: StoredResult, style: Style, detail: Detail): str
   ];
 }
 
-function explainError(result: StoredResult, style: Style, detail: Detail): string[] {
+export function explainError(result: StoredResult, style: Style, detail: Detail): string[] {
   const { error } = result;
   if (!error) return [];
   const cause = error.cause && !error.message.includes(error.cause.message) ? error.cause.message : undefined;

@@ -1,9 +1,9 @@
 import { lstatSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import type { EvalResult, RunSummary } from "../core/result.ts";
+import type { RunSummary } from "../core/result.ts";
 import type { Comparison } from "../results/comparison.ts";
 import { writeAtomically, writingTo } from "../results/disk.ts";
-import { toRunSummary } from "../results/summary.ts";
+import { toRunSummary, withoutSelection } from "../results/summary.ts";
 import type { RunReport } from "../runner/report.ts";
 import { jsonText } from "./json-text.ts";
 import { toJUnit } from "./junit.ts";
@@ -41,11 +41,6 @@ export function writeReportFile(path: string, content: string): void {
     const isSpecial = lstatSync(path, { throwIfNoEntry: false })?.isFile() === false;
     (isSpecial ? writeFileSync : writeAtomically)(path, content);
   });
-}
-
-/** Without the experiment's list of evals, which would make a report grow with the square of the suite. */
-export function withoutSelection(result: EvalResult): object {
-  return result.experiment ? { ...result, experiment: { ...result.experiment, selectedEvalIds: undefined } } : result;
 }
 
 export function toJsonSummary({ results, ...summary }: RunSummary): object {

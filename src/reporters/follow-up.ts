@@ -40,10 +40,12 @@ export interface KeptSandbox {
 export function keptSandboxesOf({ attempts }: RunReport): KeptSandbox[] {
   return attempts.flatMap(({ result, reused }) => {
     if (reused || !result.sandbox?.kept) return [];
-    const { running, expiresAt } = result.sandbox;
-    const state = (running ? "still running" : "suspended") + (expiresAt ? `, expires ${line(expiresAt)}` : "");
-    return [{ result, state, command: `niceeval sandbox enter ${result.locator}` }];
+    return [{ result, state: sandboxStateOf(result.sandbox), command: `niceeval sandbox enter ${result.locator}` }];
   });
+}
+
+export function sandboxStateOf({ running, expiresAt }: NonNullable<EvalResult["sandbox"]>): string {
+  return (running ? "still running" : "suspended") + (expiresAt ? `, expires ${line(expiresAt)}` : "");
 }
 
 export function countsOf({

@@ -1,7 +1,9 @@
 import type { EvalResult } from "../core/result.ts";
 import { plural } from "../core/text.ts";
+import type { Comparison } from "../results/comparison.ts";
 import type { FinishedAttempt, RunEvent, RunInfo } from "../runner/events.ts";
 import type { RunOutcome, RunReport } from "../runner/report.ts";
+import { comparisonLines } from "./comparison.ts";
 import { explain, isProblem, reasonOf, titleOf } from "./failure.ts";
 import {
   countsOf,
@@ -86,7 +88,7 @@ export function humanLive(progress: Progress, style: Style, rows: number): strin
   ]);
 }
 
-export function humanSummary(report: RunReport, style: Style): string[] {
+export function humanSummary(report: RunReport, comparisons: readonly Comparison[], style: Style): string[] {
   const problems = problemsOf(report);
   const kept = keptSandboxesOf(report).map(({ result, command, state }) => [
     titleIn(report, result, style),
@@ -103,6 +105,7 @@ export function humanSummary(report: RunReport, style: Style): string[] {
     unshown > 0 ? [`… and ${unshown} more. \`niceeval show\` lists them.`] : [],
     warningsOf(report).map((text) => `${style.yellow("warning:")} ${text}`),
     numbersTable(experimentsOf(report), style),
+    ...comparisons.map((comparison) => comparisonLines(comparison, style)),
     report.undone.map((undone) => style.yellow(describeUndone(undone))),
     kept.length > 0 ? ["Kept sandboxes", ...indent(table(kept))] : [],
     [outcomeLine(report, style), ...indent(report.reasons.flatMap((reason) => block(reason, 40, 2000)))],

@@ -68,10 +68,10 @@ export function heartbeat(profile: PlainProfile, { run, done, counts, running, s
   return record(profile, "progress", "progress", fields);
 }
 
-export function ciSummary(report: RunReport): string[] {
+export function ciSummary(report: RunReport, compared: string[]): string[] {
   const say = (word: string, fields: Fields): string => record("ci", word, word, fields);
   return [
-    ...problemLines(report, MAX_PROBLEMS.ci).map((each) => `  | ${each}`),
+    ...[...problemLines(report, MAX_PROBLEMS.ci), ...compared].map((each) => `  | ${each}`),
     ...warningsOf(report).map((message) => say("warning", { message })),
     ...experimentsOf(report).map((numbers) => say("rate", rateFields(numbers))),
     ...report.undone.map(({ experimentId, reason, count, evalIds }) =>
@@ -86,7 +86,7 @@ export function ciSummary(report: RunReport): string[] {
   ];
 }
 
-export function agentSummary(report: RunReport): string[] {
+export function agentSummary(report: RunReport, compared: string[]): string[] {
   const section = (name: string, lines: string[]): string[] => (lines.length > 0 ? [`${name}:`, ...indent(lines)] : []);
   return [
     `NICEEVAL RESULT ${report.outcome}`,
@@ -96,6 +96,7 @@ export function agentSummary(report: RunReport): string[] {
       report.reasons.flatMap((reason) => block(reason, 40, 2000)),
     ),
     ...section("experiments", numbersTable(experimentsOf(report), plain)),
+    ...section("comparison", compared),
     ...section("undone", report.undone.map(describeUndone)),
     ...section(
       "snapshots",

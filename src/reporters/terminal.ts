@@ -1,12 +1,14 @@
 import { printable } from "../core/text.ts";
+import type { Comparison } from "../results/comparison.ts";
 import type { RunEvent } from "../runner/events.ts";
 import type { RunReport } from "../runner/report.ts";
+import { comparisonLines } from "./comparison.ts";
 import { humanEvent, humanLive, humanSummary } from "./human.ts";
 import { LiveRegion } from "./live-region.ts";
 import { write, writeLines } from "./output.ts";
 import { agentSummary, ciSummary, heartbeat, plainEvent, type PlainProfile } from "./plain.ts";
 import { Progress } from "./progress.ts";
-import { styleFor } from "./style.ts";
+import { plain, styleFor } from "./style.ts";
 
 const FRAME_MS = 100;
 const HEARTBEAT_MS: Record<PlainProfile, number> = { ci: 60_000, agent: 30_000 };
@@ -19,7 +21,7 @@ export interface TerminalReporter {
   onEvent(event: RunEvent): void;
   /** Shows whole lines that the user's own code wrote. */
   print(text: string, stream: "stdout" | "stderr"): void;
-  finish(report: RunReport): void;
+  finish(report: RunReport, comparisons?: readonly Comparison[]): void;
   /** Restores the terminal, for a run that could not start. */
   close(): void;
 }
@@ -72,9 +74,9 @@ function humanReporter(): TerminalReporter {
       if (lines.length > 0) show(stderr, `${lines.join("\n")}\n`);
     },
     print: (text, stream) => show(process[stream], wholeLines(text)),
-    finish(report) {
+    finish(report, comparisons = []) {
       close();
-      writeLines(stdout, humanSummary(report, styleFor(stdout)));
+      writeLines(stdout, humanSummary(report, comparisons, styleFor(stdout)));
     },
     close,
   };
@@ -94,9 +96,10 @@ function plainReporter(profile: PlainProfile): TerminalReporter {
     },
     // Programs read stdout, so nothing of the user's goes there.
     print: (text) => write(process.stderr, wholeLines(text)),
-    finish(report) {
+    finish(report, comparisons = []) {
       clearInterval(timer);
-      writeLines(process.stdout, profile === "ci" ? ciSummary(report) : agentSummary(report));
+      const compared = comparisons.flatMap((comparison) => comparisonLines(comparison, plain));
+      writeLines(process.stdout, (profile === "ci" ? ciSummary : agentSummary)(report, compared));
     },
     close: () => clearInterval(timer),
   };

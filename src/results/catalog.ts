@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { groupBy } from "../core/collections.ts";
 import { shortHash } from "../core/hash.ts";
-import { standingOf } from "../core/result.ts";
+import { standingOf, type StoredResult } from "../core/result.ts";
 import { subfoldersOf, writeAtomically } from "./disk.ts";
 import type { Warn } from "./format.ts";
 import { describeSkip, newestFirst, readAttempt, readAttempts, readSnapshot } from "./snapshot-reader.ts";
@@ -21,7 +21,6 @@ export interface Entry {
   fingerprint?: string;
   replayOf?: string;
   carried?: true;
-  /** A replay that errored without the agent to blame. It says nothing, so it hides nothing. */
   void?: true;
 }
 
@@ -41,6 +40,7 @@ export class Catalog {
   readonly #snapshots = new Map<string, StoredSnapshot | undefined>();
   readonly #loaded = new Map<Entry, StoredAttempt>();
   #byEval = new Map<string, Entry[]>();
+  #byLocator: Map<string, Entry> | undefined;
   #unsaved: Index | undefined;
   #trustsCache = false;
 
@@ -60,6 +60,11 @@ export class Catalog {
   /** Newest first. */
   entriesOf(evalId: string): readonly Entry[] {
     return this.#byEval.get(evalId) ?? [];
+  }
+
+  find(locator: string): Entry | undefined {
+    this.#byLocator ??= new Map([...this.#byEval.values()].flat().map((entry) => [entry.locator, entry]));
+    return this.#byLocator.get(locator);
   }
 
   /** Undefined when the attempt has been damaged or deleted, and no older snapshot has a copy. */
@@ -123,6 +128,7 @@ export class Catalog {
       return snapshot ? [{ dir: name, startedAt: snapshot.meta.startedAt, snapshot }] : [];
     });
     this.#trustsCache = usable !== undefined;
+    this.#byLocator = undefined;
     this.#loaded.clear();
     const held = new Set<string>();
     for (const { dir: name, startedAt, snapshot } of found.sort(newestFirst)) {
@@ -146,6 +152,11 @@ export class Catalog {
   }
 }
 
+/** A replay that errored without the agent to blame says nothing, so it hides nothing. */
+export function isVoidReplay(result: StoredResult): boolean {
+  return result.replayOf !== undefined && standingOf(result) === "unknown";
+}
+
 function sealOf(body: string): string {
   return `${CACHE_VERSION} ${shortHash(body)}`;
 }
@@ -154,7 +165,7 @@ function toEntry(snapshot: string, { folder, result, locator }: StoredAttempt): 
   const { id: evalId, attempt, fingerprint, replayOf } = result;
   const entry: Entry = { snapshot, folder, evalId, attempt, locator, fingerprint, replayOf };
   if (result.artifactBase) entry.carried = true;
-  if (replayOf && standingOf(result) === "unknown") entry.void = true;
+  if (isVoidReplay(result)) entry.void = true;
   return entry;
 }
 

@@ -7,7 +7,7 @@ import { attemptsToSettle, changeOf, smallestChange } from "../scoring/statistic
 import type { Tails } from "../scoring/statistics/exact-test.ts";
 import { type Interval, mean, type Trials } from "../scoring/statistics/interval.ts";
 import type { Side } from "./sides.ts";
-import { assuming, type EvalTrials, isCutShort, type Tally, tally, trialsByEval } from "./tally.ts";
+import { asItRan, assuming, type EvalTrials, isCutShort, type Tally, tally, trialsByEval } from "./tally.ts";
 
 export const DEFAULT_MARGIN = 0.05;
 
@@ -176,9 +176,17 @@ function movedEvals(pairs: EvalPair[], { beyondChance }: Decision): MovedEval[] 
     );
 }
 
+/** A file that only one side read is no change: how far an eval gets depends on the agent. */
 function hasChangedDefinition(pair: EvalPair): boolean {
-  const [before, after] = [pair.baseline, pair.candidate].map(({ results }) => results[0]?.inputs?.parts.eval);
-  return before !== undefined && after !== undefined && before !== after;
+  const [before, after] = [pair.baseline, pair.candidate].map(({ results }) => definitionOf(results[0]));
+  const [read = {}, readNow = {}] = [pair.baseline, pair.candidate].map(({ results }) => results[0]?.inputs?.files);
+  const hasChangedFile = Object.entries(read).some(([path, hash]) => (readNow[path] ?? hash) !== hash);
+  return hasChangedFile || (before !== undefined && after !== undefined && before !== after);
+}
+
+function definitionOf(result: EvalResult | undefined): string | undefined {
+  const parts = Object.entries(result?.inputs?.parts ?? {}).filter(([name]) => /^eval(:|$)/.test(name));
+  return parts.length > 0 ? canonicalJson(Object.fromEntries(parts)) : undefined;
 }
 
 function powerOf({ difference }: Decision, margin: number): Comparison["power"] {
@@ -189,7 +197,11 @@ function powerOf({ difference }: Decision, margin: number): Comparison["power"] 
 /** Over the evals that have the measure on both sides, so that like is set against like. */
 function means(pairs: EvalPair[], measure: (result: EvalResult) => number | undefined): Both<number> | undefined {
   const meanOf = ({ results }: EvalTrials): number =>
-    mean(results.flatMap((result) => (["pass", "fail"].includes(standingOf(result)) ? (measure(result) ?? []) : [])));
+    mean(
+      results.flatMap((result) =>
+        ["pass", "fail"].includes(standingOf(result)) ? (measure(asItRan(result)) ?? []) : [],
+      ),
+    );
   const known = pairs
     .map((pair) => ({ baseline: meanOf(pair.baseline), candidate: meanOf(pair.candidate) }))
     .filter(({ baseline, candidate }) => !Number.isNaN(baseline + candidate));

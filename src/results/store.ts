@@ -96,8 +96,7 @@ export class Store {
   #findIn(newest: StoredSnapshot, locator: string): StoredAttempt | undefined {
     if (this.#isOneSnapshot) return this.attemptsIn(newest).find((attempt) => attempt.locator === locator);
     const catalog = this.#catalogOf(newest);
-    const entries = catalog.evalIds().flatMap((evalId) => catalog.entriesOf(evalId));
-    const entry = entries.find((candidate) => candidate.locator === locator);
+    const entry = catalog.find(locator);
     return entry && catalog.load(entry);
   }
 

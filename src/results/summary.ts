@@ -1,4 +1,4 @@
-import { agentCostOf, type RunSummary, type Verdict } from "../core/result.ts";
+import { agentCostOf, type EvalResult, type RunSummary, type Verdict } from "../core/result.ts";
 import { sumKnown, sumUsage } from "../core/usage.ts";
 
 export type RunFacts = Pick<RunSummary, "name" | "agent" | "model" | "startedAt" | "completedAt" | "results">;
@@ -19,4 +19,9 @@ export function toRunSummary({ name, agent, model, startedAt, completedAt, resul
     estimatedCostUSD: sumKnown(results.map(agentCostOf)),
     results,
   };
+}
+
+/** Without the experiment's list of evals, which would make a report grow with the square of the suite. */
+export function withoutSelection(result: EvalResult): object {
+  return result.experiment ? { ...result, experiment: { ...result.experiment, selectedEvalIds: undefined } } : result;
 }

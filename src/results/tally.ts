@@ -1,6 +1,14 @@
 import { groupBy } from "../core/collections.ts";
 import type { Blame } from "../core/errors.ts";
-import { agentCostOf, blameOf, type EvalResult, standingOf, totalCostOf, type Verdict } from "../core/result.ts";
+import {
+  agentCostOf,
+  blameOf,
+  type EvalResult,
+  standingOf,
+  type StoredResult,
+  totalCostOf,
+  type Verdict,
+} from "../core/result.ts";
 import { sumKnown, sumUsage, type Usage } from "../core/usage.ts";
 import { type Interval, mean, rateOf, sum, type Trials } from "../scoring/statistics/interval.ts";
 import { passAtK, passPowerK } from "../scoring/statistics/pass-at-k.ts";
@@ -52,7 +60,8 @@ export interface EvalTrials extends Trials {
   results: EvalResult[];
 }
 
-export function tally(results: readonly EvalResult[], options: TallyOptions = {}): Tally {
+export function tally(stored: readonly EvalResult[], options: TallyOptions = {}): Tally {
+  const results = stored.map(asItRan);
   const evals = trialsByEval(results, options.missing);
   const counts: Record<Verdict, number> = { passed: 0, failed: 0, errored: 0, skipped: 0 };
   const errors: Tally["errors"] = {};
@@ -74,6 +83,14 @@ export function tally(results: readonly EvalResult[], options: TallyOptions = {}
     ...costsOf(results, counts.passed),
     durationMs: sum(results.map(({ durationMs }) => durationMs)),
   };
+}
+
+/** A replay spends nothing on the agent. What the agent's work took is that of its original. */
+export function asItRan<Result extends StoredResult>(result: Result): Result {
+  const { original } = result;
+  return original
+    ? { ...result, usage: original.usage, estimatedCostUSD: original.costUSD, durationMs: original.durationMs }
+    : result;
 }
 
 export function trialsByEval(results: readonly EvalResult[], missing: readonly string[] = []): Map<string, EvalTrials> {

@@ -1,4 +1,9 @@
 import type { Command } from "../command.ts";
+import { clean } from "./clean.ts";
+import { compare } from "./compare.ts";
+import { exportResults } from "./export.ts";
+import { merge } from "./merge.ts";
+import { show } from "./show.ts";
 
 /** In the order of `--help`. */
-export const commands: Command[] = [];
+export const commands: Command[] = [show, compare, merge, exportResults, clean];

@@ -1,0 +1,45 @@
+import type { Options } from "yargs";
+import { UsageError } from "../../core/errors.ts";
+import { defineCommand } from "../command.ts";
+
+export const comparisonOptions = {
+  margin: {
+    type: "number",
+    requiresArg: true,
+    defaultDescription: "5",
+    describe: "The drop, in percentage points, that `no-worse` must rule out",
+    coerce: toFraction,
+  },
+  require: { choices: ["no-worse"], describe: "Exit 3 unless the outcome is no-worse or better" },
+} as const satisfies Record<string, Options>;
+
+export const compare = defineCommand({
+  usage: "compare <baseline> <candidate>",
+  describe: "Say whether the candidate is better, worse or no worse than the baseline",
+  options: (parser) =>
+    parser
+      .positional("baseline", {
+        type: "string",
+        demandOption: true,
+        describe: "An experiment id, a snapshot or a results folder",
+      })
+      .positional("candidate", { type: "string", demandOption: true, describe: "Likewise" })
+      .options({
+        ...comparisonOptions,
+        experiment: { type: "string", requiresArg: true, describe: "Of results folders, compare only this experiment" },
+        json: { type: "boolean", describe: "Print one JSON document" },
+        markdown: { type: "string", describe: "Write a pull-request comment to this path, or with no path print it" },
+      })
+      .example("$0 compare prompt/old prompt/new", "Two experiments")
+      .example("$0 compare ./main-results .niceeval", "The same experiments, before and after")
+      .epilogue("Exits 1 for worse, 2 for sides that cannot be compared, and 3 when errors could hide a regression."),
+  async run(args) {
+    const { runCompare } = await import("../../reporters/commands/compare.ts");
+    return runCompare(args);
+  },
+});
+
+function toFraction(points: number): number {
+  if (points >= 0 && points < 100) return points / 100;
+  throw new UsageError("--margin takes percentage points, from 0 to under 100", "For example: --margin 5");
+}

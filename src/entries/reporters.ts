@@ -1,0 +1,1 @@
+export { Artifacts, Json, JUnit } from "../reporters/public.ts";

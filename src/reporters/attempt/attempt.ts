@@ -1,0 +1,120 @@
+import { UsageError } from "../../core/errors.ts";
+import { lastReply } from "../../core/events.ts";
+import { agentCostOf, blameOf, type EvalResult, type SourceText } from "../../core/result.ts";
+import { plural } from "../../core/text.ts";
+import { shown } from "../../results/disk.ts";
+import type { StoredAttempt } from "../../results/stored-attempt.ts";
+import { withoutSelection } from "../../results/summary.ts";
+import { asItRan } from "../../results/tally.ts";
+import { assertionTitle, explainAssertion, explainError, titleOf } from "../failure.ts";
+import { sandboxStateOf } from "../follow-up.ts";
+import { block, dollars, duration, indent, line, listed, quantity } from "../format.ts";
+import { type Style, table, VERDICTS } from "../style.ts";
+import { diffLines } from "./diff.ts";
+import { executionLines } from "./execution.ts";
+import { sourceLines } from "./source.ts";
+import { timingLines } from "./timing.ts";
+
+export interface AttemptViews {
+  eval?: boolean;
+  execution?: boolean;
+  /** Empty, `summary` or `full`. */
+  timing?: string;
+  /** A path, or empty for all. */
+  diff?: string;
+}
+
+export async function attemptDocument(attempt: StoredAttempt): Promise<object> {
+  return {
+    ...withoutSelection(attempt.toEvalResult()),
+    blame: blameOf(attempt.result),
+    snapshot: shown(attempt.snapshot.dir),
+    events: await attempt.events(),
+    diff: await attempt.diff(),
+    trace: await attempt.trace(),
+    o11y: await attempt.o11y(),
+    agentSetup: await attempt.agentSetup(),
+    sources: await attempt.sources(),
+  };
+}
+
+export async function attemptLines(attempt: StoredAttempt, views: AttemptViews, style: Style): Promise<string[]> {
+  if (!["", "summary", "full"].includes(views.timing ?? "")) {
+    throw new UsageError(`--timing=${views.timing} is not known`, "Use --timing, --timing=summary or --timing=full.");
+  }
+  const result = attempt.toEvalResult();
+  const sections: string[][] = [];
+  if (views.eval) sections.push(sourceLines(result, await attempt.sources(), await attempt.events(), style));
+  if (views.execution) sections.push(executionLines(await attempt.events(), style));
+  if (views.timing !== undefined)
+    sections.push(timingLines(result, await attempt.trace(), views.timing === "full", style));
+  if (views.diff !== undefined) sections.push(diffLines(await attempt.diff(), views.diff, style));
+  const body = sections.length > 0 ? sections : await summarySections(attempt, result, style);
+  const verdict = style[VERDICTS[result.verdict].colour](result.verdict);
+  const title = `${style.bold(titleOf(result, style))} ${verdict}  ${style.dim(line(attempt.locator))}`;
+  return [title, ...body.filter((lines) => lines.length > 0).flatMap((lines) => ["", ...lines])];
+}
+
+async function summarySections(attempt: StoredAttempt, result: EvalResult, style: Style): Promise<string[][]> {
+  const [sources = [], events = [], diff] = await Promise.all([attempt.sources(), attempt.events(), attempt.diff()]);
+  const detail = { sourceLines: linesOf(sources), maxAssertions: Infinity, maxLines: 40 };
+  const changed = Object.entries(diff?.files ?? {}).flatMap(([path, { net }]) => (net === "none" ? [] : [path]));
+  const reply = lastReply(events);
+  const next = [
+    sources.length > 0 && "--eval",
+    events.length > 0 && "--execution",
+    result.phases && "--timing",
+    changed.length > 0 && "--diff",
+  ].filter(Boolean);
+  return [
+    explainError(result, style, detail),
+    result.skipReason ? [`Skipped: ${line(result.skipReason, 1000)}`] : [],
+    result.assertions.flatMap((assertion) =>
+      assertion.outcome === "passed" && !assertion.judge
+        ? assertionTitle(assertion, style)
+        : explainAssertion(assertion, style, detail),
+    ),
+    (result.diagnostics ?? []).flatMap(({ level, code, message, count = 1 }) => [
+      `${style.yellow(`${line(level)}:`)} ${line(code)}${count > 1 ? ` (${count} times)` : ""}`,
+      ...indent(block(message, 25)),
+    ]),
+    reply ? [style.dim("Last reply"), ...indent(block(reply, 8))] : [],
+    table(factsOf(asItRan(result), changed).map(([name, value]) => [style.dim(name), line(value, 400)])),
+    next.length > 0
+      ? [`${style.dim("Next")}  ${style.cyan(`niceeval show ${line(attempt.locator)} ${next.join(" ")}`)}`]
+      : [],
+  ];
+}
+
+function factsOf(result: EvalResult, changed: string[]): [string, string][] {
+  const { usage, sandbox, judgeCostUSD, locator } = result;
+  const cost = agentCostOf(result);
+  const buckets = {
+    in: usage?.inputTokens,
+    "cache read": usage?.cacheReadTokens,
+    "cache write": usage?.cacheWriteTokens,
+    out: usage?.outputTokens,
+  };
+  const facts = {
+    Eval: result.description,
+    Agent: [result.agent, result.model].filter(Boolean).join(", "),
+    Time: [duration(result.durationMs), result.startedAt].filter(Boolean).join(", from "),
+    Tokens: Object.entries(buckets)
+      .flatMap(([name, count]) => (count ? [`${quantity(count)} ${name}`] : []))
+      .join(", "),
+    Cost: cost === undefined ? undefined : `${dollars(cost)}${cost === usage?.costUSD ? "" : " (estimated)"}`,
+    Judge: judgeCostUSD === undefined ? undefined : dollars(judgeCostUSD),
+    Changed: changed.length > 0 ? `${plural(changed.length, "file")}: ${listed(changed)}` : undefined,
+    Sandbox: sandbox?.kept
+      ? `${sandbox.provider}, kept (${sandboxStateOf(sandbox)}): niceeval sandbox enter ${locator}`
+      : sandbox?.provider,
+    "Replay of": result.replayOf,
+  };
+  return Object.entries(facts).flatMap(([name, value]) => (value ? [[name, value]] : []));
+}
+
+function linesOf(sources: SourceText[]): Record<string, string> {
+  return Object.fromEntries(
+    sources.flatMap(({ path, content }) => content.split("\n").map((text, at) => [`${path}:${at + 1}`, text])),
+  );
+}

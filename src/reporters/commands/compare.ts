@@ -1,0 +1,62 @@
+import { UsageError } from "../../core/errors.ts";
+import type { ExitCode } from "../../core/exit-codes.ts";
+import { type Comparison, compareSides, comparisonExitCode } from "../../results/comparison.ts";
+import { RESULTS_DIR } from "../../results/format.ts";
+import { resolveSide, type Side } from "../../results/sides.ts";
+import { comparisonLines, comparisonMarkdown } from "../comparison.ts";
+import { writeReportFile } from "../files.ts";
+import { jsonText } from "../json-text.ts";
+import { warn, write, writeLines } from "../output.ts";
+import { styleFor } from "../style.ts";
+
+const GRAVEST_FIRST: Comparison["outcome"][] = ["worse", "inconclusive", "no-worse", "better"];
+
+export interface CompareArguments {
+  baseline: string;
+  candidate: string;
+  margin?: number;
+  require?: "no-worse";
+  experiment?: string;
+  json?: boolean;
+  markdown?: string;
+}
+
+export function runCompare(args: CompareArguments): ExitCode {
+  if (args.json && args.markdown === "")
+    throw new UsageError("--json and --markdown cannot both print", "Give --markdown a path.");
+  const [baseline, candidate] = [sidesOf(args.baseline, args.experiment), sidesOf(args.candidate, args.experiment)];
+  const comparisons = compareSides(baseline, candidate, args.margin);
+  if (baseline.length > 1 && candidate.length > 1) warnOfUnpaired([...baseline, ...candidate], comparisons);
+  const markdown = (): string => comparisons.map((comparison) => comparisonMarkdown(comparison)).join("\n");
+  if (args.markdown) writeReportFile(args.markdown, markdown());
+  if (args.json) write(process.stdout, jsonText(toDocument(comparisons)));
+  else if (args.markdown === "") write(process.stdout, markdown());
+  else
+    writeLines(
+      process.stdout,
+      comparisons.flatMap((each) => ["", ...comparisonLines(each, styleFor(process.stdout))]).slice(1),
+    );
+  return comparisonExitCode(comparisons, args.require);
+}
+
+function sidesOf(text: string, experiment: string | undefined): Side[] {
+  const sides = resolveSide(RESULTS_DIR, text, warn);
+  const chosen = sides.filter(({ experimentId }) => experiment === undefined || experimentId === experiment);
+  if (chosen.length > 0) return chosen;
+  throw new UsageError(
+    `${text} has no results of "${experiment}"`,
+    `It has: ${sides.map((side) => side.experimentId).join(", ")}`,
+  );
+}
+
+function warnOfUnpaired(sides: Side[], comparisons: Comparison[]): void {
+  const paired = new Set(comparisons.map(({ candidate }) => candidate.experimentId));
+  for (const { experimentId, label } of sides) if (!paired.has(experimentId)) warn(`${label} is on one side only`);
+}
+
+/** With several experiments, the top level is the gravest comparison, and `comparisons` has them all. */
+function toDocument(comparisons: Comparison[]): object {
+  const rank = ({ outcome }: Comparison): number => GRAVEST_FIRST.indexOf(outcome);
+  const [gravest] = comparisons.toSorted((a, b) => rank(a) - rank(b));
+  return { ...gravest, ...(comparisons.length > 1 && { comparisons }) };
+}

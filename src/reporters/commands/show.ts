@@ -1,0 +1,56 @@
+import { UsageError } from "../../core/errors.ts";
+import { ExitCode } from "../../core/exit-codes.ts";
+import { shown } from "../../results/disk.ts";
+import { decodeAttemptLocator } from "../../results/locator.ts";
+import { type Query, select, type Selected } from "../../results/selection.ts";
+import type { AttemptViews } from "../attempt/attempt.ts";
+import { jsonText } from "../json-text.ts";
+import { warn, write, writeLines } from "../output.ts";
+import { historyOf, historyLines, overviewDocument, overviewLines } from "../overview.ts";
+import { styleFor } from "../style.ts";
+
+export interface ShowArguments extends Query, AttemptViews {
+  history?: boolean;
+  json?: boolean;
+}
+
+export async function runShow(typed: ShowArguments): Promise<ExitCode> {
+  const args = reclaimLocator(typed);
+  const selected = select(args, warn);
+  const output = await (selected.attempt ? showAttempt(selected.attempt, args) : showResults(selected, args));
+  if (Array.isArray(output)) writeLines(process.stdout, output);
+  else write(process.stdout, jsonText(output));
+  return ExitCode.holds;
+}
+
+/** In `show --diff @locator`, the parser takes the locator for the flag's optional value. */
+function reclaimLocator(args: ShowArguments): ShowArguments {
+  const flag = (["diff", "timing"] as const).find((name) => decodeAttemptLocator(args[name] ?? "").valid);
+  return flag && args.targets.length === 0 ? { ...args, targets: [args[flag] ?? ""], [flag]: "" } : args;
+}
+
+async function showAttempt(attempt: NonNullable<Selected["attempt"]>, args: ShowArguments): Promise<object | string[]> {
+  if (args.history)
+    throw new UsageError("--history is for evals, not for one attempt", "Give eval prefixes, or nothing.");
+  const { attemptDocument, attemptLines } = await import("../attempt/attempt.ts");
+  return args.json ? attemptDocument(attempt) : attemptLines(attempt, args, styleFor(process.stdout));
+}
+
+async function showResults(selected: Selected, args: ShowArguments): Promise<object | string[]> {
+  const view = (["eval", "execution", "timing", "diff"] as const).find(
+    (name) => args[name] !== undefined && args[name] !== false,
+  );
+  if (view) {
+    const [only, another] = [...selected.experiments.values()].flat();
+    if (only && !another) return showAttempt(only, args);
+    throw new UsageError(
+      `--${view} shows one attempt`,
+      `Name it: niceeval show ${only?.locator ?? "@locator"} --${view}`,
+    );
+  }
+  if (args.json) return args.history ? { snapshots: historyOf(selected) } : overviewDocument(selected);
+  if (selected.experiments.size === 0)
+    return [`No results in ${shown(selected.store.root)} yet. Make some with \`niceeval run\`.`];
+  const style = styleFor(process.stdout);
+  return args.history ? historyLines(selected, style) : overviewLines(selected, args, style);
+}

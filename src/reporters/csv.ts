@@ -1,0 +1,43 @@
+import { stringify } from "csv-stringify/sync";
+import { agentCostOf, blameOf, type EvalResult } from "../core/result.ts";
+import { printable } from "../core/text.ts";
+import { asItRan } from "../results/tally.ts";
+import { reasonOf } from "./failure.ts";
+import { line } from "./format.ts";
+
+/** A spreadsheet reads a cell that starts like this as a formula, even after spaces or in full-width forms. */
+const FORMULA_START = /^\s*[=+\-@＝＋－＠]/;
+
+const COLUMNS: Record<string, (result: EvalResult) => string | number | undefined> = {
+  experiment: (result) => result.experimentId,
+  eval: (result) => result.id,
+  attempt: (result) => result.attempt + 1,
+  verdict: (result) => result.verdict,
+  blame: blameOf,
+  error_code: (result) => result.error?.code,
+  reason: (result) => (result.verdict === "passed" ? undefined : line(reasonOf(result), 1000)),
+  locator: (result) => result.locator,
+  agent: (result) => result.agent,
+  model: (result) => result.model,
+  started_at: (result) => result.startedAt,
+  duration_ms: (result) => result.durationMs,
+  input_tokens: (result) => result.usage?.inputTokens,
+  cache_read_tokens: (result) => result.usage?.cacheReadTokens,
+  cache_write_tokens: (result) => result.usage?.cacheWriteTokens,
+  output_tokens: (result) => result.usage?.outputTokens,
+  cost_usd: agentCostOf,
+  judge_cost_usd: (result) => result.judgeCostUSD,
+  description: (result) => result.description,
+  tags: (result) => result.tags?.join(" "),
+};
+
+/** One row for each attempt. What is not known is an empty cell. */
+export function toCsv(results: readonly EvalResult[]): string {
+  const rows = results.map(asItRan).map((result) => Object.values(COLUMNS).map((cell) => cell(result)));
+  // Quoted, since a spreadsheet may also split cells at a semicolon or a tab.
+  return stringify([Object.keys(COLUMNS), ...rows], { cast: { string: inert }, quoted_match: /[;\t]/ });
+}
+
+function inert(text: string): string {
+  return FORMULA_START.test(text) ? `'${printable(text)}` : printable(text);
+}

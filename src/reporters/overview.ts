@@ -1,0 +1,174 @@
+import { groupBy } from "../core/collections.ts";
+import { compareText } from "../core/json.ts";
+import { type EvalResult, totalCostOf } from "../core/result.ts";
+import { plural } from "../core/text.ts";
+import { shown } from "../results/disk.ts";
+import type { Query, Selected } from "../results/selection.ts";
+import { type Side, toSide } from "../results/sides.ts";
+import { withoutSelection } from "../results/summary.ts";
+import { asItRan, type Tally, tally } from "../results/tally.ts";
+import { isProblem, reasonOf, titleOf } from "./failure.ts";
+import { dollars, duration, indent, line, listed, shellWord } from "./format.ts";
+import { type ExperimentNumbers, NUMBER_HEADINGS, numberCells, numbersTable } from "./numbers.ts";
+import { markOf, type Style, table } from "./style.ts";
+
+const MAX_EVALS = 50;
+const MAX_PROBLEMS = 20;
+const MAX_MARKS = 10;
+
+export interface HistoryRow extends Tally {
+  experimentId: string;
+  startedAt: string;
+  dir: string;
+  finished: boolean;
+  reused: number;
+  replayed: number;
+  /** Only where one eval is selected. */
+  locators?: string[];
+}
+
+export function overviewDocument(selected: Selected): object {
+  const sides = sidesOf(selected);
+  return {
+    experiments: sides.map(numbersOf),
+    skipped: selected.store.skipped,
+    results: sides.flatMap(({ results }) => results.map(withoutSelection)),
+  };
+}
+
+export function overviewLines(selected: Selected, query: Query, style: Style): string[] {
+  const sides = sidesOf(selected);
+  const results = sides.flatMap((side) => side.results);
+  const evals = new Map([...groupBy(results, ({ id }) => id)].sort(([a], [b]) => compareText(a, b)));
+  const telling = results.find(isProblem) ?? results[0];
+  const source = query.run === undefined ? "" : ` --run ${shellWord(query.run)}`;
+  const sections = [
+    ...(evals.size === 1
+      ? [attemptRows(results, style)]
+      : [evalGrid(evals, sides, style), problemRows(results, style)]),
+    numbersTable(sides.map(numbersOf), style),
+    sides.flatMap(({ experimentId, missing = [] }) =>
+      missing.length > 0
+        ? [
+            style.yellow(
+              `${line(experimentId)} is incomplete: no result for ${plural(missing.length, "planned attempt")} (${listed([...new Set(missing)])})`,
+            ),
+          ]
+        : [],
+    ),
+    telling ? [`${style.dim("Next")}  ${style.cyan(`niceeval show ${line(telling.locator ?? "")}${source}`)}`] : [],
+  ];
+  return sections
+    .filter((lines) => lines.length > 0)
+    .flatMap((lines) => ["", ...lines])
+    .slice(1);
+}
+
+export function historyOf({ store, experiments, wanted }: Selected): HistoryRow[] {
+  return [...experiments].flatMap(([experimentId, current]) => {
+    const isOneEval = new Set(current.map(({ result }) => result.id)).size === 1;
+    return store.snapshotsOf(experimentId).flatMap((snapshot) => {
+      const attempts = store.attemptsIn(snapshot).filter(({ result }) => wanted(result.id));
+      if (attempts.length === 0) return [];
+      const results = attempts.map((attempt) => attempt.toEvalResult());
+      return {
+        experimentId,
+        startedAt: snapshot.meta.startedAt,
+        dir: shown(snapshot.dir),
+        finished: snapshot.meta.completedAt !== undefined && snapshot.damaged.size === 0,
+        reused: results.filter(({ artifactBase }) => artifactBase).length,
+        replayed: results.filter(({ artifactBase, replayOf }) => replayOf && !artifactBase).length,
+        locators: isOneEval ? attempts.map(({ locator }) => locator) : undefined,
+        ...tally(results),
+      };
+    });
+  });
+}
+
+export function historyLines(selected: Selected, style: Style): string[] {
+  return [...groupBy(historyOf(selected), ({ experimentId }) => experimentId)]
+    .flatMap(([experimentId, rows]) => {
+      const cells = rows.map((row) => {
+        const notes = [
+          row.reused > 0 && `${row.reused} reused`,
+          row.replayed > 0 && `${row.replayed} replayed`,
+          !row.finished && "incomplete",
+        ];
+        const where = row.locators ? style.cyan(listed(row.locators, 3)) : style.dim(line(row.dir, 400));
+        return [
+          line(row.startedAt.slice(0, 19).replace("T", " ")),
+          ...numberCells(row).slice(0, 7),
+          notes.filter(Boolean).join(", "),
+          where,
+        ];
+      });
+      const [heading = "", ...lines] = table(cells, ["Started (UTC)", ...NUMBER_HEADINGS.slice(1, 8), "", ""]);
+      return ["", style.bold(line(experimentId)), ...indent([style.dim(heading), ...lines])];
+    })
+    .slice(1);
+}
+
+function sidesOf({ store, experiments, wanted }: Selected): Side[] {
+  return [...experiments].map(([id, attempts]) => toSide(store, id, attempts, wanted));
+}
+
+function numbersOf(side: Side): ExperimentNumbers {
+  const { agent = "", model } = side.results[0] ?? {};
+  return { id: side.experimentId, agent, model, ...tally(side.results, side) };
+}
+
+/** Evals against experiments. Of a large suite, only those that need attention. */
+function evalGrid(evals: Map<string, EvalResult[]>, sides: Side[], style: Style): string[] {
+  const worthShowing = [...evals].filter(([, results]) => evals.size <= MAX_EVALS || results.some(isProblem));
+  const rows = worthShowing.slice(0, MAX_EVALS).map(([id, results]) => [
+    line(id, 70),
+    ...sides.map((side) =>
+      marksOf(
+        results.filter(({ experimentId }) => experimentId === side.experimentId),
+        style,
+      ),
+    ),
+  ]);
+  if (rows.length === 0) return [];
+  const [heading = "", ...lines] = table(rows, ["Eval", ...sides.map(({ experimentId }) => line(experimentId, 40))]);
+  const rest =
+    evals.size > rows.length
+      ? [style.dim(`… and ${plural(evals.size - rows.length, "more eval")}. Name a prefix to see them.`)]
+      : [];
+  return [style.dim(heading), ...lines, ...rest];
+}
+
+function marksOf(results: EvalResult[], style: Style): string {
+  if (results.length <= MAX_MARKS) return results.map(({ verdict }) => markOf(verdict, style)).join("");
+  return [...groupBy(results, ({ verdict }) => verdict)]
+    .map(([verdict, group]) => `${markOf(verdict, style)}${group.length}`)
+    .join(" ");
+}
+
+function problemRows(results: EvalResult[], style: Style): string[] {
+  const problems = results.filter(isProblem);
+  const rows = problems
+    .slice(0, MAX_PROBLEMS)
+    .map((result) => [titleOf(result, style), style.cyan(line(result.locator ?? "")), line(reasonOf(result), 80)]);
+  return [
+    ...table(rows),
+    ...(problems.length > rows.length
+      ? [style.dim(`… and ${problems.length - rows.length} more. --json lists them all.`)]
+      : []),
+  ];
+}
+
+function attemptRows(results: EvalResult[], style: Style): string[] {
+  const description = results[0]?.description;
+  const rows = results.map(asItRan).map((result) => {
+    const cost = totalCostOf(result);
+    const facts = [result.verdict, duration(result.durationMs), cost === undefined ? "" : dollars(cost)];
+    return [
+      titleOf(result, style),
+      style.cyan(line(result.locator ?? "")),
+      ...facts,
+      result.verdict === "passed" ? "" : line(reasonOf(result), 100),
+    ];
+  });
+  return [...(description ? [line(description), ""] : []), ...table(rows)];
+}
