@@ -4,6 +4,7 @@ import { compare } from "./compare.ts";
 import { exportResults } from "./export.ts";
 import { merge } from "./merge.ts";
 import { show } from "./show.ts";
+import { sandbox } from "./sandbox.ts";
 
 /** In the order of `--help`. */
-export const commands: Command[] = [show, compare, merge, exportResults, clean];
+export const commands: Command[] = [show, compare, merge, exportResults, clean, sandbox];

@@ -38,6 +38,7 @@ interface Job {
   out(bytes: Buffer): void;
   err(bytes: Buffer): void;
   fail(error: Error): void;
+  isRunning(): boolean;
 }
 
 /** Carries all of a sandbox's commands over one stream. When the stream closes, the sandbox's processes end. */
@@ -71,8 +72,11 @@ export class Channel {
     this.lost = new Promise((resolve) => {
       void transport.ended.then(async () => {
         if (this.#failure) return;
-        const causes = [await transport.cause?.(), clip(complaints.text().trim(), 500)].filter(Boolean);
-        resolve(this.#fail(causes.join(": ") || "its first process ended"));
+        const causes = [
+          (await transport.cause?.()) ?? "its command server ended",
+          clip(complaints.text().trim(), 500),
+        ].filter(Boolean);
+        resolve(this.#fail(causes.join(": ")));
       });
     });
   }
@@ -142,6 +146,8 @@ export class Channel {
         if (type === "ready") onReady();
         else if (type === "started" && /^\d+$/.test(value)) job?.started(value);
         else if (type === "exit" && /^\d+$/.test(value)) job?.exited(Number(value));
+        // Something killed the server's own processes. The outcome will never come, so the sandbox cannot go on.
+        else if (type === "closed" && job?.isRunning()) this.#transport.stdin.end();
       },
       body: (bytes) => deliver?.(bytes),
     });
@@ -184,7 +190,9 @@ function trackJob(
     exitCode = code;
     settle();
   };
-  const job = { started: pid.resolve, exited, out: stream("onStdout"), err: stream("onStderr"), fail: result.reject };
+  const isRunning = (): boolean => exitCode === undefined || openStreams > 0;
+  const [out, err] = [stream("onStdout"), stream("onStderr")];
+  const job = { started: pid.resolve, exited, out, err, fail: result.reject, isRunning };
   return { job, started: pid.promise, finished: result.promise };
 }
 

@@ -112,6 +112,7 @@ ne_run() {
   fi
   {
     { ne_watch "$@" | ne_pump "$1" out "$2"; } 6>&1 | ne_pump "$1" err "$2"
+    ne_say "closed $1"
     rm -f "$ne_fast/$1".* "$ne_spool/$1.in"
   } </dev/null &
 }
@@ -127,7 +128,7 @@ ne_watch() {
   ne_say "started $1 $!"
   wait $! 2>/dev/null
   ne_code=$?
-  : >"$ne_fast/$1.pid" >"$ne_input"
+  true 2>/dev/null >"$ne_fast/$1.pid" >"$ne_input"
   ne_say "exit $1 $ne_code"
   printf %s "$ne_done"
   printf %s "$ne_done" >&6

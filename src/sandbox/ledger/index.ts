@@ -130,6 +130,7 @@ class HostLedger implements Ledger {
 
   #changedExclusions(scan: Scan, ignored: Map<string, string>): string[] {
     const changed = [
+      ...scan.touched,
       ...differingKeys(this.#excluded, scan.excluded),
       ...differingKeys(this.#ignored, ignored).map((path) => this.#scope.excludedAs(path) ?? path),
     ];

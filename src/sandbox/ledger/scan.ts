@@ -9,8 +9,10 @@ export interface Scan {
   at: number;
   /** Each file's and link's stamp, by path. Any write changes a stamp, as no user can set a file's ctime. */
   stamps: Map<string, string>;
-  /** Each excluded folder, with a mark that differs between a turn's two scans if something in it changed. */
+  /** Each excluded folder. Where `find` cannot compare times, it comes with a checksum of its listing. */
   excluded: Map<string, string>;
+  /** Where it can, the excluded folders in which something is newer than `turnBegan`. */
+  touched: string[];
   /** Contents of recently changed files, sent along in the hope of saving a second call. */
   contents: TarEntry[];
   /** What the scan was not allowed to look into. */
@@ -54,7 +56,7 @@ else
   walk \( ${prunes} -prune -o -type f -o -type l \) -exec stat $flag "$format" {} + || [ $? = 1 ] || exit 1
   printf '.\0'
   walk ${prunes} -prune -exec sh -c 'flag=$0 format=$1; shift; for folder; do
-    sum=$(find "$folder" -exec stat $flag "$format" {} + | { md5sum || cksum; }); printf "\n//%s %s" "$(echo $sum | tr -d " ")" "$folder"
+    sum=$(find "$folder" -print0 | xargs -0 stat $flag "$format" | { md5sum || cksum; }); printf "\n//%s %s" "$(echo $sum | tr -d " ")" "$folder"
   done' $flag "$format" {} + 2>/dev/null
   printf '\0'
 fi
@@ -77,9 +79,13 @@ export async function scanWorkspace(instance: Instance, request: ScanRequest, li
     if (kindOf(stamp) === "folder") excluded.set(path, "");
     else stamps.set(path, stamp);
   }
-  for (const [mark, path] of records(section())) excluded.set(path, mark);
+  const touched: string[] = [];
+  for (const [mark, path] of records(section())) {
+    if (mark === "changed") touched.push(path);
+    else excluded.set(path, mark);
+  }
   const denied = /^.*Permission denied.*$/m.exec(outcome.stderr)?.[0];
-  return { at, stamps, excluded, contents: unpackTar(rest), denied };
+  return { at, stamps, excluded, touched, contents: unpackTar(rest), denied };
 }
 
 /** `stat` ends each record with a line break, where `find` starts each with one. */

@@ -38,7 +38,7 @@ export async function startContainer(
     request.signal.throwIfAborted();
     const transport = await attach(docker, container, settings.memoryMb);
     await container.start();
-    const server = { user, workdir, env, spool: "/tmp/.niceeval", contained: true };
+    const server = { user, workdir, env, spool: "/.niceeval", contained: true };
     const channel = await Channel.open(
       transport,
       { ...server, lifetimeSeconds: lifetimeSeconds(request.timeoutMs) },
@@ -107,7 +107,8 @@ async function causeOfDeath(docker: Docker, id: string, memoryMb: number | undef
     );
     // An engine that is shutting down still answers on open connections, but takes no new one.
     await docker.ping();
-    if (events.includes('"Action":"kill"')) return "its container was stopped from outside";
+    if (events.includes('"Action":"kill"'))
+      return "its container was stopped from outside: by hand, or because the Docker engine shut down or restarted";
     if (events.includes('"Action":"oom"')) return `its container was killed, as ${outOfMemory(memoryMb)}`;
     const exitCode = /"exitCode":"(\d+)"/.exec(events)?.[1];
     return exitCode
