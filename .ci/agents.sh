@@ -12,4 +12,6 @@ packages=$(node -p '
 rm -f "$prefix/installed"
 # shellcheck disable=SC2086
 npm install --global --prefix "$prefix" --no-audit --no-fund --loglevel=error $packages
+# Offline, opencode needs ripgrep on the PATH. Codex comes with one.
+ln -sf "$(find "$prefix/lib" -type f -name rg | head -n 1)" "$prefix/bin/rg"
 echo "$packages" >"$prefix/installed"

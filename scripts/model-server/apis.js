@@ -6,7 +6,23 @@ const allInput = ({ input, cacheRead }) => input + cacheRead;
 
 const anthropic = {
   route: /\/v1\/messages$/,
-  frames({ id, model, text, calls, usage }) {
+  body: ({ id, model, text, calls, usage }) => ({
+    id,
+    type: "message",
+    role: "assistant",
+    model,
+    content: [...(text ? [{ type: "text", text }] : []), ...calls.map((call) => ({ type: "tool_use", ...call }))],
+    stop_reason: calls.length > 0 ? "tool_use" : "end_turn",
+    usage: {
+      input_tokens: usage.input,
+      cache_read_input_tokens: usage.cacheRead,
+      cache_creation_input_tokens: usage.cacheWrite,
+      output_tokens: usage.output,
+    },
+  }),
+  frames(reply) {
+    const { text, calls } = reply;
+    const { stop_reason, usage, ...head } = anthropic.body(reply);
     const blocks = [
       ...(text
         ? [[{ type: "text", text: "" }, halves(text).map((piece) => ({ type: "text_delta", text: piece }))]]
@@ -16,27 +32,17 @@ const anthropic = {
         [{ type: "input_json_delta", partial_json: JSON.stringify(call.input) }],
       ]),
     ];
-    const inputUsage = {
-      input_tokens: usage.input,
-      cache_read_input_tokens: usage.cacheRead,
-      cache_creation_input_tokens: usage.cacheWrite,
-      output_tokens: 1,
-    };
     return [
       {
         type: "message_start",
-        message: { id, type: "message", role: "assistant", model, content: [], usage: inputUsage },
+        message: { ...head, content: [], usage: { ...usage, output_tokens: 1 } },
       },
       ...blocks.flatMap(([block, deltas], index) => [
         { type: "content_block_start", index, content_block: block },
         ...deltas.map((delta) => ({ type: "content_block_delta", index, delta })),
         { type: "content_block_stop", index },
       ]),
-      {
-        type: "message_delta",
-        delta: { stop_reason: calls.length > 0 ? "tool_use" : "end_turn" },
-        usage: { output_tokens: usage.output },
-      },
+      { type: "message_delta", delta: { stop_reason }, usage: { output_tokens: usage.output_tokens } },
       { type: "message_stop" },
     ];
   },

@@ -49,6 +49,7 @@ function sendReply(response, api, { path, body }, { text = "", calls = [], usage
     usage: { ...USAGE, ...usage },
   };
   if (!body.stream && !path.endsWith("streamGenerateContent")) {
+    if (cut) return response.writeHead(200).write("{", () => response.destroy());
     return sendStatus(response, api.body ? { status: 200, body: JSON.stringify(api.body(reply)) } : { status: 400 });
   }
   const frames = api.frames(reply);

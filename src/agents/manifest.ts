@@ -28,6 +28,10 @@ export interface AgentSetupManifest {
   nativeConfigFile?: { agent: string; path: string; sha256: string };
 }
 
+export function withoutSecrets(servers: readonly McpServer[] | undefined): AgentSetupManifest["mcpServers"] {
+  return servers?.map(({ name, command, args }) => ({ name, command, args }));
+}
+
 export async function writeAgentSetup(sandbox: Sandbox, manifest: AgentSetupManifest): Promise<void> {
   await sandbox.writeFiles({ [AGENT_SETUP_MANIFEST_PATH]: `${JSON.stringify(manifest, null, 2)}\n` });
 }

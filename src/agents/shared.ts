@@ -6,9 +6,10 @@ import { CodexTranscript } from "../o11y/transcripts/codex.ts";
 import { Recording } from "../o11y/transcripts/recording.ts";
 import type { Transcript } from "../o11y/transcripts/transcript.ts";
 import type { CommandResult, Sandbox } from "../sandbox/sandbox.ts";
+import { quote, words } from "../sandbox/shell.ts";
 import { writeAgentSetup } from "./manifest.ts";
 import { installSkills, installedSkillNames } from "./skills.ts";
-import { appendFile, mustRun, outputTail, shellPath, shellQuote, writeFile } from "./workspace.ts";
+import { appendFile, mustRun, outputTail, shellPath, writeFile } from "./workspace.ts";
 
 export interface ParsedTranscript {
   events: StreamEvent[];
@@ -27,7 +28,7 @@ export const shared = {
   appendProjectInstruction,
   excludeFromDiff,
   writeAgentSetup,
-  shellQuote,
+  shellQuote: quote,
   extractJsonlFromStdout,
   firstJsonField,
   codexThreadId: (stdout: string | undefined): string | undefined => firstJsonField(stdout, "thread_id"),
@@ -46,7 +47,7 @@ const installs = new WeakMap<Sandbox, Set<string>>();
 
 /** Runs an install command, once per sandbox. */
 async function ensureInstalled(sandbox: Sandbox, command: string, args: string[] = []): Promise<void> {
-  const script = [command, ...args].map(shellQuote).join(" ");
+  const script = words([command, ...args]);
   const done = installs.get(sandbox) ?? new Set();
   if (!done.has(script)) await mustRun(sandbox, `run ${command}`, script);
   installs.set(sandbox, done.add(script));

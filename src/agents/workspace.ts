@@ -2,14 +2,11 @@ import { posix } from "node:path";
 import { Fault } from "../core/errors.ts";
 import { clip } from "../core/text.ts";
 import type { CommandOptions, CommandResult, Sandbox } from "../sandbox/sandbox.ts";
-
-export function shellQuote(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
-}
+import { quote } from "../sandbox/shell.ts";
 
 /** A path for a shell script, in which a leading `~` is the sandbox user's home. */
 export function shellPath(path: string): string {
-  return /^~(\/|$)/.test(path) ? `"$HOME"${shellQuote(path.slice(1))}` : shellQuote(path);
+  return /^~(\/|$)/.test(path) ? `"$HOME"${quote(path.slice(1))}` : quote(path);
 }
 
 export function outputTail({ stdout, stderr }: Pick<CommandResult, "stdout" | "stderr">): string {

@@ -62,7 +62,7 @@ export function tidySpans(received: readonly TraceSpan[]): TraceSpan[] {
 /** A span whose parent is dropped moves up to its nearest kept ancestor. */
 function withoutInternals(spans: TraceSpan[]): TraceSpan[] {
   const matters = (span: TraceSpan): boolean =>
-    span.kind !== "other" || span.status === "error" || span.attributes?.["gen_ai.usage.input_tokens"] !== undefined;
+    span.kind !== "other" || span.attributes?.["gen_ai.usage.input_tokens"] !== undefined;
   if (spans.every((span) => span.kind === "other")) {
     return spans.sort((a, b) => b.endMs - b.startMs - (a.endMs - a.startMs)).slice(0, SMALL_TRACE);
   }

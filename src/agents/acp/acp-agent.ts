@@ -1,8 +1,10 @@
 import { completeCoverage } from "../../core/coverage.ts";
 import { jsonOf } from "../../core/wire.ts";
 import type { PrepareHook } from "../../sandbox/spec.ts";
+import { callable, checkOptions, text, variables } from "../../sandbox/providers/options.ts";
 import { defineSandboxAgent, type Agent, type AgentContext, type AgentSetup } from "../agent.ts";
-import type { McpServer } from "../manifest.ts";
+import { either, identity, mcpServers, skills, texts } from "../option-rules.ts";
+import { withoutSecrets, type McpServer } from "../manifest.ts";
 import { installSkills, type SkillSpec } from "../skills.ts";
 import type { AcpConversation } from "./conversation.ts";
 
@@ -25,10 +27,19 @@ export interface AcpAgentOptions {
   skills?: SkillSpec[];
 }
 
+const RULES = {
+  ...identity,
+  command: text,
+  args: either(texts, callable),
+  env: either(variables, callable),
+  install: callable,
+  setup: callable,
+  mcpServers,
+  skills,
+};
+
 export function acpAgent(options: AcpAgentOptions): Agent {
-  if (typeof options?.command !== "string" || options.command === "") {
-    throw new TypeError('acpAgent() needs a command, such as { command: "gemini", args: ["--acp"] }');
-  }
+  checkOptions("acpAgent", options, RULES, ["command"]);
   const name = options.name ?? "acp";
 
   async function start(ctx: AgentContext): Promise<AcpConversation> {
@@ -48,9 +59,8 @@ export function acpAgent(options: AcpAgentOptions): Agent {
     },
     install: options.install,
     async setup(sandbox, ctx) {
-      const skills = await installSkills(sandbox, options.skills ?? [], { dir: ".agents/skills" });
-      const mcpServers = options.mcpServers?.map(({ env: _secret, ...server }) => server);
-      ctx.recordSetup(jsonOf({ skills, mcpServers }));
+      const installed = await installSkills(sandbox, options.skills ?? [], { dir: ".agents/skills" });
+      ctx.recordSetup(jsonOf({ skills: installed, mcpServers: withoutSecrets(options.mcpServers) }));
       return options.setup?.(sandbox, ctx);
     },
     async send(input, ctx) {

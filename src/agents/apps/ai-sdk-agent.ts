@@ -3,7 +3,9 @@ import { messageOf } from "../../core/errors.ts";
 import type { Turn, TurnInput } from "../../core/turn.ts";
 import { fieldsOf, numberOf, type Fields } from "../../core/wire.ts";
 import { modelFailure, type Failure } from "../../o11y/transcripts/transcript.ts";
+import { callable, checkOptions } from "../../sandbox/providers/options.ts";
 import { defineAgent, type Agent, type AgentContext, type Telemetry } from "../agent.ts";
+import { identity, object } from "../option-rules.ts";
 import { fromAiSdk, responseMessagesOf, type AiSdkResultLike, type AiSdkTurn } from "../convert/ai-sdk.ts";
 import { CLOSED_EARLY } from "../convert/frames.ts";
 import type { WireShape } from "../convert/reducers.ts";
@@ -49,9 +51,9 @@ const RESULT_FIELDS = ["steps", "totalUsage", "usage", "responseMessages", "resp
 export function aiSdkAgent<Message = never, Result extends AiSdkResultLike = AiSdkResultLike>(
   options: AiSdkAgentOptions<Message, Result>,
 ): Agent {
-  if (typeof options?.generate !== "function") {
-    throw new TypeError("aiSdkAgent() needs generate, such as ({ messages }) => generateText({ model, messages })");
-  }
+  checkOptions("aiSdkAgent", options, { ...identity, generate: callable, data: callable, tracing: object }, [
+    "generate",
+  ]);
   const name = options.name ?? "ai-sdk";
   return defineAgent({
     name,

@@ -1,4 +1,4 @@
-import { isHttpUrl, postChatCompletion } from "../../core/chat-request.ts";
+import { postChatCompletion } from "../../core/chat-request.ts";
 import { completeCoverage } from "../../core/coverage.ts";
 import { UsageError, messageOf } from "../../core/errors.ts";
 import type { StreamEvent } from "../../core/events.ts";
@@ -10,9 +10,12 @@ import { sumUsage, type Usage } from "../../core/usage.ts";
 import { fieldsOf, itemsOf, jsonOf, stringOf, type Fields } from "../../core/wire.ts";
 import { resulted } from "../../o11y/make-events.ts";
 import type { Failure } from "../../o11y/transcripts/transcript.ts";
+import { checkOptions, positive, text, variables } from "../../sandbox/providers/options.ts";
 import { defineAgent, type Agent, type AgentContext } from "../agent.ts";
+import { anyText, httpUrl, identity, object, toolSet } from "../option-rules.ts";
 import { chatMessageEvents } from "../convert/openai.ts";
 import { reportLive, throwUnlessAgents } from "../outcome.ts";
+import { registerSecretHeaders } from "./headers.ts";
 
 const MAX_STEPS = 20;
 
@@ -43,11 +46,22 @@ export interface OpenAiCompatibleAgentOptions {
   body?: Record<string, JsonValue>;
 }
 
+const RULES = {
+  ...identity,
+  baseUrl: httpUrl,
+  model: text,
+  apiKey: anyText,
+  apiKeyEnv: text,
+  system: anyText,
+  tools: toolSet,
+  maxSteps: positive,
+  headers: variables,
+  body: object,
+};
+
 /** Any chat-completions server, with the conversation kept here. */
 export function openAiCompatibleAgent(options: OpenAiCompatibleAgentOptions): Agent {
-  if (!isHttpUrl(options?.baseUrl)) {
-    throw new TypeError('openAiCompatibleAgent() needs a baseUrl, such as "http://localhost:11434/v1"');
-  }
+  checkOptions("openAiCompatibleAgent", options, RULES, ["baseUrl"]);
   const name = options.name ?? "openai-compatible";
   return defineAgent({
     name,
@@ -59,11 +73,12 @@ export function openAiCompatibleAgent(options: OpenAiCompatibleAgentOptions): Ag
   });
 }
 
-function keyOf(name: string, { apiKey, apiKeyEnv }: OpenAiCompatibleAgentOptions): string | undefined {
+function keyOf(name: string, { apiKey, apiKeyEnv, headers }: OpenAiCompatibleAgentOptions): string | undefined {
   const key = apiKey || (apiKeyEnv && process.env[apiKeyEnv]);
   if (apiKeyEnv && !key)
     throw new UsageError(`${name} has no API key`, `Set ${apiKeyEnv} in the environment or in .env.`);
   registerSecret(key);
+  registerSecretHeaders(headers);
   return key;
 }
 

@@ -1,16 +1,18 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { failureOf, isHttpUrl, unreachable, type RequestFailure } from "../../core/chat-request.ts";
+import { failureOf, unreachable, type RequestFailure } from "../../core/chat-request.ts";
 import { completeCoverage } from "../../core/coverage.ts";
 import { UsageError } from "../../core/errors.ts";
-import { registerSecret } from "../../core/redact.ts";
 import type { Turn, TurnInput } from "../../core/turn.ts";
 import type { Fields } from "../../core/wire.ts";
+import { callable, checkOptions, text, variables } from "../../sandbox/providers/options.ts";
 import { defineAgent, type Agent, type AgentContext, type AgentTracing, type SpanMapper } from "../agent.ts";
+import { either, httpUrl, identity, object } from "../option-rules.ts";
 import { driveFrameStream, sseJsonFrames } from "../convert/frames.ts";
 import type { WireShape } from "../convert/reducers.ts";
 import { throwUnlessAgents } from "../outcome.ts";
 import { decide } from "./approvals.ts";
+import { registerSecretHeaders } from "./headers.ts";
 import { UiMessageTranscript } from "./ui-message-chunks.ts";
 
 export type UIMessagePartLike = WireShape<{ type: string }>;
@@ -39,11 +41,20 @@ export interface UiMessageStreamAgentOptions {
   spanMapper?: SpanMapper;
 }
 
+const RULES = {
+  ...identity,
+  url: either(httpUrl, callable),
+  headers: either(variables, callable),
+  body: callable,
+  denyReason: text,
+  settleMs: { expected: "a number of milliseconds", accepts: Number.isFinite },
+  tracing: object,
+  spanMapper: callable,
+};
+
 /** An application behind HTTP that answers with the AI SDK's UI message stream. */
 export function uiMessageStreamAgent(options: UiMessageStreamAgentOptions): Agent {
-  if (typeof options?.url !== "function" && !isHttpUrl(options?.url)) {
-    throw new TypeError('uiMessageStreamAgent() needs a url, such as "http://localhost:3000/api/chat"');
-  }
+  checkOptions("uiMessageStreamAgent", options, RULES, ["url"]);
   const name = options.name ?? "ui-message-stream";
   return defineAgent({
     name,
@@ -126,7 +137,7 @@ async function post(
   const url = new URL(typeof options.url === "function" ? await options.url(ctx) : options.url);
   const own = typeof options.headers === "function" ? await options.headers(ctx) : options.headers;
   const headers = new Headers({ "content-type": "application/json", ...ctx.telemetry?.headers, ...own });
-  registerSecret(headers.get("authorization")?.split(" ").at(-1));
+  registerSecretHeaders(own);
   const json = JSON.stringify({ ...(await options.body?.(ctx)), ...body });
   try {
     const response = await fetch(url, { method: "POST", headers, body: json, signal: ctx.signal });

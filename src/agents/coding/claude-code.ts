@@ -1,6 +1,8 @@
 import { completeCoverage } from "../../core/coverage.ts";
 import { ClaudeCodeTranscript } from "../../o11y/transcripts/claude-code.ts";
+import { checkOptions, positive, text } from "../../sandbox/providers/options.ts";
 import type { Agent, AgentContext } from "../agent.ts";
+import { codingOptions, plugins } from "../option-rules.ts";
 import { writeFile } from "../workspace.ts";
 import { flag, serversByName, type CodingAgentConfig, type PluginSpec } from "./cli.ts";
 import { codingAgent } from "./coding-agent.ts";
@@ -19,6 +21,7 @@ const PROGRAM = { name: "claude-code", command: "claude" };
 const TOOLS_THAT_ASK = ["Bash", "Read", "Write", "Edit", "NotebookEdit", "WebFetch", "WebSearch", "Skill"];
 
 export function claudeCodeAgent(config: ClaudeCodeConfig = {}): Agent {
+  checkOptions("claudeCodeAgent", config, { ...codingOptions, plugins, maxTurns: positive, settingsFile: text });
   return codingAgent(
     {
       ...PROGRAM,

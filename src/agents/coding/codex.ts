@@ -2,7 +2,9 @@ import { completeCoverage } from "../../core/coverage.ts";
 import { stringOf } from "../../core/wire.ts";
 import { mapCodexSpans } from "../../o11y/spans.ts";
 import { CodexTranscript } from "../../o11y/transcripts/codex.ts";
+import { checkOptions } from "../../sandbox/providers/options.ts";
 import type { Agent, AgentSession } from "../agent.ts";
+import { codingOptions, plugins } from "../option-rules.ts";
 import { appendFile } from "../workspace.ts";
 import { flag, serversByName, type CodingAgentConfig, type PluginSpec } from "./cli.ts";
 import { codingAgent } from "./coding-agent.ts";
@@ -17,6 +19,7 @@ const PROGRAM = { name: "codex", command: "codex" };
 const SETTINGS = "~/.codex/config.toml";
 
 export function codexAgent(config: CodexConfig = {}): Agent {
+  checkOptions("codexAgent", config, { ...codingOptions, plugins });
   return codingAgent(
     {
       ...PROGRAM,

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
+import { isHttpUrl } from "../../core/chat-request.ts";
 import { UsageError } from "../../core/errors.ts";
 import { registerSecret, registerSecretsIn } from "../../core/redact.ts";
 import type { Turn, TurnInput } from "../../core/turn.ts";
@@ -8,7 +9,7 @@ import { Recording } from "../../o11y/transcripts/recording.ts";
 import type { Failure, Transcript } from "../../o11y/transcripts/transcript.ts";
 import type { CommandResult, Sandbox } from "../../sandbox/sandbox.ts";
 import { defineSandboxAgent, type Agent, type AgentContext } from "../agent.ts";
-import { writeAgentSetup, type AgentSetupManifest } from "../manifest.ts";
+import { withoutSecrets, writeAgentSetup, type AgentSetupManifest } from "../manifest.ts";
 import { isBadCredentials, reportLive, throwUnlessAgents, turnOf } from "../outcome.ts";
 import { installSkills, locateSkill } from "../skills.ts";
 import { outputTail, writeFile } from "../workspace.ts";
@@ -52,7 +53,14 @@ function credentialsFor(cli: CodingCli, config: CodingAgentConfig, model: string
     throw new UsageError(`${cli.name} has no API key`, remedy);
   }
   registerSecret(apiKey);
-  return { apiKey, baseUrl: config.baseUrl || process.env[variables.baseUrl] || undefined };
+  const baseUrl = config.baseUrl || process.env[variables.baseUrl] || undefined;
+  if (baseUrl && !isHttpUrl(baseUrl)) {
+    throw new UsageError(
+      `${cli.name}'s address "${baseUrl}" is not an HTTP URL`,
+      `Correct baseUrl or ${variables.baseUrl}.`,
+    );
+  }
+  return { apiKey, baseUrl };
 }
 
 async function setUp(
@@ -75,7 +83,7 @@ async function setUp(
     cli: { command: cli.command, requestedVersion, version },
     skills: await installSkills(sandbox, config.skills ?? [], { dir: cli.skillsDir }),
     nativePlugins: await cli.extend?.(sandbox),
-    mcpServers: config.mcpServers?.map(({ name, command, args }) => ({ name, command, args })),
+    mcpServers: withoutSecrets(config.mcpServers),
     nativeConfigFile: file ? { agent: cli.name, path: file.path, sha256: file.sha256 } : undefined,
   };
 }

@@ -1,7 +1,9 @@
 import { completeCoverage } from "../../core/coverage.ts";
 import type { Fields } from "../../core/wire.ts";
 import { GeminiTranscript } from "../../o11y/transcripts/gemini.ts";
+import { checkOptions } from "../../sandbox/providers/options.ts";
 import type { Agent, AgentContext } from "../agent.ts";
+import { codingOptions } from "../option-rules.ts";
 import { flag, otlpBase, serversByName, type CodingAgentConfig } from "./cli.ts";
 import { codingAgent } from "./coding-agent.ts";
 import releases from "./releases.json" with { type: "json" };
@@ -10,6 +12,7 @@ import releases from "./releases.json" with { type: "json" };
 const THINKING_BUDGETS: Record<string, number> = { minimal: 512, low: 1024, medium: 8192, high: 24_576 };
 
 export function geminiAgent(config: CodingAgentConfig = {}): Agent {
+  checkOptions("geminiAgent", config, codingOptions);
   return codingAgent(
     {
       name: "gemini",

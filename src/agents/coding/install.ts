@@ -1,8 +1,9 @@
 import type { Feedback } from "../../core/feedback.ts";
 import { fieldsOf, itemsOf, parseJson, stringOf } from "../../core/wire.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { quote } from "../../sandbox/shell.ts";
 import type { AgentSetupManifest } from "../manifest.ts";
-import { mustRun, setupFault, shellQuote } from "../workspace.ts";
+import { mustRun, setupFault } from "../workspace.ts";
 import type { CodingCli, PluginSpec } from "./cli.ts";
 
 /** Under HOME, so that it needs no root and a snapshot holds it. */
@@ -12,7 +13,7 @@ const FIND_INSTALLED = `PATH="$PATH":${PREFIX}/bin`;
 
 /** A script that runs the CLI, wherever it was found or put. */
 export function cliScript(command: string, args: readonly string[]): string {
-  const words = [command, ...args].map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : shellQuote(word)));
+  const words = [command, ...args].map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : quote(word)));
   return `${FIND_INSTALLED}; exec ${words.join(" ")}`;
 }
 
@@ -28,7 +29,7 @@ export async function ensureCli(
   const release = `${cli.release.package}@${version}`;
   feedback.progress({ message: `installing ${release}` });
   const needsNpm = `command -v npm >/dev/null || { echo "The sandbox has no npm. Use an image with Node, or one with ${cli.command} on its PATH." >&2; exit 127; }`;
-  const install = `npm install --global --prefix ${PREFIX} --no-audit --no-fund ${shellQuote(release)}`;
+  const install = `npm install --global --prefix ${PREFIX} --no-audit --no-fund ${quote(release)}`;
   await mustRun(
     sandbox,
     `install ${release}`,

@@ -2,7 +2,9 @@ import { completeCoverage } from "../../core/coverage.ts";
 import { UsageError } from "../../core/errors.ts";
 import type { Fields } from "../../core/wire.ts";
 import { OpencodeTranscript } from "../../o11y/transcripts/opencode.ts";
+import { checkOptions } from "../../sandbox/providers/options.ts";
 import type { Agent, AgentContext } from "../agent.ts";
+import { codingOptions } from "../option-rules.ts";
 import { flag, otlpBase, type CodingAgentConfig } from "./cli.ts";
 import { codingAgent } from "./coding-agent.ts";
 import releases from "./releases.json" with { type: "json" };
@@ -13,6 +15,7 @@ const CUSTOM = "niceeval";
 const KEY = "NICEEVAL_OPENCODE_KEY";
 
 export function opencodeAgent(config: CodingAgentConfig = {}): Agent {
+  checkOptions("opencodeAgent", config, codingOptions);
   return codingAgent(
     {
       name: "opencode",
@@ -54,7 +57,11 @@ export function opencodeAgent(config: CodingAgentConfig = {}): Agent {
         },
         transcript: new OpencodeTranscript(),
       }),
-      tracing: { protocol: "http/json", env: (endpoint) => ({ OTEL_EXPORTER_OTLP_ENDPOINT: otlpBase(endpoint) }) },
+      tracing: {
+        protocol: "http/json",
+        // It exits without flushing, so only spans that are sent at once arrive.
+        env: (endpoint) => ({ OTEL_EXPORTER_OTLP_ENDPOINT: otlpBase(endpoint), OTEL_BSP_SCHEDULE_DELAY: "50" }),
+      },
     },
     config,
   );

@@ -1,6 +1,8 @@
 import { UsageError, messageOf } from "../../core/errors.ts";
 import { registerSecretsIn } from "../../core/redact.ts";
+import { checkOptions, text } from "../../sandbox/providers/options.ts";
 import { defineAgent, type Agent } from "../agent.ts";
+import { anyText, identity, mcpServers, texts } from "../option-rules.ts";
 import type { McpServer } from "../manifest.ts";
 import type { DeepflowConversation } from "./conversation.ts";
 
@@ -20,13 +22,24 @@ export interface DeepflowAgentOptions {
   mcpConfig?: string;
 }
 
+const RULES = {
+  ...identity,
+  provider: text,
+  address: anyText,
+  instructions: text,
+  skills: texts,
+  repos: texts,
+  mcpServers,
+  mcpConfig: text,
+};
+
 const UNSEEN = { status: "unavailable", reason: "DeepFlow reports only a turn's final text" } as const;
 
 /** An agent in DeepFlow's runtime, driven through the user's own `df-agentrt` or `agentrt`. */
 export function deepflowAgent(options: DeepflowAgentOptions): Agent {
-  if (!options?.provider) throw new TypeError("deepflowAgent() needs a provider: see `agentrt ops runtimes`");
+  checkOptions("deepflowAgent", options, RULES, ["provider"]);
   if (options.mcpConfig && options.mcpServers)
-    throw new TypeError("deepflowAgent() takes mcpConfig or mcpServers, not both");
+    throw new UsageError("deepflowAgent() takes mcpConfig or mcpServers, not both");
   for (const { env = {} } of options.mcpServers ?? []) registerSecretsIn(env);
   return defineAgent({
     name: options.name ?? "deepflow",

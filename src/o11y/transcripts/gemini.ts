@@ -9,6 +9,7 @@ import { SUBAGENT_UNSEEN, Transcript, modelFailure, statusIn, type Exit } from "
 export class GeminiTranscript extends Transcript {
   /** No frame holds a whole message. */
   #text = "";
+  #lastError: string | undefined;
   readonly #open = new Map<string, Fields>();
 
   override end(exit?: Exit): StreamEvent[] {
@@ -32,7 +33,9 @@ export class GeminiTranscript extends Transcript {
       case "tool_result":
         return [...this.#flush(), ...this.#toolResult(frame)];
       case "error":
-        return frame.severity === "error" ? [...this.#flush(), { type: "error", message: String(frame.message) }] : [];
+        // Only the result is fatal, and it does not always repeat the reason.
+        this.#lastError = stringOf(frame.message);
+        return [];
       case "result":
         return [...this.#flush(), ...this.#result(frame)];
       default:
@@ -70,10 +73,11 @@ export class GeminiTranscript extends Transcript {
     const [input, total] = [numberOf(stats.input_tokens), numberOf(stats.total_tokens)];
     // `output_tokens` leaves out reasoning.
     const output = input !== undefined && total !== undefined ? total - input : stats.output_tokens;
-    this.usage = inclusiveUsage({ input, output, cacheRead: stats.cached });
+    // It counts 0 when no request came to an end.
+    this.usage = total === 0 ? undefined : inclusiveUsage({ input, output, cacheRead: stats.cached });
     this.ended = true;
     if (frame.status === "success") return [];
-    const message = stringOf(fieldsOf(frame.error).message) ?? "the turn failed";
+    const message = stringOf(fieldsOf(frame.error).message) ?? this.#lastError ?? "the turn failed";
     return this.fail(
       message.includes("API Error") ? modelFailure(message, statusIn(message)) : { by: "agent", message },
     );

@@ -1,0 +1,65 @@
+import { isHttpUrl } from "../core/chat-request.ts";
+import { isRecord } from "../core/json.ts";
+import { fieldsOf, type Fields } from "../core/wire.ts";
+import { callable, text, variables, type Rule } from "../sandbox/providers/options.ts";
+
+export function either(...rules: Rule[]): Rule {
+  return {
+    expected: rules.map((rule) => rule.expected).join(", or "),
+    accepts: (value) => rules.some((rule) => rule.accepts(value)),
+  };
+}
+
+function listOf(example: string, accepts: (item: Fields) => boolean): Rule {
+  return {
+    expected: `a list such as [${example}]`,
+    accepts: (value) => Array.isArray(value) && value.every((item) => accepts(fieldsOf(item))),
+  };
+}
+
+/** May be empty, as an unset variable often is. */
+export const anyText: Rule = { expected: "a string", accepts: (value) => typeof value === "string" };
+export const boolean: Rule = { expected: "true or false", accepts: (value) => typeof value === "boolean" };
+export const object: Rule = { expected: "an object", accepts: isRecord };
+export const texts: Rule = {
+  expected: "a list of strings",
+  accepts: (value) => Array.isArray(value) && value.every((item) => typeof item === "string"),
+};
+export const httpUrl: Rule = {
+  expected: "a URL that starts with http:// or https://",
+  accepts: (value) => typeof value === "string" && isHttpUrl(value),
+};
+export const toolSet: Rule = {
+  expected: "an object such as { weather: { parameters, execute } }",
+  accepts: (value) => isRecord(value) && Object.values(value).every((tool) => callable.accepts(fieldsOf(tool).execute)),
+};
+
+export const mcpServers = listOf(
+  '{ name: "docs", command: "node", args: ["server.js"] }',
+  ({ name, command, args = [], env = {} }) =>
+    text.accepts(name) && text.accepts(command) && texts.accepts(args) && variables.accepts(env),
+);
+
+export const skills = listOf(
+  '{ kind: "local", path: "skills/review" }, { kind: "repo", source: "owner/repo" }',
+  (skill) => (skill.kind === "local" ? text.accepts(skill.path) : skill.kind === "repo" && text.accepts(skill.source)),
+);
+
+export const plugins = listOf('{ name: "lint", marketplace: { name: "tools", source: "owner/repo" } }', (plugin) =>
+  [plugin.name, fieldsOf(plugin.marketplace).name, fieldsOf(plugin.marketplace).source].every((each) =>
+    text.accepts(each),
+  ),
+);
+
+export const identity = { name: text, version: text };
+
+export const codingOptions = {
+  apiKey: anyText,
+  baseUrl: anyText,
+  version: text,
+  mcpServers,
+  skills,
+  configFile: text,
+  env: variables,
+  tracing: boolean,
+};

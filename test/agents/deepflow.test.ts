@@ -1,0 +1,152 @@
+import { readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { releaseOrphanedConversations } from "../../src/agents/deepflow/open-conversations.ts";
+import { lastReply } from "../../src/core/events.ts";
+import { deepflowAgent, readDeepflowFacts } from "../../src/entries/adapter.ts";
+import { converse } from "../support/agents.ts";
+import { project, scratch } from "../support/project.ts";
+
+const ADDRESS = "http://127.0.0.1:1";
+
+/** Puts the fake programs, and nothing else, on the PATH. */
+function deepflow(plan = {}, variables = { AGENTRT_ADDR: ADDRESS }) {
+  const dir = scratch();
+  const fake = join(import.meta.dirname, "../fixtures/fake-deepflow.cjs");
+  for (const name of ["agentrt", "df-agentrt", "df-task"]) {
+    writeFileSync(join(dir, name), `#!/bin/sh\nexec "${process.execPath}" "${fake}" ${name} "$@"\n`, { mode: 0o755 });
+  }
+  writeFileSync(join(dir, "plan.json"), JSON.stringify(plan));
+  writeFileSync(join(dir, "calls.jsonl"), "");
+  const env = {
+    MULTICA_SERVER_URL: "",
+    AGENTRT_ADDR: "",
+    DF_TASK_BASE_URL: "",
+    PATH: dir,
+    FAKE_DEEPFLOW: dir,
+    ...variables,
+  };
+  for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+  const cwd = vi.spyOn(process, "cwd").mockReturnValue(dir);
+  onTestFinished(() => {
+    vi.unstubAllEnvs();
+    cwd.mockRestore();
+  });
+  const all = () => (readFileSync(join(dir, "calls.jsonl"), "utf8").match(/.+/g) ?? []).map((line) => JSON.parse(line));
+  return {
+    env,
+    calls: (command) => all().filter((call) => call.command === command),
+    records: () => readdirSync(join(dir, ".niceeval/.deepflow")),
+  };
+}
+
+const start = (overrides) => converse(deepflowAgent({ provider: "engine" }), overrides);
+
+test.each([
+  ["agentrt", { AGENTRT_ADDR: ADDRESS }],
+  ["df-agentrt", { MULTICA_SERVER_URL: ADDRESS }],
+])("%s gets the settings, holds a conversation and releases it", async (program, variables) => {
+  const { calls, records } = deepflow({}, variables);
+  const agent = deepflowAgent({
+    provider: "engine",
+    skills: ["a", "b"],
+    repos: ["r"],
+    mcpServers: [{ name: "m", command: "c" }],
+  });
+  const { send, end } = converse(agent, { model: "m1", reasoningEffort: "high" });
+  const turns = [await send("one"), await send("--two")];
+  expect(turns.map(({ events }) => lastReply(events))).toEqual(["reply to ses-1-inv-1", "reply to ses-1-inv-2"]);
+  expect(turns.map(({ data }) => data.events.map(({ seq }) => seq))).toEqual([
+    [1, 2, 3],
+    [4, 5, 6],
+  ]);
+  const flags = { provider: "engine", model: "m1", "thinking-level": "high", skill: ["a", "b"], repo: ["r"] };
+  expect(calls("session create")).toMatchObject([
+    { program, address: ADDRESS, flags, mcp: { mcpServers: { m: { command: "c" } } } },
+  ]);
+  expect(calls("msg send").map(({ positionals }) => positionals[1])).toEqual(["one", "--two"]);
+  expect(records()).toHaveLength(1);
+  await end();
+  expect([calls("session release").map(({ positionals }) => positionals), records()]).toEqual([[["ses-1"]], []]);
+});
+
+test("a lost answer makes no second conversation or turn", async () => {
+  deepflow({ lose: { "session create": 1, "msg send": 1 }, created: '{"id":"ID"}' });
+  expect(lastReply((await start().send("one")).events)).toBe("reply to ses-1-inv-1");
+});
+
+test("a long result is fetched whole, whatever the exit code", async () => {
+  const output = "é".repeat(10_000);
+  deepflow({ result: { output }, exitCode: 1, created: "id: ID" });
+  expect(await start().send("one")).toMatchObject({ status: "completed", events: [{ text: output }] });
+});
+
+test("a failed invocation is a failed turn, though the program exits 0", async () => {
+  deepflow({ result: { status: "failed", failure_reason: "gave up" } });
+  const turn = await start().send("one");
+  expect([turn.status, turn.events.at(-1).message]).toEqual(["failed", expect.stringContaining("gave up")]);
+});
+
+test.each([
+  [{ output: "" }, "deepflow-result-missing"],
+  [{ result_state: "invalid" }, "deepflow-result-invalid"],
+  [{ status: "cancelled" }, "deepflow-cancelled"],
+])("%j is not graded", async (result, code) => {
+  deepflow({ result });
+  await expect(start().send("one")).rejects.toMatchObject({ code, blame: "infrastructure" });
+});
+
+test("an aborted turn is cancelled by its id, then released", async () => {
+  const { calls } = deepflow({ hang: true });
+  const abort = new AbortController();
+  const { send, end } = start({ signal: abort.signal, progress: () => abort.abort() });
+  await expect(send("one")).rejects.toThrow(/abort/i);
+  await end();
+  expect([...calls("msg cancel"), ...calls("session release")].map(({ positionals }) => positionals)).toEqual([
+    ["ses-1-inv-1"],
+    ["ses-1"],
+  ]);
+});
+
+test("a missing address or program is reported before the run", async () => {
+  deepflow({}, {});
+  await expect(deepflowAgent({ provider: "engine" }).preflight({})).rejects.toThrow("has no address");
+  vi.stubEnv("PATH", scratch());
+  await expect(deepflowAgent({ provider: "engine", address: ADDRESS }).preflight({})).rejects.toThrow(
+    "agentrt is not on the PATH",
+  );
+});
+
+test("a killed run's conversation is released later, and a live run's is not", async () => {
+  const { env, calls } = deepflow({ hang: true });
+  const { dir, start: run } = project({
+    "evals/ask.eval.ts": `import { defineEval } from "niceeval";
+      export default defineEval({ async test(t) { await t.send("one"); t.succeeded(); } });`,
+    "experiments/flow.ts": `import { deepflowAgent } from "niceeval/adapter";
+      export default { agent: deepflowAgent({ provider: "engine" }) };`,
+  });
+  const { child, done } = run("run flow", env);
+  await vi.waitUntil(() => calls("invocation result").length > 0, 30_000);
+  expect(await releaseOrphanedConversations(dir)).toEqual([]);
+  child.kill("SIGKILL");
+  await done;
+  await vi.waitFor(async () => expect(await releaseOrphanedConversations(dir)).toEqual([{ id: "ses-1" }]), 10_000);
+  expect([calls("session release").length, await releaseOrphanedConversations(dir)]).toEqual([1, []]);
+});
+
+test("facts are read to the end of their pages", async () => {
+  deepflow({ facts: 4500 });
+  const { facts, ...rest } = await readDeepflowFacts({ task: "t", baseUrl: ADDRESS });
+  expect([facts.length, facts.at(-1).seq, rest]).toEqual([
+    4500,
+    4500,
+    { complete: true, stopReason: "empty_page", nextAfterSeq: 4500 },
+  ]);
+});
+
+test("a read that breaks off is incomplete, and no address is guessed", async () => {
+  deepflow({ facts: 4500, breaksAfter: 2200 });
+  const read = await readDeepflowFacts({ task: "t", baseUrl: ADDRESS });
+  expect([read.facts.length, read.complete, read.stopReason]).toEqual([2200, false, "request_error"]);
+  await expect(readDeepflowFacts({ task: "t" })).rejects.toThrow("has no address");
+});

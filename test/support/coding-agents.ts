@@ -1,0 +1,58 @@
+const call = (name, input, more) => ({ calls: [{ name, input, ...more }] });
+
+/** For each real CLI: how to name it, and what a model has to say to make it act. */
+export const codingAgents = {
+  "claude-code": {
+    factory: "claudeCodeAgent",
+    model: "claude-sonnet-4-6",
+    path: "",
+    shell: (command) => call("Bash", { command }),
+    write: (file_path, content) => call("Write", { file_path, content }),
+    mcp: (input) => call("mcp__demo__add", input),
+    skill: (skill) => call("Skill", { skill }),
+    effortOf: (body) => body.output_config?.effort,
+  },
+  codex: {
+    factory: "codexAgent",
+    model: "gpt-5.5",
+    path: "/v1",
+    shell: (cmd) => call("exec_command", { cmd }),
+    write: (path, content) => call("apply_patch", `*** Begin Patch\n*** Add File: ${path}\n+${content}*** End Patch\n`),
+    mcp: (input) => call("add", input, { namespace: "mcp__demo" }),
+    skill: (name) => call("exec_command", { cmd: `cat .agents/skills/${name}/SKILL.md` }),
+    effortOf: (body) => body.reasoning?.effort,
+  },
+  gemini: {
+    factory: "geminiAgent",
+    model: "gemini-2.5-pro",
+    path: "",
+    shell: (command) => call("run_shell_command", { command }),
+    write: (file_path, content) => call("write_file", { file_path, content }),
+    mcp: (input) => call("mcp_demo_add", input),
+    skill: (name) => call("activate_skill", { name }),
+    effortOf: (body) => ({ 1024: "low" })[body.generationConfig?.thinkingConfig?.thinkingBudget],
+  },
+  opencode: {
+    factory: "opencodeAgent",
+    model: "m1",
+    path: "/v1",
+    shell: (command) => call("bash", { command, description: "Run a command" }),
+    write: (filePath, content) => call("write", { filePath, content }),
+    mcp: (input) => call("demo_add", input),
+    skill: (name) => call("skill", { name }),
+    effortOf: (body) => body.reasoning_effort,
+  },
+};
+
+/** An MCP server over stdio with one tool, `add`, as a script for `node -e`. */
+export const ADDING_SERVER = `
+require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
+  const { id, method, params } = JSON.parse(line);
+  const number = { type: "number" };
+  const results = {
+    initialize: () => ({ protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "demo", version: "1" } }),
+    "tools/list": () => ({ tools: [{ name: "add", description: "Adds", inputSchema: { type: "object", properties: { a: number, b: number } } }] }),
+    "tools/call": () => ({ content: [{ type: "text", text: process.env.LABEL + " " + (params.arguments.a + params.arguments.b) }] }),
+  };
+  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result: results[method]?.() ?? {} }));
+});`;
