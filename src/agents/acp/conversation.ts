@@ -5,7 +5,7 @@ import type { Turn, TurnInput } from "../../core/turn.ts";
 import { VERSION } from "../../core/version.ts";
 import { AcpTranscript } from "../../o11y/transcripts/acp.ts";
 import { Recording } from "../../o11y/transcripts/recording.ts";
-import { modelFailure, statusIn, type Failure } from "../../o11y/transcripts/transcript.ts";
+import { failureIn, type Failure } from "../../o11y/transcripts/transcript.ts";
 import type { AgentContext } from "../agent.ts";
 import { reportLive, turnOf } from "../outcome.ts";
 import { outputTail } from "../workspace.ts";
@@ -113,8 +113,8 @@ export class AcpConversation {
     if (error instanceof acp.RequestError) {
       const message = error.data ? `${error.message}: ${JSON.stringify(error.data)}` : error.message;
       const isHttpStatus = error.code >= 400 && error.code < 600;
-      const status = error.code === AUTH_REQUIRED ? 401 : isHttpStatus ? error.code : statusIn(message);
-      return status ? modelFailure(message, status) : { by, message };
+      const failure = failureIn(message, error.code === AUTH_REQUIRED ? 401 : isHttpStatus ? error.code : undefined);
+      return failure.by === "service" ? failure : { by, message };
     }
     this.#stop.abort();
     const result = await this.#process?.exited;

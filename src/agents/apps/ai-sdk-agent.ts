@@ -85,8 +85,11 @@ async function runTurn<Message, Result extends AiSdkResultLike>(
 ): Promise<Turn> {
   const history = ctx.session.history<Message>();
   const { model, reasoningEffort, signal, flags } = ctx;
+  const pending = ctx.session.take<string[]>() ?? [];
+  // They stay pending unless the history moves on.
+  ctx.session.hold(pending);
   // These are the SDK's own message shapes, which only the caller can name.
-  const messages = [...history.get(), messageFor(input, ctx.session.take<string[]>() ?? []) as Message];
+  const messages = [...history.get(), messageFor(input, pending) as Message];
   const result = await options.generate({ messages, model, reasoningEffort, signal, flags, telemetry });
   const streamError = await errorInStream(result);
   const settled = await settle(result).catch((error: unknown) => Promise.reject(streamError ?? error));
@@ -94,11 +97,11 @@ async function runTurn<Message, Result extends AiSdkResultLike>(
 
   const turn = fromAiSdk(settled);
   ctx.report(turn);
+  ctx.session.hold(turn.events.flatMap((event) => (event.type === "input.requested" ? [event.request.id] : [])));
   if (streamError !== undefined || settled.finishReason === "error") {
     const message = streamError === undefined ? CLOSED_EARLY : messageOf(streamError);
     return failedTurn(name, turn, callFailureOf(streamError) ?? { by: "agent", message });
   }
-  ctx.session.hold(turn.events.flatMap((event) => (event.type === "input.requested" ? [event.request.id] : [])));
   return { ...turn, data: await options.data?.(result, turn) };
 }
 

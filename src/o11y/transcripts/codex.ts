@@ -5,10 +5,7 @@ import type { Usage } from "../../core/usage.ts";
 import { fieldsOf, jsonOf, numberOf, stringOf, textOfContent, type Fields } from "../../core/wire.ts";
 import { called, resulted, said, thought } from "../make-events.ts";
 import { codingTool } from "../tool-names.ts";
-import { SUBAGENT_UNSEEN, Transcript, modelFailure, statusIn, type Exit, type Failure } from "./transcript.ts";
-
-const SERVICE_WORDING =
-  /high demand|at capacity|overloaded|quota|usage limit|rate limit|stream disconnected|connection|sending request|invalid_request_error/i;
+import { SUBAGENT_UNSEEN, Transcript, failureIn, type Exit, type Failure } from "./transcript.ts";
 
 /** The output of `codex exec --json`, which is also what the Codex SDK yields. */
 export class CodexTranscript extends Transcript {
@@ -93,9 +90,7 @@ export class CodexTranscript extends Transcript {
 }
 
 function failureOf(reported: unknown): Failure {
-  const message = stringOf(reported) ?? "the turn failed";
-  const status = statusIn(message);
-  return status || SERVICE_WORDING.test(message) ? modelFailure(message, status) : { by: "agent", message };
+  return failureIn(stringOf(reported) ?? "the turn failed");
 }
 
 function callOf(item: Fields): { name: string; input: JsonValue; output?: JsonValue } {

@@ -3,7 +3,7 @@ import { disjointUsage } from "../../core/token-counts.ts";
 import { sumUsage } from "../../core/usage.ts";
 import { fieldsOf, itemsOf, jsonOf, stringOf, type Fields } from "../../core/wire.ts";
 import { called, said, thought } from "../make-events.ts";
-import { Transcript } from "./transcript.ts";
+import { Transcript, failureIn } from "./transcript.ts";
 
 /** The events of the pi agent framework. */
 export class PiTranscript extends Transcript {
@@ -32,6 +32,6 @@ export class PiTranscript extends Transcript {
     this.ended = message.stopReason !== "toolUse";
     const events = itemsOf(message.content).flatMap((block) => [...thought(block.thinking), ...said(block.text)]);
     if (message.stopReason !== "error" && message.stopReason !== "aborted") return events;
-    return [...events, ...this.fail({ by: "agent", message: stringOf(message.errorMessage) ?? message.stopReason })];
+    return [...events, ...this.fail(failureIn(stringOf(message.errorMessage) ?? message.stopReason))];
   }
 }

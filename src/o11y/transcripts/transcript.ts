@@ -78,7 +78,15 @@ export function modelFailure(message: string, status: number | undefined): Failu
   return { by: status === undefined && CUT_STREAM.test(message) ? "agent" : "service", message, status };
 }
 
+const SERVICE_WORDING =
+  /high demand|at capacity|overloaded|quota|usage limit|rate limit|stream disconnected|connection (failed|error|refused)|fetch failed|unable to connect|sending request|invalid_request_error/i;
+
+/** For an error that is only text, and may be the agent's or its service's. */
+export function failureIn(message: string, status = statusIn(message)): Failure {
+  return status || SERVICE_WORDING.test(message) ? modelFailure(message, status) : { by: "agent", message };
+}
+
 export function statusIn(text: string): number | undefined {
-  const status = text.match(/\b(?:status|HTTP|API Error):? ([45]\d\d)\b/i)?.[1];
+  const status = text.match(/(?:^|\b(?:status|HTTP|API Error):? )([45]\d\d)\b/i)?.[1];
   return status === undefined ? undefined : Number(status);
 }
