@@ -125,7 +125,7 @@ const refuse = (): Promise<never> =>
 /** What a direct agent and its evals get in place of a sandbox. */
 export const noSandbox: Sandbox = {
   workdir: "",
-  sandboxId: "",
+  sandboxId: "remote",
   otlpHost: "127.0.0.1",
   runCommand: refuse,
   runShell: refuse,

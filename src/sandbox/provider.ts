@@ -11,7 +11,10 @@ export interface ExecRequest {
   user?: string;
   /** Kills the whole process tree; then `exec` rejects with the signal's reason. */
   signal?: AbortSignal;
-  /** Stdout is bytes that must arrive exactly, and may arrive late. Without this it is text, and wanted as it comes. */
+  /**
+   * Stdout is bytes that must arrive exactly, and may arrive late; the command leaves no child behind.
+   * Without this it is text, and wanted as it comes.
+   */
   binary?: boolean;
   onStdout?(chunk: Uint8Array): void;
   onStderr?(chunk: Uint8Array): void;

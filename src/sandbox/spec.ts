@@ -26,6 +26,10 @@ export interface SandboxSpec {
   teardown(hook: SandboxHook): this;
 }
 
+export type SandboxOption = SandboxSpec;
+
+export type SandboxProvider = SandboxSpec["provider"];
+
 type Hooks = Pick<SandboxSpec, "prepareHooks" | "setupHooks" | "teardownHooks">;
 
 const NO_HOOKS: Hooks = { prepareHooks: [], setupHooks: [], teardownHooks: [] };

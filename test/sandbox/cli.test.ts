@@ -90,7 +90,7 @@ test("history and diff show the stored changes as inert text", async () => {
     "s1/t1  2 files\n  modified  answer.txt\n  added     colour.txt\n",
   );
   const { stdout } = await run(`sandbox diff ${id.slice(0, 5)} --path answer.txt`);
-  expect(stdout).toBe("# s1/t1\n--- a/answer.txt\n+++ b/answer.txt\n@@ -1,1 +1,1 @@\n-one\n+two\n");
+  expect(stdout).toBe("answer.txt modified in s1/t1\n@@ -1,1 +1,1 @@\n-one\n+two\n");
   expect((await run(`sandbox diff ${id}`)).stdout).toContain("+\\x1b[31m");
   expect(await run(`sandbox diff ${id} --window s1/t9`)).toMatchObject({
     code: 2,

@@ -136,6 +136,15 @@ test("a turn that begins during another takes none of its changes away", async (
   expect(pathsOf(await ledger.endTurn())).toEqual(["second"]);
 });
 
+test("beginTurn returns what the eval wrote since the last look", async () => {
+  const { sandbox, ledger } = await tracked();
+  for (const name of ["first", "second"]) {
+    await sandbox.writeFiles({ [name]: name });
+    expect((await ledger.beginTurn()).map(({ path, after }) => [path, textOf(after)])).toEqual([[name, name]]);
+    await ledger.endTurn();
+  }
+});
+
 test("two turns take four calls", async () => {
   const { instance, sandbox, sh } = await open();
   let calls = 0;

@@ -87,6 +87,18 @@ describe("the local provider", () => {
     expect(auto.unsupported({ image: "x", network: "none", env: {}, gpus: 0 })).toEqual(["image", "network"]);
   });
 
+  test("a command that starts as the sandbox ends does not outlive it", async () => {
+    const seconds = `600.${randomInt(1e9)}`;
+    for (let round = 0; round < 10; round++) {
+      const { instance } = await open();
+      const starting = instance.exec({ argv: ["sleep", seconds] }).catch((error) => error.code);
+      await new Promise(setImmediate);
+      await instance.destroy();
+      expect(await starting).toBe("sandbox-lost");
+    }
+    expect(execFileSync("ps", ["-eo", "args"], { encoding: "utf8" })).not.toContain(seconds);
+  });
+
   test("a command whose watcher is killed fails, and does not hang", async () => {
     const { sandbox } = await open();
     await expect(sandbox.runCommand("sh", ["-c", "kill -9 $PPID"])).rejects.toMatchObject(lost(/server ended/));

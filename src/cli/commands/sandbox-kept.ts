@@ -1,6 +1,7 @@
 import { messageOf, UsageError } from "../../core/errors.ts";
 import { ExitCode } from "../../core/exit-codes.ts";
 import { printable } from "../../core/text.ts";
+import { table } from "../../reporters/style.ts";
 import { RESULTS_DIR } from "../../results/format.ts";
 import { accessTo } from "../../sandbox/access.ts";
 import { beginVisit, forgetKept, keptId, type KeptRecord, listKept, writeKept } from "../../sandbox/kept.ts";
@@ -39,15 +40,7 @@ export async function list(): Promise<ExitCode> {
     return ExitCode.holds;
   }
   const header = ["ID", "STATE", "PROVIDER", "LOCATOR", "VERDICT", "EXPERIMENT", "EVAL", "KEPT", "EXPIRES"];
-  const rows = [header, ...(await Promise.all(records.map(rowOf)))];
-  const widths = header.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
-  for (const row of rows)
-    say(
-      row
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join("  ")
-        .trimEnd(),
-    );
+  for (const row of table(await Promise.all(records.map(rowOf)), header)) say(row);
   return ExitCode.holds;
 }
 

@@ -7,7 +7,7 @@ import { CappedOutput } from "../output.ts";
 import type { ExecRequest } from "../provider.ts";
 import { quote, words } from "../shell.ts";
 import { decodeFrames, splitAt } from "./framing.ts";
-import { type Markers, requestLine, serverScript, type ServerSettings } from "./server.ts";
+import { type Markers, payloadAsCode, requestLine, serverScript, type ServerSettings } from "./server.ts";
 
 export { CHANNEL_COMMAND } from "./server.ts";
 
@@ -29,8 +29,7 @@ export interface ChannelSettings extends ServerSettings {
 
 /** How long a killed command may take to end before its caller stops waiting. */
 const KILL_WAIT_MS = 5000;
-/** A frame for each read keeps output live. Many reads to a frame move bytes several times faster. */
-const READS_PER_FRAME = { live: 1, binary: 64 };
+const LONG_REQUEST = 1024;
 
 interface Job {
   started(pid: string): void;
@@ -38,7 +37,8 @@ interface Job {
   out(bytes: Buffer): void;
   err(bytes: Buffer): void;
   fail(error: Error): void;
-  isRunning(): boolean;
+  /** Both streams have closed. Returns whether the command has its outcome. */
+  closed(): boolean;
 }
 
 /** Carries all of a sandbox's commands over one stream. When the stream closes, the sandbox's processes end. */
@@ -56,7 +56,8 @@ export class Channel {
   static async open(transport: Transport, settings: ChannelSettings, signal?: AbortSignal): Promise<Channel> {
     const channel = new Channel(transport, settings);
     const ready = new Promise<undefined>((resolve) => channel.#listen(() => resolve(undefined)));
-    transport.stdin.write(`\n${requestLine(serverScript(settings, channel.#markers))}`);
+    const server = Buffer.from(serverScript(settings, channel.#markers));
+    transport.stdin.write(`\n${requestLine(payloadAsCode(server))}${server.toString()}`);
     const failure = await orAbort(Promise.race([ready, channel.lost]), signal);
     if (failure) throw failure;
     return channel;
@@ -92,11 +93,12 @@ export class Channel {
     request.signal?.throwIfAborted();
     const id = String(++this.#lastId);
     const user = quote(request.user ?? this.#settings.user ?? "");
-    const reads = request.binary ? READS_PER_FRAME.binary : READS_PER_FRAME.live;
-    const line = `ne_run ${id} ${reads} ${request.stdin?.length ?? 0} ${user} ${quote(this.#codeFor(request))}`;
+    const mode = request.binary ? "binary" : "live";
+    const line = `ne_run ${id} ${mode} ${request.stdin?.length ?? 0} ${user} ${quote(this.#codeFor(request))}`;
     const { job, started, finished } = trackJob(request, Buffer.from(this.#markers.done));
     this.#jobs.set(id, job);
-    this.#send(line, request.stdin, started);
+    if (line.length < LONG_REQUEST || request.stdin?.length) this.#send(line, request.stdin, started);
+    else this.#send(payloadAsCode(Buffer.from(line)), Buffer.from(line), started);
     let giveUp: NodeJS.Timeout | undefined;
     const stopListening = onAbort(request.signal, () => {
       void started.then((pid) => pid && this.#send(`ne_kill ${id} ${pid} ${user}`));
@@ -147,7 +149,7 @@ export class Channel {
         else if (type === "started" && /^\d+$/.test(value)) job?.started(value);
         else if (type === "exit" && /^\d+$/.test(value)) job?.exited(Number(value));
         // Something killed the server's own processes. The outcome will never come, so the sandbox cannot go on.
-        else if (type === "closed" && job?.isRunning()) this.#transport.stdin.end();
+        else if (type === "closed" && job?.closed() === false) this.#transport.stdin.end();
       },
       body: (bytes) => deliver?.(bytes),
     });
@@ -176,6 +178,8 @@ function trackJob(
     if (exitCode !== undefined && openStreams === 0) result.resolve(exitCode);
   };
   const stream = (name: "onStdout" | "onStderr"): ((bytes: Buffer) => void) => {
+    // Only a live command can leave a child that keeps its streams open, so only its streams carry the marker.
+    if (request.binary) return (bytes) => request[name]?.(bytes);
     let open = true;
     return splitAt(done, {
       data: (bytes) => open && request[name]?.(bytes),
@@ -190,9 +194,13 @@ function trackJob(
     exitCode = code;
     settle();
   };
-  const isRunning = (): boolean => exitCode === undefined || openStreams > 0;
+  const closed = (): boolean => {
+    if (request.binary) openStreams = 0;
+    settle();
+    return exitCode !== undefined && openStreams === 0;
+  };
   const [out, err] = [stream("onStdout"), stream("onStderr")];
-  const job = { started: pid.resolve, exited, out, err, fail: result.reject, isRunning };
+  const job = { started: pid.resolve, exited, out, err, fail: result.reject, closed };
   return { job, started: pid.promise, finished: result.promise };
 }
 

@@ -15,6 +15,11 @@ export function requestLine(code: string): string {
   return `eval ${quote(code).replaceAll("\n", `'"$ne_nl"'`)}\n`;
 }
 
+/** The shell reads a line byte by byte, so long code follows such a line as a payload. */
+export function payloadAsCode(payload: Uint8Array): string {
+  return `eval "$(head -c ${payload.length})"`;
+}
+
 export interface ServerSettings {
   workdir: string;
   /** A folder of the server's own, for the input of commands. */
@@ -50,7 +55,7 @@ ne_fail() {
 }
 ne_pump() {
   ne_chunk=$ne_fast/$1.$2
-  while dd bs=65536 count="$3" of="$ne_chunk" 2>/dev/null || ne_fail "cannot write to $ne_fast: is the disk full?"
+  while dd bs=65536 count=$ne_reads of="$ne_chunk" 2>/dev/null || ne_fail "cannot write to $ne_fast: is the disk full?"
     [ -s "$ne_chunk" ]
   do
     read -r ne_turn <&4
@@ -101,17 +106,19 @@ ne_exec() {
   exec $ne_launch "$ne_su" -p -s /bin/sh -c 'exec "$0" "$@"' -- "$ne_name" "$@"
 }`;
 
-// ne_run <id> <reads per frame> <bytes of stdin> <user> <code>; ne_kill <id> <pid> <user>
+// ne_run <id> <live | binary> <bytes of stdin> <user> <code>; ne_kill <id> <pid> <user>
 const COMMANDS = `
 ne_run() {
-  ne_input=/dev/null
+  ne_input=/dev/null ne_live=
+  # A frame for each read keeps output live. Many reads to a frame move bytes several times faster.
+  if [ "$2" = live ]; then ne_live=yes ne_reads=1 ne_launch="$ne_signals $ne_setsid"; else ne_reads=64 ne_launch=$ne_setsid; fi
   if [ "$3" != 0 ]; then
     ne_input=$ne_spool/$1.in
     [ -d "$ne_spool" ] || mkdir -p -m 700 "$ne_spool"
     head -c "$3" >"$ne_input" || ne_fail "cannot write to $ne_spool: is the disk full?"
   fi
   {
-    { ne_watch "$@" | ne_pump "$1" out "$2"; } 6>&1 | ne_pump "$1" err "$2"
+    { ne_watch "$@" | ne_pump "$1" out; } 6>&1 | ne_pump "$1" err
     ne_say "closed $1"
     rm -f "$ne_fast/$1".* "$ne_spool/$1.in"
   } </dev/null &
@@ -130,8 +137,7 @@ ne_watch() {
   ne_code=$?
   true 2>/dev/null >"$ne_fast/$1.pid" >"$ne_input"
   ne_say "exit $1 $ne_code"
-  printf %s "$ne_done"
-  printf %s "$ne_done" >&6
+  [ -z "$ne_live" ] || { printf %s "$ne_done"; printf %s "$ne_done" >&6; }
 }
 ne_tagged() {
   ne_become "$2" 2>/dev/null
@@ -153,10 +159,10 @@ ${SYSTEM_PATH}
 [ -n "$ne_contained" ] && [ -w /dev ] && ne_fast=/dev/.niceeval
 [ -n "$npm_config_prefix$NPM_CONFIG_PREFIX" ] || ne_npm_prefix=.npm-global
 ne_setsid=$(command -v setsid)
-ne_launch=$ne_setsid
+ne_launch=$ne_setsid ne_signals=
 # A shell makes its background jobs ignore these signals, and a command would inherit that.
 [ -n "$ne_setsid" ] && /usr/bin/env --default-signal --version 2>/dev/null >&2 &&
-  ne_launch="/usr/bin/env --default-signal=INT,QUIT $ne_setsid"
+  ne_signals="/usr/bin/env --default-signal=INT,QUIT"
 [ -z "$ne_user" ] || ne_set_up_user "$ne_user"
 mkdir -p -m 700 "$ne_fast" && mkfifo "$ne_fast/$ne_tag" || exit 1
 exec 3>&1 4<>"$ne_fast/$ne_tag" 5<&0 >/dev/null
@@ -165,6 +171,8 @@ trap : TERM
 {
   ne_say ready
   while IFS= read -r ne_line; do eval "$ne_line"; jobs; done
+  # A command that is only just starting has neither a pid file nor its tag.
+  jobs; jobs -p 2>/dev/null >"$ne_fast/jobs.pid"
   ne_sweep
   exit 0
 } <&5 5<&- &

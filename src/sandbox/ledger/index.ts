@@ -11,8 +11,8 @@ import { isUnread, readVersions, type Wanted } from "./versions.ts";
 
 /** Tells what changed in the workspace during each turn. Its whole record is on the host, out of the agent's reach. */
 export interface Ledger {
-  /** Takes in what has changed since the last turn, which is not the agent's doing. */
-  beginTurn(): Promise<void>;
+  /** Returns what has changed since the last look, which is not the agent's doing: at first, every tracked file. */
+  beginTurn(): Promise<FileChange[]>;
   endTurn(): Promise<TurnChanges>;
 }
 
@@ -55,10 +55,11 @@ class HostLedger implements Ledger {
   }
 
   /** When turns overlap, a change belongs to the first of them to end after it. */
-  beginTurn(): Promise<void> {
+  beginTurn(): Promise<FileChange[]> {
     return this.#inOrder(async () => {
-      if (this.#openTurns === 0) await this.#catchUp("eval");
+      const files = this.#openTurns === 0 ? (await this.#catchUp("eval")).files : [];
       this.#openTurns++;
+      return files;
     });
   }
 

@@ -36,13 +36,12 @@ const SENT_ALONG_BYTES = 8 * MIB;
  * Each record starts with "\n//", which no path holds. An entry is `<type><mode> <size> <ctime> <inode> ./<path>`.
  */
 const scanScript = (prunes: string): string => String.raw`
-date +%s.%N; printf '\0'
-cd "$1" 2>/dev/null || { printf '\0\0'; exit 0; }
+cd "$1" 2>/dev/null || { date +%s; printf '\0\0\0'; exit 0; }
+lists=$(mktemp -d) || exit 1
+trap 'rm -rf "$lists"' EXIT
 if [ "$PWD" = / ]; then system='-path ./proc -o -path ./sys -o -path ./dev'; else system='-name /'; fi
 walk() { find . -mindepth 1 \( $system \) -prune -o "$@"; }
-if find . -maxdepth 0 -printf '' 2>/dev/null; then
-  lists=$(mktemp -d) || exit 1
-  trap 'rm -rf "$lists"' EXIT
+if find "$lists" -printf '%C@\0' 2>/dev/null; then
   walk ${prunes} -prune -printf '\n//d0 0 0 0 %p' -fprint0 "$lists/excluded" \
     -o \( -type f -o -type l \) -printf '\n//%y%m %s %C@ %i %p' -newerct "@$2" -size -1025k -fprint0 "$lists/new"
   printf '\0'
@@ -52,7 +51,7 @@ if find . -maxdepth 0 -printf '' 2>/dev/null; then
   [ ! -s "$lists/new" ] || tar -cf - --no-recursion --null -T "$lists/new" 2>/dev/null | head -c ${SENT_ALONG_BYTES}
 else
   if stat -c %s . >/dev/null 2>&1; then flag=-c format='//x%f %s %Z %i %n'; else flag=-f format='//x%Xp %z %c %i %N'; fi
-  echo
+  date +%s; printf '\0\n'
   walk \( ${prunes} -prune -o -type f -o -type l \) -exec stat $flag "$format" {} + || [ $? = 1 ] || exit 1
   printf '.\0'
   walk ${prunes} -prune -exec sh -c 'flag=$0 format=$1; shift; for folder; do
