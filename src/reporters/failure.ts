@@ -104,7 +104,7 @@ export function assertionTitle(assertion: AssertionResult, style: Style): string
 
 function field(label: string, text: string | undefined, { maxLines }: Detail): string[] {
   if (text === undefined) return [];
-  return block(text, maxLines).map((each, index) => (index === 0 ? `${label}:` : "").padEnd(10) + each);
+  return block(text, maxLines).map((each, index) => ((index === 0 ? `${label}:` : "").padEnd(10) + each).trimEnd());
 }
 
 function sourceOf(loc: SourceLocation | undefined, style: Style, { sourceLines }: Detail): string[] {

@@ -44,7 +44,7 @@ export function keptSandboxesOf({ attempts }: RunReport): KeptSandbox[] {
   });
 }
 
-export function sandboxStateOf({ running, expiresAt }: NonNullable<EvalResult["sandbox"]>): string {
+function sandboxStateOf({ running, expiresAt }: NonNullable<EvalResult["sandbox"]>): string {
   return (running ? "still running" : "suspended") + (expiresAt ? `, expires ${line(expiresAt)}` : "");
 }
 

@@ -1,4 +1,5 @@
 import * as Schema from "effect/Schema";
+import { Array as List, Finite, Literals, optionalKey as optional, String as Text, Struct } from "effect/Schema";
 import type { DiffWindow } from "../core/changes.ts";
 import type { StreamEvent } from "../core/events.ts";
 import type { JsonValue } from "../core/json.ts";
@@ -19,7 +20,7 @@ function checker<T>(schema: Schema.Codec<unknown>): Check<T> {
   };
 }
 
-const { Array: List, Finite, Literals, optionalKey: optional, String: Text, Struct } = Schema;
+
 const Count = Schema.Int.check(Schema.isGreaterThanOrEqualTo(0));
 const Hash = Text.check(Schema.isPattern(/^[0-9a-f]{64}$/));
 const Usage = Struct({ inputTokens: Finite, outputTokens: Finite, costUSD: optional(Finite) });

@@ -7,7 +7,7 @@ import type { StoredAttempt } from "../../results/stored-attempt.ts";
 import { withoutSelection } from "../../results/summary.ts";
 import { asItRan } from "../../results/tally.ts";
 import { assertionTitle, explainAssertion, explainError, titleOf } from "../failure.ts";
-import { sandboxStateOf } from "../follow-up.ts";
+
 import { block, dollars, duration, indent, line, listed, quantity } from "../format.ts";
 import { type Style, table, VERDICTS } from "../style.ts";
 import { diffLines } from "./diff.ts";
@@ -106,7 +106,7 @@ function factsOf(result: EvalResult, changed: string[]): [string, string][] {
     Judge: judgeCostUSD === undefined ? undefined : dollars(judgeCostUSD),
     Changed: changed.length > 0 ? `${plural(changed.length, "file")}: ${listed(changed)}` : undefined,
     Sandbox: sandbox?.kept
-      ? `${sandbox.provider}, kept (${sandboxStateOf(sandbox)}): niceeval sandbox enter ${locator}`
+      ? `${sandbox.provider}, kept: niceeval sandbox enter ${locator}`
       : sandbox?.provider,
     "Replay of": result.replayOf,
   };

@@ -52,7 +52,7 @@ function notesOn({ status, link, mode, binary, cut }: WindowChange): string {
 }
 
 /** Unified hunks, or nothing for content that is binary or was not stored. */
-export function patchLines({ before = "", after = "", binary, cut }: WindowChange, style: Style): string[] {
+function patchLines({ before = "", after = "", binary, cut }: WindowChange, style: Style): string[] {
   if (binary || cut) return [];
   const hunks = structuredPatch("", "", before, after, "", "", { context: 3, maxEditLength: MAX_EDITS })?.hunks;
   const marked = (sign: string, text: string): string[] =>
@@ -62,9 +62,10 @@ export function patchLines({ before = "", after = "", binary, cut }: WindowChang
           .split("\n")
           .map((each) => sign + each)
       : [];
-  const lines = hunks
+  const range = (start: number, length: number): string => `${length === 0 ? start - 1 : start},${length}`;
+const lines = hunks
     ? hunks.flatMap((hunk) => [
-        `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
+        `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@`,
         ...hunk.lines,
       ])
     : [...marked("-", before), ...marked("+", after)];
