@@ -18,6 +18,7 @@ for (const evals of [5, 20, 50, 200]) {
     const { coverage, falseWorse, falseNoWorse, power } = simulate({ evals, attempts, repeats });
     const [lowest, ...alarms] = [Math.min(...coverage), Math.max(...falseWorse), Math.max(...falseNoWorse)];
     row([evals, attempts, ...[mean(coverage), lowest, ...alarms, ...Object.values(power)].map(percent)]);
-    if (mean(coverage) < 0.93 || lowest < 0.9 - slack(0.9) || Math.max(...alarms) > 0.05 + slack(0.05)) process.exitCode = 1;
+    if (mean(coverage) < 0.93 || lowest < 0.9 - slack(0.9) || Math.max(...alarms) > 0.05 + slack(0.05))
+      process.exitCode = 1;
   }
 }

@@ -7,13 +7,25 @@ import { compareText } from "../core/json.ts";
 import { shown, writingTo } from "./disk.ts";
 import type { SnapshotMeta, Warn } from "./format.ts";
 import { experimentDirOf, snapshotDirOf } from "./layout.ts";
+import { missingFrom } from "./sides.ts";
 import { byPlace } from "./snapshot-reader.ts";
 import { createSnapshot } from "./snapshot-writer.ts";
 import { openStore, type Store } from "./store.ts";
 import type { StoredAttempt, StoredSnapshot } from "./stored-attempt.ts";
 
+export interface MergedSnapshot {
+  experimentId: string;
+  dir: string;
+  attempts: number;
+  /** Planned attempts with no result. */
+  missing: number;
+  isNew: boolean;
+  /** It was made from shards. */
+  isJoined?: true;
+}
+
 export interface Merged {
-  snapshots: { experimentId: string; dir: string; attempts: number; isNew: boolean }[];
+  snapshots: MergedSnapshot[];
   /** Such as `2/3`. */
   missingShards: string[];
   /** Shards that were interrupted, or hold a damaged result. */
@@ -28,15 +40,22 @@ interface Source {
 /** The shards of one run become one snapshot for each experiment. Other snapshots are copied as they are. */
 export async function mergeResults(root: string, dirs: readonly string[], warn: Warn): Promise<Merged> {
   const sources = dirs.flatMap((dir) => sourcesIn(open(dir, warn)));
-  const shards = newestOfEach(sources.filter(({ snapshot }) => shardOf(snapshot)));
-  requireOneRun(shards);
+  const given = sources.filter(({ snapshot }) => shardOf(snapshot));
+  requireOneRun(given);
+  const shards = newestOfEach([...given, ...ownShards(root, given, warn)]);
   const merged: Merged = { snapshots: [], missingShards: [], incompleteShards: [] };
   for (const { snapshot, attempts } of sources.filter((source) => !shardOf(source.snapshot))) {
-    merged.snapshots.push(await install(root, basename(snapshot.dir), snapshot.meta, attempts));
+    // A part gets a name of its own, which sorts as older, so that more of it can be merged later.
+    const isWhole = isComplete({ snapshot, attempts });
+    const prefix = isWhole || snapshot.root === resolve(root) ? "" : `0-part-${padded(attempts.length)}-`;
+    const name = prefix + basename(snapshot.dir);
+    const meta = isWhole ? snapshot.meta : { ...snapshot.meta, completedAt: undefined };
+    merged.snapshots.push(await install(root, name, meta, attempts));
   }
   const missing = missingShards(shards);
   for (const group of groupBy(shards, ({ snapshot }) => snapshot.meta.experimentId).values()) {
-    merged.snapshots.push(await joinShards(root, group, missing.length === 0 && group.every(isComplete)));
+    const joined = await joinShards(root, group, missing.length === 0 && group.every(isComplete));
+    merged.snapshots.push({ ...joined, isJoined: true });
   }
   const incomplete = shards.filter((shard) => !isComplete(shard)).map(({ snapshot }) => labelOf(snapshot));
   return { ...merged, missingShards: missing, incompleteShards: [...new Set(incomplete)] };
@@ -54,6 +73,16 @@ function sourcesIn(store: Store): Source[] {
   const plan = store.snapshots[0] && shardOf(store.snapshots[0])?.plan;
   return store.snapshots
     .filter((snapshot) => shardOf(snapshot)?.plan === plan)
+    .map((snapshot) => ({ snapshot, attempts: store.attemptsIn(snapshot) }));
+}
+
+/** The project that merges may have run a shard itself. */
+function ownShards(root: string, [first]: Source[], warn: Warn): Source[] {
+  if (!first) return [];
+  const store = openStore(root, warn);
+  const wanted = shardOf(first.snapshot);
+  return store.snapshots
+    .filter((snapshot) => shardOf(snapshot)?.plan === wanted?.plan && shardOf(snapshot)?.count === wanted?.count)
     .map((snapshot) => ({ snapshot, attempts: store.attemptsIn(snapshot) }));
 }
 
@@ -84,7 +113,7 @@ function missingShards(shards: Source[]): string[] {
 }
 
 /** `shards` are newest first. The folder's name follows from the content, so merging again finds it there. */
-function joinShards(root: string, shards: Source[], isWhole: boolean): Promise<Merged["snapshots"][number]> {
+function joinShards(root: string, shards: Source[], isWhole: boolean): Promise<MergedSnapshot> {
   const metas = shards.map(({ snapshot }) => snapshot.meta);
   const places = groupBy(
     shards.flatMap(({ attempts }) => attempts),
@@ -99,7 +128,7 @@ function joinShards(root: string, shards: Source[], isWhole: boolean): Promise<M
   const selectedEvalIds = [...new Set(metas.flatMap(({ experiment }) => experiment?.selectedEvalIds ?? []))];
   const experiment = meta.experiment && { ...meta.experiment, selectedEvalIds, shard: undefined };
   // Of two merges with one start time, the fuller sorts as the newer.
-  const suffix = `merged-${String(attempts.length).padStart(7, "0")}-${hashValue(attempts.map(({ locator }) => locator)).slice(0, 8)}`;
+  const suffix = `merged-${padded(attempts.length + Number(isWhole))}-${hashValue(attempts.map(({ locator }) => locator)).slice(0, 8)}`;
   const completedAt = isWhole ? meta.completedAt : undefined;
   return install(root, snapshotDirOf(meta.startedAt, suffix), { ...meta, experiment, completedAt }, attempts);
 }
@@ -110,9 +139,13 @@ async function install(
   name: string,
   meta: SnapshotMeta,
   attempts: StoredAttempt[],
-): Promise<Merged["snapshots"][number]> {
+): Promise<MergedSnapshot> {
   const dir = resolve(root, experimentDirOf(meta.experimentId), name);
-  const outcome = { experimentId: meta.experimentId, dir, attempts: attempts.length, isNew: !existsSync(dir) };
+  const missing = missingFrom(
+    meta.experiment,
+    attempts.map(({ result }) => result),
+  ).length;
+  const outcome = { experimentId: meta.experimentId, dir, attempts: attempts.length, missing, isNew: !existsSync(dir) };
   if (!outcome.isNew) return outcome;
   const scratch = writingTo(root, () => {
     mkdirSync(dirname(dir), { recursive: true });
@@ -129,6 +162,10 @@ async function install(
     rmSync(scratch, { recursive: true, force: true });
   }
   return outcome;
+}
+
+function padded(count: number): string {
+  return String(count).padStart(7, "0");
 }
 
 function isComplete({ snapshot }: Source): boolean {

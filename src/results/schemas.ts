@@ -20,7 +20,6 @@ function checker<T>(schema: Schema.Codec<unknown>): Check<T> {
   };
 }
 
-
 const Count = Schema.Int.check(Schema.isGreaterThanOrEqualTo(0));
 const Hash = Text.check(Schema.isPattern(/^[0-9a-f]{64}$/));
 const Usage = Struct({ inputTokens: Finite, outputTokens: Finite, costUSD: optional(Finite) });

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { groupBy } from "../core/collections.ts";
 import { UsageError } from "../core/errors.ts";
 import { nearest } from "../core/ids.ts";
-import type { EvalResult } from "../core/result.ts";
+import type { EvalResult, ExperimentRunInfo } from "../core/result.ts";
 import { shown } from "./disk.ts";
 import type { Warn } from "./format.ts";
 import { openStore, type Store } from "./store.ts";
@@ -47,13 +47,17 @@ export function toSide(
   wanted?: (evalId: string) => boolean,
 ): Side {
   const results = attempts.map((attempt) => attempt.toEvalResult());
-  const missing = missingFrom(store, experimentId, results).filter((id) => wanted?.(id) ?? true);
+  const missing = missingFrom(store.snapshotsOf(experimentId)[0]?.meta.experiment, results).filter(
+    (id) => wanted?.(id) ?? true,
+  );
   return { label: experimentId, experimentId, results, missing };
 }
 
-/** What the newest run planned and has no readable result for. A shard's plan is not its own, so it lacks nothing. */
-function missingFrom(store: Store, experimentId: string, results: EvalResult[]): string[] {
-  const plan = store.snapshotsOf(experimentId)[0]?.meta.experiment;
+/** The eval id of each planned attempt that has no result. A shard's plan is not its own, so it lacks nothing. */
+export function missingFrom(
+  plan: ExperimentRunInfo | undefined,
+  results: Pick<EvalResult, "id" | "verdict" | "experiment">[],
+): string[] {
   if (!plan || plan.shard) return [];
   const byEval = groupBy(results, ({ id }) => id);
   return (plan.selectedEvalIds ?? []).flatMap((id) => {

@@ -15,7 +15,11 @@ export function simulate({ evals, attempts, repeats }) {
   const share = (happens) => list(repeats, happens).filter(Boolean).length / repeats;
   const suite = (rate, correlation) => list(evals, () => beta(random, rate, correlation));
   const run = (chance) => ({ attempts, passes: list(attempts, random.next).filter((draw) => draw < chance).length });
-  const outcome = (before, after) => decide(before.map((chance, at) => ({ baseline: run(chance), candidate: run(after[at]) })), MARGIN).outcome;
+  const outcome = (before, after) =>
+    decide(
+      before.map((chance, at) => ({ baseline: run(chance), candidate: run(after[at]) })),
+      MARGIN,
+    ).outcome;
 
   const shifted = (drop) => (chances) => {
     const mean = chances.reduce((a, b) => a + b) / evals;
@@ -35,7 +39,11 @@ export function simulate({ evals, attempts, repeats }) {
       const before = suite(rate, correlation);
       return outcome(before, change(before)) === wanted;
     });
-  const scenarios = [[0.5, 0.1], [0.7, 0.4], [0.95, 0.8]];
+  const scenarios = [
+    [0.5, 0.1],
+    [0.7, 0.4],
+    [0.95, 0.8],
+  ];
 
   return {
     coverage: TRUE_RATES.flatMap((rate) =>
@@ -75,6 +83,7 @@ function logGamma(random, shape) {
   for (;;) {
     const normal = Math.sqrt(-2 * logUniform()) * Math.cos(2 * Math.PI * random.next());
     const v = (1 + normal / Math.sqrt(9 * d)) ** 3;
-    if (v > 0 && logUniform() < normal ** 2 / 2 + d - d * v + d * Math.log(v)) return Math.log(d * v) + logUniform() / shape;
+    if (v > 0 && logUniform() < normal ** 2 / 2 + d - d * v + d * Math.log(v))
+      return Math.log(d * v) + logUniform() / shape;
   }
 }

@@ -105,9 +105,7 @@ function factsOf(result: EvalResult, changed: string[]): [string, string][] {
     Cost: cost === undefined ? undefined : `${dollars(cost)}${cost === usage?.costUSD ? "" : " (estimated)"}`,
     Judge: judgeCostUSD === undefined ? undefined : dollars(judgeCostUSD),
     Changed: changed.length > 0 ? `${plural(changed.length, "file")}: ${listed(changed)}` : undefined,
-    Sandbox: sandbox?.kept
-      ? `${sandbox.provider}, kept: niceeval sandbox enter ${locator}`
-      : sandbox?.provider,
+    Sandbox: sandbox?.kept ? `${sandbox.provider}, kept: niceeval sandbox enter ${locator}` : sandbox?.provider,
     "Replay of": result.replayOf,
   };
   return Object.entries(facts).flatMap(([name, value]) => (value ? [[name, value]] : []));

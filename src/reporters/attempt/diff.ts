@@ -63,7 +63,7 @@ function patchLines({ before = "", after = "", binary, cut }: WindowChange, styl
           .map((each) => sign + each)
       : [];
   const range = (start: number, length: number): string => `${length === 0 ? start - 1 : start},${length}`;
-const lines = hunks
+  const lines = hunks
     ? hunks.flatMap((hunk) => [
         `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@`,
         ...hunk.lines,

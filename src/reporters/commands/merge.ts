@@ -9,10 +9,10 @@ import { table } from "../style.ts";
 
 export async function runMerge(dirs: string[]): Promise<ExitCode> {
   const { snapshots, missingShards, incompleteShards } = await mergeResults(RESULTS_DIR, dirs, warn);
-  const rows = snapshots.map(({ experimentId, attempts, dir, isNew }) => [
+  const rows = snapshots.map(({ experimentId, attempts, missing, dir, isNew }) => [
     isNew ? "merged" : "already here",
     line(experimentId),
-    plural(attempts, "attempt"),
+    plural(attempts, "attempt") + (missing > 0 ? `, ${missing} missing` : ""),
     line(shown(dir), 1000),
   ]);
   writeLines(process.stdout, table(rows));
@@ -24,5 +24,6 @@ export async function runMerge(dirs: string[]): Promise<ExitCode> {
       `${state}: shard ${listed(shards, 50)}. Merge again with every shard whole, or let \`niceeval run\` do the rest.`,
     );
   }
-  return gaps.length > 0 ? ExitCode.noAnswer : ExitCode.holds;
+  const lacksAttempts = snapshots.some(({ missing, isJoined }) => isJoined && missing > 0);
+  return gaps.length > 0 || lacksAttempts ? ExitCode.noAnswer : ExitCode.holds;
 }
