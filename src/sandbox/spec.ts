@@ -1,4 +1,6 @@
+import { fileURLToPath } from "node:url";
 import type { Cleanup, Feedback } from "../core/feedback.ts";
+import { userFrames } from "../core/location.ts";
 import type { Provider } from "./provider.ts";
 import type { Sandbox } from "./sandbox.ts";
 
@@ -36,6 +38,19 @@ const NO_HOOKS: Hooks = { prepareHooks: [], setupHooks: [], teardownHooks: [] };
 
 const loaders = new WeakMap<object, () => Promise<Provider>>();
 
+const definingFiles = new WeakMap<PrepareHook, string[]>();
+
+function noteDefiningFiles(hook: PrepareHook): PrepareHook {
+  const files = userFrames(20).map((frame) => fileURLToPath(frame.getFileName() ?? ""));
+  definingFiles.set(hook, [...new Set([...definingFilesOf(hook), ...files])]);
+  return hook;
+}
+
+/** The user's files that were on the call stack at `prepare(hook)`. Two hooks from one factory have the same source. */
+export function definingFilesOf(hook: PrepareHook): string[] {
+  return definingFiles.get(hook) ?? [];
+}
+
 /** `load` imports the provider, so that its SDK costs nothing until an attempt needs it. */
 export function makeSpec<Options extends { provider: string }>(
   options: Options,
@@ -47,7 +62,8 @@ export function makeSpec<Options extends { provider: string }>(
     const spec = {
       ...options,
       ...hooks,
-      prepare: (hook: PrepareHook) => withHooks({ ...hooks, prepareHooks: [...hooks.prepareHooks, hook] }),
+      prepare: (hook: PrepareHook) =>
+        withHooks({ ...hooks, prepareHooks: [...hooks.prepareHooks, noteDefiningFiles(hook)] }),
       setup: (hook: SandboxHook) => withHooks({ ...hooks, setupHooks: [...hooks.setupHooks, hook] }),
       teardown: (hook: SandboxHook) => withHooks({ ...hooks, teardownHooks: [...hooks.teardownHooks, hook] }),
     };

@@ -1,3 +1,6 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { defineSandbox } from "../../src/entries/sandbox.ts";
 import { checks, runConformance } from "../../src/sandbox/conformance/index.ts";
@@ -5,9 +8,6 @@ import { createSandbox } from "../../src/sandbox/handle.ts";
 import { providerOf } from "../../src/sandbox/spec.ts";
 import { hasBubblewrap, hasDocker } from "../support/services.ts";
 import { busybox, createRequest, debian, isolated, plain } from "./support.ts";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 
 /** A provider as a user would write one: text only, no stdin, no streaming and no way to kill. */
 function custom(base, alter = (result) => result) {

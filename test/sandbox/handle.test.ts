@@ -116,6 +116,7 @@ test("readSourceFiles", async () => {
 
 test("a checkpoint needs a path, and damaged data is refused", async () => {
   const { sandbox } = await open();
+  await restoreCheckpoint(sandbox, await createCheckpoint(sandbox, ["absent"]));
   await expect(createCheckpoint(sandbox, [])).rejects.toThrow("at least one path");
   await expect(restoreCheckpoint(sandbox, Buffer.from("not gzip"))).rejects.toThrow("cannot restore");
 });

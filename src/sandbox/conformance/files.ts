@@ -66,7 +66,7 @@ export const fileChecks: Check[] = [
       await sandbox.writeFiles({ "saved/note": "kept" });
       const checkpoint = await createCheckpoint(sandbox, ["saved", "/no/such/path"]);
       await outputOf(sandbox, "rm -r saved");
-      await restoreCheckpoint(sandbox, await createCheckpoint(sandbox, ["saved"]));
+      await restoreCheckpoint(sandbox, await createCheckpoint(sandbox, ["/no/such/path"]));
       await restoreCheckpoint(sandbox, checkpoint);
       assert.equal(await sandbox.readFile("saved/note"), "kept");
     },

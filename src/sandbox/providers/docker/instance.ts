@@ -85,6 +85,8 @@ function containerOptions(settings: ContainerSettings, request: CreateRequest): 
 async function attach(docker: Docker, container: Docker.Container, memoryMb: number | undefined): Promise<Transport> {
   const stream = await container.attach({ stream: true, hijack: true, stdin: true, stdout: true, stderr: true });
   if (!(stream instanceof Duplex)) throw new TypeError("the engine did not hand over the connection");
+  // An error is followed by "close".
+  stream.on("error", () => {});
   const [stdout, stderr] = [new PassThrough(), new PassThrough()];
   docker.modem.demuxStream(stream, stdout, stderr);
   const ended = new Promise<void>((resolve) => stream.on("end", resolve).on("close", resolve)).then(
