@@ -136,6 +136,14 @@ describe("files", () => {
     expect(json.results[0].experiment).toEqual({ runs: 2, earlyExit: false });
   });
 
+  test("undone attempts count against the evals that lack them", () => {
+    const report = reportOf(results({ a: "PPP" }), {
+      undone: [{ experimentId: "x", reason: "budget", count: 5, evalIds: ["a", "b"] }],
+    });
+    report.experiments[0].runs = 4;
+    expect(JSON.parse(written(report, "json")).experiments).toMatchObject([{ missing: 5, bounds: [0.375, 1] }]);
+  });
+
   test("one file that cannot be written does not cost the others", () => {
     const dir = scratch();
     writeFileSync(join(dir, "file"), "");

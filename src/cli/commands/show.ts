@@ -1,4 +1,5 @@
 import { defineCommand } from "../command.ts";
+import { withQuery } from "./results-query.ts";
 
 const ONE_ATTEMPT = "With a locator:";
 
@@ -6,17 +7,8 @@ export const show = defineCommand({
   usage: "show [targets..]",
   describe: "Show stored results: all of them, some evals, or one attempt",
   options: (parser) =>
-    parser
-      .positional("targets", {
-        type: "string",
-        array: true,
-        default: [],
-        defaultDescription: "all",
-        describe: "Eval prefixes, or one @locator",
-      })
+    withQuery(parser)
       .options({
-        experiment: { type: "string", requiresArg: true, describe: "Only this experiment, or folder of experiments" },
-        run: { type: "string", requiresArg: true, describe: "Read this results folder or snapshot, not .niceeval" },
         history: { type: "boolean", describe: "One row for each snapshot, newest first" },
         json: { type: "boolean", describe: "Print one JSON document" },
         eval: { type: "boolean", group: ONE_ATTEMPT, describe: "The eval's source, with each assertion's outcome" },
