@@ -8,7 +8,7 @@ import { literal } from "../scoring/describe.ts";
 import type { SessionHandle, TurnHandle } from "./context-types.ts";
 import type { EvalHost } from "./host.ts";
 import { answerAllInput, answerInput, onlyRequest } from "./input-requests.ts";
-import { callerLocation } from "./location.ts";
+import { callerLocation } from "../core/location.ts";
 import { eventsOf, type PlayedTurn } from "./recording.ts";
 import { scopedAssertions, type ScopeSource } from "./scoped-assertions.ts";
 import { turnHandle } from "./turn-handle.ts";

@@ -5,7 +5,7 @@ import type { TurnRecord } from "../core/evidence.ts";
 import type { AssertionHandle, Check } from "../scoring/assertion.ts";
 import type { RecordedCheck } from "../scoring/evaluate.ts";
 import type { PricedTurn, Scope } from "../scoring/scope.ts";
-import { callerLocation } from "./location.ts";
+import { callerLocation } from "../core/location.ts";
 
 export interface PlayedTurn extends TurnRecord, PricedTurn {
   /** The user's message. It is among the conversation's events, but not the turn's. */

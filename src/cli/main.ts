@@ -5,15 +5,25 @@ import { registerSecretsIn } from "../core/redact.ts";
 import { printable } from "../core/text.ts";
 import { VERSION } from "../core/version.ts";
 import { commands } from "./commands/index.ts";
+import { loadEnvFile } from "./env-file.ts";
+import { dismissUnusedWorker } from "./supervisor/worker-process.ts";
 
 export async function main(argv: string[]): Promise<void> {
-  registerSecretsIn(process.env);
   try {
-    await commands.reduce((parser, add) => add(parser), baseParser(argv)).parseAsync();
+    loadEnvFile();
+    registerSecretsIn(process.env);
+    await commands.reduce((parser, add) => add(parser), baseParser(withOptionalValues(argv))).parseAsync();
   } catch (error) {
     process.stderr.write(describeFailure(error));
     process.exitCode = ExitCode.cannotStart;
   }
+  dismissUnusedWorker();
+}
+
+/** An optional value needs the `=` form, so that the bare flag never swallows the argument after it. */
+function withOptionalValues(argv: string[]): string[] {
+  const end = argv.includes("--") ? argv.indexOf("--") : argv.length;
+  return argv.map((word, index) => (index < end && word === "--keep-sandbox" ? "--keep-sandbox=failed" : word));
 }
 
 function baseParser(argv: string[]): ReturnType<typeof yargs> {

@@ -15,6 +15,7 @@ export type LocalizedText = string | Record<string, string>;
 export type Phase =
   | "sandbox.queue"
   | "sandbox.create"
+  | "sandbox.prepare"
   | "sandbox.setup"
   | "workspace.baseline"
   | "eval.setup"
@@ -127,10 +128,12 @@ export interface O11ySummary {
 
 /** The hashes that an attempt's fingerprint is made of, by name, so that a rerun can say what changed. */
 export interface AttemptInputs {
-  /** Known before the attempt runs: `eval` (its code and data), `experiment` (its code), `model`, `judge`, `sandbox`... */
+  /** Known before the attempt runs: `eval:<file>`, `experiment:<file>`, `model`, `judge`, `sandbox` and so on. */
   parts: Record<string, string>;
-  /** Project files that it read while it ran, by path. */
+  /** Project files that the eval read while it ran, by path. */
   files?: Record<string, string>;
+  /** The same for the agent and the sandbox's hooks. */
+  agentFiles?: Record<string, string>;
 }
 
 export interface ExperimentRunInfo {

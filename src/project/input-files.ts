@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { createHash } from "node:crypto";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve, sep } from "node:path";
-import { projectPath } from "../authoring/location.ts";
+import { projectPath } from "../core/location.ts";
 import { shortHash } from "../core/hash.ts";
 
 // Taken before `node:fs` is watched, so that hashing an input is not itself a read.

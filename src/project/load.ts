@@ -1,11 +1,11 @@
 import { existsSync, realpathSync } from "node:fs";
 import type { Config, EvalDef, ExperimentDef } from "../authoring/definitions.ts";
-import { userStack } from "../authoring/location.ts";
+import { userStack } from "../core/location.ts";
 import { codeOf, messageOf, UsageError } from "../core/errors.ts";
 import { compareText, isRecord } from "../core/json.ts";
 import { literal } from "../scoring/describe.ts";
 import { discover } from "./discover.ts";
-import { Modules } from "./modules.ts";
+import type { Modules } from "./modules.ts";
 import { assertConfig, assertEval, assertExperiment } from "./validate.ts";
 
 export const CONFIG_FILE = "niceeval.config.ts";
@@ -42,22 +42,17 @@ interface Loader {
 }
 
 /** Loads every file of the project in the working directory. Any that is broken stops the command. */
-export async function loadProject(observer: LoadObserver): Promise<Project> {
+export async function loadProject(modules: Modules, observer: LoadObserver): Promise<Project> {
   if (!existsSync(CONFIG_FILE)) {
     const remedy = "Run niceeval in the project's root folder, or start a project with `niceeval init`.";
     throw new UsageError(`there is no ${CONFIG_FILE} in ${process.cwd()}`, remedy);
   }
-  const modules = new Modules();
-  const warned = new Set<string>();
   const loader: Loader = {
     async defaultOf(file) {
       observer.loading(file);
       return (await modules.load(realpathSync(file)).catch((error: unknown) => refuseFile(file, error))).default;
     },
-    warn(message) {
-      if (!warned.has(message)) observer.warn(message);
-      warned.add(message);
-    },
+    warn: observer.warn,
   };
   const config = await loadConfig(loader);
   const evals = await loadEach(discover("evals", EVAL_SUFFIX), (file) => loadEvals(file, loader));

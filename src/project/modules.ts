@@ -2,7 +2,7 @@ import { register } from "node:module";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
 import { register as registerTypeScript } from "tsx/esm/api";
-import { isUserModule, userFrames } from "../authoring/location.ts";
+import { isUserModule, userFrames } from "../core/location.ts";
 import { Reads, watchReads } from "./reads.ts";
 
 /** Loads the user's TypeScript, and learns which files each module imports and reads. Paths are absolute. */

@@ -13,7 +13,11 @@ export interface ExperimentInfo {
   model?: string;
   runs: number;
   earlyExit: boolean;
+  /** One passing attempt passes an eval. Otherwise all must pass. */
+  onePassSuffices?: boolean;
   budget?: number;
+  /** Absent when it has all of the run's evals. */
+  evalIds?: string[];
   /** Planned attempts, reused ones included. */
   total: number;
 }
@@ -51,4 +55,6 @@ export type RunEvent =
   | { type: "attempt:drop"; attempt: AttemptRef; reason: DropReason }
   | { type: "budget:spent"; experimentId: string; budget: number; spent: number }
   | { type: "snapshot"; experimentId: string; dir: string }
+  /** Sentences for the run's summary. */
+  | { type: "remarks"; lines: string[] }
   | { type: "notice"; level: "info" | "warning" | "error"; code: string; message: string };

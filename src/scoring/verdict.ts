@@ -13,7 +13,7 @@ export interface Outcome {
 }
 
 export function decideVerdict(outcome: Outcome): { verdict: Verdict; error?: AttemptError } {
-  const error = outcome.error ?? gapError(outcome.graded);
+  const error = outcome.error ?? (outcome.skipped ? undefined : gapError(outcome.graded));
   if (error) return { verdict: "errored", error };
   const failed = outcome.graded.some(
     ({ result }) => result.outcome === "failed" && (result.severity === "gate" || outcome.strict),

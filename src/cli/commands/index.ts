@@ -1,10 +1,30 @@
 import type { Command } from "../command.ts";
+import { check } from "./check.ts";
 import { clean } from "./clean.ts";
 import { compare } from "./compare.ts";
+import { doctor } from "./doctor.ts";
 import { exportResults } from "./export.ts";
+import { init } from "./init.ts";
+import { list } from "./list.ts";
 import { merge } from "./merge.ts";
-import { show } from "./show.ts";
+import { replay } from "./replay.ts";
+import { exp, run } from "./run.ts";
 import { sandbox } from "./sandbox.ts";
+import { show } from "./show.ts";
 
 /** In the order of `--help`. */
-export const commands: Command[] = [show, compare, merge, exportResults, clean, sandbox];
+export const commands: Command[] = [
+  run,
+  exp,
+  show,
+  compare,
+  replay,
+  check,
+  sandbox,
+  merge,
+  exportResults,
+  init,
+  list,
+  doctor,
+  clean,
+];

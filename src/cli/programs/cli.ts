@@ -1,3 +1,5 @@
-import { main } from "../main.ts";
+import { startEarly } from "../supervisor/worker-process.ts";
 
-await main(process.argv.slice(2));
+const argv = process.argv.slice(2);
+if (["run", "exp", "replay", "check", "list", "doctor"].includes(argv[0] ?? "")) startEarly();
+await (await import("../main.ts")).main(argv);

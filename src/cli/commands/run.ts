@@ -1,0 +1,75 @@
+import type { RunOptions } from "../../runner/options.ts";
+import { defineCommand, type Command } from "../command.ts";
+import {
+  attemptFlags,
+  attemptOptions,
+  commaList,
+  fromEnvironment,
+  numberFlag,
+  outputFlags,
+  toKeepMode,
+  toShard,
+} from "../flags.ts";
+import { gateFlags, gateOf } from "../gate-flags.ts";
+
+export const run = runCommand("run", "Run evals against agents");
+
+export const exp = runCommand("exp", "Like run, but stop an eval at its first pass, and let one pass suffice");
+
+function runCommand(command: RunOptions["command"], describe: string): Command {
+  return defineCommand({
+    usage: `${command} [experiments] [evals..]`,
+    describe,
+    options: (parser) =>
+      parser
+        .positional("experiments", {
+          type: "string",
+          describe: "An id, a folder, or several joined by commas. Default: all",
+        })
+        .positional("evals", { type: "string", array: true, describe: "Ids or folders. Default: all" })
+        .options({
+          runs: numberFlag("runs", "Attempts for each eval"),
+          budget: numberFlag("budget", "US dollars for each experiment"),
+          ...attemptFlags,
+          "early-exit": {
+            type: "boolean",
+            describe: "Stop an eval's attempts at its first pass (--no-early-exit to refuse)",
+          },
+          force: { type: "boolean", describe: "Run every attempt, and reuse none" },
+          dry: { type: "boolean", describe: "Say why each attempt would run or be reused, and start none" },
+          shard: { type: "string", requiresArg: true, coerce: toShard, describe: "Run share i of n, such as 1/3" },
+          "keep-sandbox": {
+            type: "string",
+            coerce: toKeepMode,
+            describe: "Keep the sandboxes of failed and errored attempts (=all for all)",
+          },
+          ...gateFlags,
+          ...outputFlags,
+        })
+        .example(`$0 ${command} claude code/ --runs 5`, "One experiment, the evals under code/")
+        .epilogue(
+          "Exits 0 when the gate holds, 1 when it fails, 2 when it cannot start, 3 with no answer, 130 when interrupted.",
+        ),
+    async run(args) {
+      const options: RunOptions = {
+        command,
+        experiments: commaList(args.experiments),
+        evals: args.evals ?? [],
+        ...attemptOptions(args),
+        runs: args.runs ?? fromEnvironment("runs"),
+        budget: args.budget ?? fromEnvironment("budget"),
+        earlyExit: args.earlyExit,
+        force: args.force,
+        shard: args.shard,
+        keep: args.keepSandbox,
+        needsRate: args.minPassRate !== undefined || args.baseline !== undefined,
+      };
+      const gate = await gateOf(args);
+      if (args.dry) return (await import("../supervisor/plain-job.ts")).runPlainJob({ kind: "dry", options });
+      return (await import("../supervisor/reported-job.ts")).runReportedJob(
+        { kind: "run", options },
+        { ...args, gate },
+      );
+    },
+  });
+}

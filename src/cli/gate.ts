@@ -1,0 +1,137 @@
+import { groupBy } from "../core/collections.ts";
+import { messageOf } from "../core/errors.ts";
+import { ExitCode } from "../core/exit-codes.ts";
+import { standingOf, type EvalResult } from "../core/result.ts";
+import { comparisonHeadline } from "../reporters/comparison.ts";
+import { percent } from "../reporters/format.ts";
+import { compareSides, comparisonExitCode, type Comparison } from "../results/comparison.ts";
+import type { Side } from "../results/sides.ts";
+import { tally } from "../results/tally.ts";
+import type { ExperimentInfo } from "../runner/events.ts";
+import { missingOf, type RunFacts } from "../runner/fold.ts";
+import type { RunOutcome, RunReport } from "../runner/report.ts";
+
+/** Either of these replaces the rule that every eval must pass. */
+export interface Gate {
+  minPassRate?: number;
+  baseline?: { sides: Side[]; margin?: number; require?: "no-worse" };
+}
+
+interface Circumstances {
+  interrupted: boolean;
+  /** What went wrong with the run itself. With any of these it cannot pass. */
+  faults: string[];
+  remarks: string[];
+}
+
+interface Ruling {
+  exitCode: ExitCode;
+  reason?: string;
+}
+
+/** Means of fractions drift: 7 of 10 must reach 0.7. */
+const RATE_TOLERANCE = 1e-9;
+
+const OUTCOMES: Partial<Record<ExitCode, RunOutcome>> = { 0: "passed", 1: "failed", 130: "interrupted" };
+
+export function concludeRun(
+  facts: RunFacts,
+  gate: Gate,
+  circumstances: Circumstances,
+): { report: RunReport; comparisons: Comparison[] } {
+  const { interrupted, faults, remarks } = circumstances;
+  const { minPassRate, baseline } = gate;
+  const against = baseline && !interrupted ? compareWith(baseline, facts) : { comparisons: [], rulings: [] };
+  const rulings = [
+    ...(minPassRate === undefined && !baseline ? [everyEvalPasses(facts)] : []),
+    ...(minPassRate === undefined ? [] : sidesOf(facts).map((side) => rateReaches(minPassRate, side))),
+    ...against.rulings,
+    ...faults.map((reason) => ({ exitCode: ExitCode.noAnswer, reason })),
+  ];
+  const exitCode = interrupted ? ExitCode.interrupted : worstOf(rulings.map((ruling) => ruling.exitCode));
+  const reasons = [...remarks, ...rulings.flatMap(({ reason }) => reason ?? [])];
+  return { report: { ...facts, ...endingWith(exitCode), reasons }, comparisons: against.comparisons };
+}
+
+export function withFault(report: RunReport, reason: string): RunReport {
+  return { ...report, ...endingWith(report.exitCode || ExitCode.noAnswer), reasons: [...report.reasons, reason] };
+}
+
+function endingWith(exitCode: ExitCode): Pick<RunReport, "exitCode" | "outcome"> {
+  return { exitCode, outcome: OUTCOMES[exitCode] ?? "incomplete" };
+}
+
+/** A definite failure says more than a missing answer. */
+function worstOf(codes: ExitCode[]): ExitCode {
+  return [ExitCode.fails, ExitCode.noAnswer].find((code) => codes.includes(code)) ?? ExitCode.holds;
+}
+
+function resultsOf({ attempts }: RunFacts, { id }: ExperimentInfo): EvalResult[] {
+  return attempts.flatMap(({ result }) => (result.experimentId === id ? [result] : []));
+}
+
+function everyEvalPasses(facts: RunFacts): Ruling {
+  const codes = facts.experiments.flatMap((experiment) => {
+    const lacking = new Set(missingOf(facts, experiment.id));
+    return [...groupBy(resultsOf(facts, experiment), ({ id }) => id)].map(([id, results]) => {
+      const standings = new Set(results.map(standingOf));
+      const isOpen = standings.has("unknown") || lacking.has(id);
+      if (experiment.onePassSuffices && standings.has("pass")) return ExitCode.holds;
+      // Where one pass is enough, an attempt with no answer might have been that pass.
+      if (standings.has("fail") && !(experiment.onePassSuffices && isOpen)) return ExitCode.fails;
+      return isOpen ? ExitCode.noAnswer : ExitCode.holds;
+    });
+  });
+  return { exitCode: worstOf([...codes, ...facts.undone.map(() => ExitCode.noAnswer)]) };
+}
+
+function sidesOf(facts: RunFacts): Side[] {
+  return facts.experiments.map((experiment) => {
+    const { id, runs, earlyExit } = experiment;
+    return {
+      label: id,
+      experimentId: id,
+      results: resultsOf(facts, experiment),
+      runs,
+      earlyExit,
+      missing: missingOf(facts, id),
+    };
+  });
+}
+
+function rateReaches(minimum: number, side: Side): Ruling {
+  const [id, { bounds, noRate, passRate }] = [side.experimentId, tally(side.results, side)];
+  const wanted = `--min-pass-rate ${percent(minimum)}`;
+  if (!bounds) {
+    const cause = noRate === "early-exit" ? "early exit cut it short; add --no-early-exit" : "no attempt was graded";
+    return { exitCode: ExitCode.noAnswer, reason: `${id} has no pass rate to hold against ${wanted}: ${cause}` };
+  }
+  const [lowest, highest] = bounds;
+  const rate = `the pass rate of ${id}${passRate === undefined ? "" : `, ${percent(passRate)},`}`;
+  if (highest < minimum - RATE_TOLERANCE) return { exitCode: ExitCode.fails, reason: `${rate} is below ${wanted}` };
+  if (lowest >= minimum - RATE_TOLERANCE) return { exitCode: ExitCode.holds, reason: `${rate} meets ${wanted}` };
+  const range = `${percent(lowest)} to ${percent(highest)}`;
+  return {
+    exitCode: ExitCode.noAnswer,
+    reason: `errored or unstarted attempts leave the pass rate of ${id} anywhere from ${range}, on both sides of ${wanted}`,
+  };
+}
+
+function compareWith(
+  { sides, margin, require }: NonNullable<Gate["baseline"]>,
+  facts: RunFacts,
+): { comparisons: Comparison[]; rulings: Ruling[] } {
+  try {
+    const comparisons = compareSides(sides, sidesOf(facts), margin);
+    const rulings = comparisons.map((each) => ({
+      exitCode: comparisonExitCode([each], require),
+      reason: comparisonHeadline(each),
+    }));
+    return { comparisons, rulings };
+  } catch (error) {
+    return {
+      comparisons: [],
+      rulings: [{ exitCode: ExitCode.noAnswer, reason: `no comparison with the baseline: ${messageOf(error)}` }],
+    };
+  }
+}

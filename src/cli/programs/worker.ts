@@ -1,0 +1,3 @@
+import { work } from "../worker/main.ts";
+
+await work();

@@ -1,0 +1,34 @@
+import type { ExitCode } from "../core/exit-codes.ts";
+import type { RunEvent } from "../runner/events.ts";
+import type { RunOptions } from "../runner/options.ts";
+
+/** Work that needs the project's code, and so is done in the worker process. */
+export type Job =
+  | { kind: "run" | "dry"; options: RunOptions }
+  | { kind: "replay"; options: RunOptions; locator?: string }
+  | { kind: "check"; options: RunOptions }
+  | { kind: "list"; tag?: string; evals: string[]; json: boolean }
+  | { kind: "doctor"; experiments: string[] }
+  | { kind: "restore"; locator: string; turn?: string }
+  | { kind: "conformance"; experiment?: string };
+
+/** What the worker tells its supervisor, as lines of JSON on `MESSAGE_DESCRIPTOR`. */
+export type Message =
+  | RunEvent
+  | { type: "alive" }
+  | { type: "loading"; file?: string }
+  | { type: "secret"; value: string }
+  /** The command's own output, already safe for a terminal. */
+  | { type: "print"; text: string }
+  | { type: "refused"; message: string; remedy?: string }
+  | { type: "done"; exitCode?: ExitCode };
+
+export const MESSAGE_DESCRIPTOR = 3;
+
+/** The supervisor writes the job here, and closes it to interrupt. It also closes when the supervisor is killed. */
+export const CONTROL_DESCRIPTOR = 4;
+
+export const HEARTBEAT_MS = 250;
+
+/** How long clean-up may take after an interrupt, before it is forced. */
+export const CLEANUP_GRACE_MS = 12_000;

@@ -1,0 +1,60 @@
+import { appendFileSync } from "node:fs";
+import { messageOf } from "../../core/errors.ts";
+import { ExitCode } from "../../core/exit-codes.ts";
+import { printable } from "../../core/text.ts";
+import { writeReportFiles, type ReportPaths } from "../../reporters/files.ts";
+import { toMarkdown } from "../../reporters/markdown.ts";
+import { write } from "../../reporters/output.ts";
+import { createTerminalReporter, type OutputProfile } from "../../reporters/terminal.ts";
+import type { RunEvent } from "../../runner/events.ts";
+import { RunFold } from "../../runner/fold.ts";
+import type { RunReport } from "../../runner/report.ts";
+import { concludeRun, withFault, type Gate } from "../gate.ts";
+import type { Job } from "../protocol.ts";
+import { supervise } from "./supervise.ts";
+import { describeCrash } from "./suspects.ts";
+
+export interface Reporting extends ReportPaths {
+  output: OutputProfile;
+  gate: Gate;
+}
+
+/** For a job that runs attempts. Its reports are written, and its exit code decided, however the worker ends. */
+export async function runReportedJob(job: Job, reporting: Reporting): Promise<ExitCode> {
+  const terminal = createTerminalReporter(reporting.output);
+  const fold = new RunFold();
+  const onEvent = (event: RunEvent): void => {
+    fold.apply(event);
+    terminal.onEvent(event);
+  };
+  const print = (text: string): void =>
+    process.stdout.isTTY ? terminal.print(text, "stdout") : write(process.stdout, text);
+  const { interrupted, refusal, crash } = await supervise(job, { onEvent, userOutput: terminal.print, print });
+  if (!fold.run) {
+    terminal.close();
+    if (interrupted) return ExitCode.interrupted;
+    throw refusal ?? new Error(crash && describeCrash(crash));
+  }
+  if (crash) for (const event of (await import("./crash.ts")).recordCrash(crash, fold)) onEvent(event);
+
+  const faults = [...fold.faults, ...(crash ? [describeCrash(crash)] : []), ...(refusal ? [refusal.message] : [])];
+  const facts = fold.facts(fold.run, interrupted ? "interrupted" : "crashed");
+  const { report, comparisons } = concludeRun(facts, reporting.gate, { interrupted, faults, remarks: fold.remarks });
+  const final = tryWriting(report, () => {
+    writeReportFiles(report, reporting, comparisons);
+    const summary = process.env.GITHUB_STEP_SUMMARY;
+    if (summary && reporting.gate.baseline) appendFileSync(summary, toMarkdown(report, comparisons));
+  });
+  terminal.finish(final, comparisons);
+  return final.exitCode;
+}
+
+/** CI reads those files, so a run without them must not look like a pass. */
+function tryWriting(report: RunReport, writeFiles: () => void): RunReport {
+  try {
+    writeFiles();
+    return report;
+  } catch (error) {
+    return withFault(report, printable(`a report could not be written: ${messageOf(error)}`));
+  }
+}

@@ -1,0 +1,148 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { UsageError } from "../../core/errors.ts";
+import type { ExitCode } from "../../core/exit-codes.ts";
+import { registerSecret } from "../../core/redact.ts";
+import type { RunEvent } from "../../runner/events.ts";
+import { CLEANUP_GRACE_MS, HEARTBEAT_MS, type Job, type Message } from "../protocol.ts";
+import { readLines } from "./lines.ts";
+import { Watch, type InFlight } from "./watch.ts";
+import { takeWorker, type Exit, type WorkerProcess } from "./worker-process.ts";
+
+const MAX_OUTPUT_LINE = 1_000_000;
+const PROBE_MS = 500;
+const ECHO_MS = 50;
+/** For pipes that a process outside the worker's group still holds. */
+const DRAIN_MS = 1000;
+
+export interface Display {
+  onEvent(event: RunEvent): void;
+  /** What the user's code printed. */
+  userOutput(text: string, stream: "stdout" | "stderr"): void;
+  /** The command's own output. */
+  print(text: string): void;
+}
+
+/** The worker ended without saying that it was done. */
+export interface Crash {
+  kind: "stuck" | "died";
+  /** Such as "was killed by SIGKILL". */
+  cause: string;
+  inFlight: InFlight[];
+  /** Of a stuck worker, where Node could print it. */
+  stack: string;
+}
+
+export interface Outcome {
+  interrupted: boolean;
+  exitCode?: ExitCode;
+  refusal?: UsageError;
+  crash?: Crash;
+}
+
+/** Runs a job in the worker process, which users' code may block or kill, and outlasts it whatever happens. */
+export async function supervise(job: Job, display: Display): Promise<Outcome> {
+  const worker = takeWorker();
+  const watch = new Watch();
+  const outcome: Outcome = { interrupted: false };
+  let isDone = false;
+  let stack: string | undefined;
+
+  function onMessage(message: Message): void {
+    watch.hear(message);
+    if (message.type === "secret") registerSecret(message.value);
+    else if (message.type === "print") display.print(message.text);
+    else if (message.type === "refused") outcome.refusal = new UsageError(message.message, message.remedy);
+    else if (message.type === "done") [isDone, outcome.exitCode] = [true, message.exitCode];
+    else if (message.type !== "alive" && message.type !== "loading") display.onEvent(message);
+  }
+  const drained = Promise.all([
+    readLines(worker.messages, (text) =>
+      text
+        .slice(0, -1)
+        .split("\n")
+        .forEach((line) => onMessage(JSON.parse(line))),
+    ),
+    readLines(worker.stdout, (text) => display.userOutput(text, "stdout"), MAX_OUTPUT_LINE),
+    readLines(
+      worker.stderr,
+      (text) => (stack === undefined ? display.userOutput(text, "stderr") : (stack += text)),
+      MAX_OUTPUT_LINE,
+    ),
+  ]);
+  const stopWatching = whenStuck(watch, () => {
+    stack = "";
+    worker.probe();
+    setTimeout(() => worker.kill(), PROBE_MS).unref();
+  });
+  const stopListening = onInterrupts(worker, display, () => (outcome.interrupted = true));
+
+  worker.assign(JSON.stringify({ job, env: process.env }));
+  const exit = await worker.exited;
+  stopWatching();
+  worker.kill();
+  await Promise.race([drained, sleep(DRAIN_MS, undefined, { ref: false })]);
+  stopListening();
+  if (isDone || outcome.refusal || outcome.interrupted) return outcome;
+  const cause =
+    stack === undefined ? describeExit(exit) : "was blocked by code that never yields, such as an endless loop";
+  if (watch.loading) return { ...outcome, refusal: loadFailure(watch.loading, exit, cause) };
+  return {
+    ...outcome,
+    crash: {
+      kind: stack === undefined ? "died" : "stuck",
+      cause,
+      inFlight: [...watch.inFlight.values()],
+      stack: stack ?? "",
+    },
+  };
+}
+
+function whenStuck(watch: Watch, onStuck: () => void): () => void {
+  let lastTick = Date.now();
+  const timer = setInterval(() => {
+    if (Date.now() - lastTick > 4 * HEARTBEAT_MS) watch.forgive();
+    lastTick = Date.now();
+    if (!watch.isStuck) return;
+    clearInterval(timer);
+    onStuck();
+  }, HEARTBEAT_MS);
+  return () => clearInterval(timer);
+}
+
+/** The first signal asks for a clean-up. A second, or too long a wait, forces the end. */
+function onInterrupts(worker: WorkerProcess, display: Display, onFirst: () => void): () => void {
+  let firstAt: number | undefined;
+  const onSignal = (): void => {
+    // npm and npx pass on a Ctrl+C that the terminal has already delivered.
+    if (firstAt !== undefined) return Date.now() - firstAt > ECHO_MS ? worker.kill() : undefined;
+    firstAt = Date.now();
+    onFirst();
+    display.onEvent({
+      type: "notice",
+      level: "info",
+      code: "interrupted",
+      message: "stopping and cleaning up; press Ctrl+C again to force it",
+    });
+    worker.interrupt();
+    setTimeout(() => worker.kill(), CLEANUP_GRACE_MS).unref();
+  };
+  const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+  for (const signal of signals) process.on(signal, onSignal);
+  return () => signals.forEach((signal) => process.off(signal, onSignal));
+}
+
+function describeExit({ code, signal }: Exit): string {
+  if (!signal) return `exited with code ${code}`;
+  return `was killed by ${signal}${signal === "SIGKILL" || signal === "SIGABRT" ? ", perhaps for lack of memory" : ""}`;
+}
+
+/** Node's code for a top-level await that can never settle. */
+const UNSETTLED_AWAIT = 13;
+
+function loadFailure(file: string, exit: Exit, cause: string): UsageError {
+  const what = exit.code === UNSETTLED_AWAIT ? "it awaits a promise that never settles" : `the process ${cause}`;
+  return new UsageError(
+    `${file} does not load: ${what}`,
+    "Mend what the file, or one that it imports, does at its top level.",
+  );
+}

@@ -1,0 +1,57 @@
+import type { Phase } from "../../core/result.ts";
+import type { AttemptRef } from "../../runner/events.ts";
+import type { Message } from "../protocol.ts";
+
+/** How long the worker must have been silent, and an attempt overdue, before the worker counts as stuck. */
+const PATIENCE_MS = 3000;
+/** With no attempt under way, there is no deadline to go by. */
+const IDLE_PATIENCE_MS = 120_000;
+
+export interface InFlight extends AttemptRef {
+  startedAt: number;
+  timeoutMs: number;
+  phase: Phase;
+  /** The worker gives each phase after the eval a limit of its own. */
+  deadline: number;
+}
+
+/** Follows what the worker is doing, to tell when its own deadlines have stopped working. */
+export class Watch {
+  readonly inFlight = new Map<string, InFlight>();
+  loading: string | undefined;
+  #heardAt = Date.now();
+
+  hear(message: Message): void {
+    const now = (this.#heardAt = Date.now());
+    if (message.type === "loading") this.loading = message.file;
+    if (message.type === "attempt:end") this.inFlight.delete(message.locator);
+    if (message.type === "attempt:drop") this.inFlight.delete(message.attempt.locator);
+    if (message.type === "attempt:start") {
+      const { attempt, timeoutMs } = message;
+      this.inFlight.set(attempt.locator, {
+        ...attempt,
+        timeoutMs,
+        startedAt: now,
+        phase: "eval.run",
+        deadline: now + timeoutMs,
+      });
+    }
+    const attempt = message.type === "attempt:phase" ? this.inFlight.get(message.locator) : undefined;
+    if (!attempt || message.type !== "attempt:phase") return;
+    attempt.phase = message.phase;
+    if (message.phase === "sandbox.create" || message.phase === "scoring.evaluate")
+      attempt.deadline = now + attempt.timeoutMs;
+  }
+
+  /** Time in which this process did not run either, as under Ctrl+Z or in a laptop's sleep, is no silence. */
+  forgive(): void {
+    this.#heardAt = Date.now();
+  }
+
+  get isStuck(): boolean {
+    const now = Date.now();
+    if (this.inFlight.size === 0) return now - this.#heardAt > IDLE_PATIENCE_MS;
+    const isOverdue = [...this.inFlight.values()].some(({ deadline }) => now - deadline > PATIENCE_MS);
+    return isOverdue && now - this.#heardAt > PATIENCE_MS;
+  }
+}

@@ -1,0 +1,58 @@
+import { writeSync } from "node:fs";
+import { redact } from "../../core/redact.ts";
+import type { Announcer } from "../../runner/services.ts";
+import { HEARTBEAT_MS, MESSAGE_DESCRIPTOR, type Message } from "../protocol.ts";
+
+const MAX_BATCH = 200;
+
+/**
+ * Sends messages to the supervisor. Writes are synchronous, so what was sent arrives even if the user's code then
+ * blocks or kills this process.
+ */
+export class Outbox implements Announcer {
+  #batch: string[] = [];
+  readonly #progress = new Map<string, Message>();
+  readonly #noticed = new Set<string>();
+
+  constructor() {
+    setInterval(() => this.#beat(), HEARTBEAT_MS).unref();
+  }
+
+  readonly emit = (message: Message): void => {
+    if (message.type === "attempt:progress") return void this.#progress.set(message.locator, message);
+    if (message.type === "attempt:end") this.#progress.delete(message.locator);
+    this.#batch.push(JSON.stringify(message));
+    if (!canWait(message) || this.#batch.length >= MAX_BATCH) this.#flush();
+  };
+
+  readonly notice: Announcer["notice"] = (level, code, message) => {
+    if (!this.#noticed.has(message)) this.emit({ type: "notice", level, code, message: redact(message) });
+    this.#noticed.add(message);
+  };
+
+  print(lines: readonly string[]): void {
+    this.emit({ type: "print", text: lines.map((line) => `${line}\n`).join("") });
+  }
+
+  /** Only an attempt's latest progress is worth showing. */
+  #beat(): void {
+    for (const message of this.#progress.values()) this.#batch.push(JSON.stringify(message));
+    this.#progress.clear();
+    this.emit({ type: "alive" });
+  }
+
+  #flush(): void {
+    const bytes = Buffer.from(`${this.#batch.join("\n")}\n`);
+    this.#batch = [];
+    try {
+      for (let sent = 0; sent < bytes.length;) sent += writeSync(MESSAGE_DESCRIPTOR, bytes, sent);
+    } catch {
+      // The supervisor is gone, which the control channel also shows.
+    }
+  }
+}
+
+/** These come in floods, and no user code runs right after them. */
+function canWait(message: Message): boolean {
+  return message.type === "attempt:drop" || (message.type === "attempt:end" && message.reused);
+}

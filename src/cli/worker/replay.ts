@@ -1,0 +1,32 @@
+import type { EvalResult } from "../../core/result.ts";
+import { plural } from "../../core/text.ts";
+import { planReplay } from "../../runner/plan-replay.ts";
+import type { Announcer } from "../../runner/services.ts";
+import type { Job } from "../protocol.ts";
+import type { JobContext } from "./context.ts";
+import { carryOut } from "./run.ts";
+
+export async function replayJob(
+  job: Extract<Job, { kind: "replay" }>,
+  { project, outbox, signal }: JobContext,
+): Promise<undefined> {
+  const replay = await planReplay(project, job.options, job.locator, outbox);
+  const placeOf = ({ experimentId, id, attempt }: Pick<EvalResult, "experimentId" | "id" | "attempt">): string =>
+    `${id} #${attempt + 1} [${experimentId}]`;
+  const before = new Map(
+    [...replay.standing.values()].map((stored) => [placeOf(stored.toEvalResult()), stored.result.verdict]),
+  );
+  const changes: string[] = [];
+  const announcer: Announcer = {
+    notice: outbox.notice,
+    emit(event) {
+      outbox.emit(event);
+      if (event.type !== "attempt:end") return;
+      const [place, { verdict }] = [placeOf(event.result), event.result];
+      if (before.get(place) !== verdict) changes.push(`${place}: ${before.get(place)} → ${verdict} ${event.locator}`);
+    },
+  };
+  await carryOut(replay, announcer, signal);
+  const heading = `replayed ${plural(replay.plan.length, "attempt")} without the agent: ${plural(changes.length, "verdict")} changed`;
+  outbox.emit({ type: "remarks", lines: [heading, ...changes.sort()] });
+}

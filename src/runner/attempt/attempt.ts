@@ -1,0 +1,166 @@
+import * as Effect from "effect/Effect";
+import * as Result from "effect/Result";
+import type * as Scope from "effect/Scope";
+import type { TraceSpan } from "../../core/trace.ts";
+import type { Instance } from "../../sandbox/provider.ts";
+import { gradeAll, type Graded } from "../../scoring/evaluate.ts";
+import { decideVerdict } from "../../scoring/verdict.ts";
+import { driveEval } from "./drive-eval.ts";
+import { failure, type Failure } from "./failure.ts";
+import { CLEANUP_LIMIT_MS, teardownPhase, type Teardown } from "./hooks.ts";
+import { keepOrStop } from "./keep.ts";
+import { LiveAgent } from "./live-agent.ts";
+import { openWorkspace, setUpEval } from "./open-workspace.ts";
+import type { Grading } from "./record.ts";
+import { RecordedAgent } from "./recorded-agent.ts";
+import type { Attempt } from "./state.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** For scoring what an attempt had recorded when it was cut short. */
+const SALVAGE_LIMIT_MS = 5000;
+
+/** What has been set up so far. It is still there to look at when the work fails half way. */
+interface Stage {
+  workspace?: Workspace;
+  player?: LiveAgent | RecordedAgent;
+  agentTeardown?: Teardown;
+  grading?: Grading;
+}
+
+export interface Conclusion {
+  /** Absent when the attempt was abandoned. */
+  grading?: Grading;
+  fatal?: string;
+}
+
+const UNWANTED = failure({ code: "early-exit", message: "another attempt has passed", phase: "eval.run" });
+
+/**
+ * Takes an attempt through its phases. `beforeTeardown` is called before a teardown that may take time, so that the verdict
+ * can be stored first. Once an attempt is graded, it runs to its end even if the run is interrupted.
+ */
+export const runAttempt = Effect.fnUntraced(
+  function* (
+    attempt: Attempt,
+    unwanted: Effect.Effect<void>,
+    beforeTeardown: (grading: Grading) => void,
+  ): Effect.fn.Return<Conclusion, never, Scope.Scope> {
+    const stage: Stage = {};
+    const stop = Effect.raceFirst(attempt.halted, Effect.andThen(unwanted, Effect.fail(UNWANTED)));
+    const untilStopped = <Value, Needs>(body: Effect.Effect<Value, Failure, Needs>) =>
+      Effect.result(
+        Effect.onInterrupt(Effect.interruptible(Effect.raceFirst(stop, body)), () =>
+          Effect.sync(() => attempt.abort()),
+        ),
+      );
+
+    const worked = yield* untilStopped(work(attempt, stage));
+    const problem = Result.isFailure(worked) ? worked.failure : undefined;
+    const isCutShort = problem !== undefined && !isThrownByTest(problem, attempt);
+    if (isCutShort) attempt.abort();
+    yield* attempt.priceTurns();
+    if (problem === UNWANTED) return {};
+
+    const diffProblem = yield* finishDiff(attempt, stage.workspace);
+    const scoring = score(attempt, isCutShort ? SALVAGE_LIMIT_MS : attempt.timeoutMs);
+    const scored = yield* isCutShort ? Effect.result(Effect.interruptible(scoring)) : untilStopped(scoring);
+    if (Result.isFailure(scored)) attempt.abort();
+    if (Result.isFailure(scored) && scored.failure === UNWANTED) return {};
+    attempt.markGraded();
+
+    const cause = rootCause(stage, problem, diffProblem) ?? (Result.isFailure(scored) ? scored.failure : undefined);
+    const graded = Result.isSuccess(scored) ? scored.success : [];
+    const trace = yield* collectTrace(attempt, stage);
+    stage.grading = { ...conclude(attempt, stage, graded, cause), trace, durationMs: attempt.timeline.elapsedMs() };
+    if (attempt.sandbox || stage.agentTeardown?.isEmpty === false) beforeTeardown(stage.grading);
+    const fatal = cause?.fatal ? cause.message : graded.find(({ gap }) => gap?.fatal)?.gap?.reason;
+    return { grading: stage.grading, fatal };
+  },
+  Effect.scoped,
+  Effect.uninterruptible,
+);
+
+/** From `sandbox.queue` to the end of `eval.run`. */
+const work = Effect.fnUntraced(function* (
+  attempt: Attempt,
+  stage: Stage,
+): Effect.fn.Return<void, Failure, Scope.Scope> {
+  const { experiment, decision } = attempt.planned;
+  const release = (instance: Instance, destroy: Effect.Effect<void>): Effect.Effect<void> =>
+    keepOrStop(attempt, instance, stage.grading?.verdict, destroy);
+  const workspace = experiment.sandbox && (yield* openWorkspace(attempt, experiment.sandbox, release));
+  stage.workspace = workspace;
+
+  // Scopes close in reverse, and the eval's clean-up comes before the agent's.
+  const agentTeardown = yield* teardownPhase(
+    { attempt, instance: workspace?.instance, side: "agent" },
+    "agent.teardown",
+  );
+  stage.agentTeardown = agentTeardown;
+  if (workspace) yield* setUpEval(attempt, workspace.instance);
+  const player =
+    decision.action === "replay"
+      ? new RecordedAgent(attempt, decision.stored, workspace)
+      : new LiveAgent(attempt, workspace, agentTeardown);
+  stage.player = player;
+  yield* player.setUp();
+
+  yield* attempt.timedPhase("eval.run", (parent) => driveEval({ attempt, workspace, player, parent }));
+});
+
+/** The test threw an error of its own. Its sandbox and its judges are still there for scoring. */
+function isThrownByTest({ error }: Failure, attempt: Attempt): boolean {
+  return error.phase === "eval.run" && error.code !== "timeout" && !attempt.isHalted;
+}
+
+/** A timeout is the agent's only if its sandbox and its model service were there for it. */
+function rootCause({ player }: Stage, problem?: Failure, diffProblem?: Failure): Failure | undefined {
+  if (problem?.error.code !== "timeout") return problem ?? diffProblem;
+  const outage = player instanceof LiveAgent ? player.outage : undefined;
+  return outage ?? (diffProblem?.error.code === "sandbox-lost" ? diffProblem : problem);
+}
+
+function finishDiff(attempt: Attempt, workspace: Workspace | undefined): Effect.Effect<Failure | undefined> {
+  if (!workspace) return Effect.undefined;
+  const diff = attempt.phase("workspace.diff", () => attempt.within(CLEANUP_LIMIT_MS, workspace.endOpenTurns()));
+  return Effect.match(Effect.interruptible(diff), { onSuccess: () => undefined, onFailure: (problem) => problem });
+}
+
+function score(attempt: Attempt, limitMs: number): Effect.Effect<Graded[], Failure> {
+  const evaluate = attempt.call("eval", async () => {
+    const graded = await gradeAll(attempt.services.options.restore ? [] : attempt.recording.checks);
+    // Node reports a stray rejection only once the microtasks have run out.
+    await new Promise(setImmediate);
+    return graded;
+  });
+  return attempt.phase("scoring.evaluate", () => attempt.within(limitMs, evaluate));
+}
+
+function collectTrace(attempt: Attempt, { player }: Stage): Effect.Effect<TraceSpan[] | undefined> {
+  const telemetry = player instanceof LiveAgent ? player.telemetry : undefined;
+  if (!telemetry) return Effect.undefined;
+  const collect = Effect.interruptible(attempt.call("agent", () => telemetry.collect()));
+  return attempt
+    .phase("telemetry.collect", () => attempt.within(CLEANUP_LIMIT_MS, collect))
+    .pipe(
+      Effect.catch(({ message }) =>
+        Effect.as(
+          Effect.sync(() => attempt.warn("trace-lost", message)),
+          undefined,
+        ),
+      ),
+    );
+}
+
+function conclude(attempt: Attempt, { player }: Stage, graded: Graded[], cause?: Failure): Omit<Grading, "durationMs"> {
+  const skipped = attempt.recording.skipReason !== undefined;
+  const strict = attempt.services.options.strict ?? false;
+  const decided = decideVerdict({ error: cause?.error, graded, skipped, strict });
+  const assertions = graded.map(({ result }) => result);
+  if (decided.verdict === "passed" && assertions.length === 0) {
+    attempt.warn("no-assertions", "the eval recorded no assertion, so it cannot fail");
+  }
+  const doubt =
+    player instanceof RecordedAgent && !attempt.services.options.restore ? player.doubt(decided.verdict) : undefined;
+  return doubt ? { verdict: "errored", error: doubt, assertions } : { ...decided, assertions };
+}

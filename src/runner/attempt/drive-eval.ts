@@ -1,0 +1,115 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import * as Effect from "effect/Effect";
+import * as Exit from "effect/Exit";
+import * as FiberSet from "effect/FiberSet";
+import * as Result from "effect/Result";
+import * as Semaphore from "effect/Semaphore";
+import type { TestContext } from "../../authoring/context-types.ts";
+import { createContext, needsSandbox } from "../../authoring/context.ts";
+import type { EvalHost, TurnRequest } from "../../authoring/host.ts";
+import { TestEnded } from "../../authoring/recording.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { createAttemptJudge } from "../../scoring/judge/index.ts";
+import type { Failure } from "./failure.ts";
+import { viewOf } from "./hooks.ts";
+import type { Player } from "./player.ts";
+import { outsideAttempts, type Attempt, type TimingParent } from "./state.ts";
+import { openCopy, protectedPaths } from "./verify.ts";
+import type { Workspace } from "./workspace.ts";
+
+interface Stage {
+  attempt: Attempt;
+  workspace: Workspace | undefined;
+  player: Player;
+  parent: TimingParent;
+}
+
+/** Runs an effect for the eval's code. Its failure ends the attempt, even if the eval catches it. */
+type Bridge = <Value>(effect: Effect.Effect<Value, Failure>) => Promise<Value>;
+
+/** The `eval.run` phase. Turns and copies that are still going when it ends are interrupted. */
+export const driveEval = Effect.fnUntraced(function* (stage: Stage) {
+  const { attempt } = stage;
+  const run = yield* FiberSet.makeRuntimePromise();
+  const bridge: Bridge = async (effect) => {
+    const outcome = await outsideAttempts(() => run(Effect.result(effect)));
+    if (Result.isSuccess(outcome)) return outcome.success;
+    attempt.halt(outcome.failure);
+    throw new TestEnded(outcome.failure.message);
+  };
+  const t = createContext(hostFor(stage, bridge));
+  yield* attempt.call("eval", () => runTest(attempt, t));
+}, Effect.scoped);
+
+async function runTest({ planned, recording }: Attempt, t: TestContext): Promise<void> {
+  try {
+    await planned.evaluation.definition.test(t);
+  } catch (error) {
+    if (!(error instanceof TestEnded)) throw error;
+  }
+  await recording.settled();
+}
+
+function hostFor(stage: Stage, bridge: Bridge): EvalHost {
+  const { attempt, workspace, parent } = stage;
+  const { recording, feedback, signal } = attempt;
+  const { model, flags, definition } = attempt.planned.experiment;
+  const sandbox = workspace && viewOf({ attempt, instance: workspace.forEval, parent, side: "eval" }, signal);
+  // Changes could not be told apart if two turns shared the workspace.
+  const oneAtATime = workspace && Semaphore.makeUnsafe(1);
+  return {
+    recording,
+    feedback,
+    signal,
+    model,
+    flags,
+    sandbox,
+    reasoningEffort: definition.reasoningEffort,
+    play: (request) => bridge(oneAtATime ? oneAtATime.withPermit(playTurn(stage, request)) : playTurn(stage, request)),
+    judge: (material, record) => (attempt.judge ??= judgeFor(attempt, sandbox)).on(material, record),
+    verify: (grade, options) => verify(stage, bridge, grade, options?.protect ?? []),
+  };
+}
+
+function judgeFor(attempt: Attempt, sandbox: Sandbox | undefined): NonNullable<Attempt["judge"]> {
+  return createAttemptJudge({
+    config: attempt.planned.evaluation.definition.judge ?? attempt.services.config.judge,
+    signal: attempt.signal,
+    price: (model, usage) => attempt.priceOf(usage, model),
+    readFile: sandbox && (async (path) => ((await sandbox.fileExists(path)) ? sandbox.readFile(path) : undefined)),
+  });
+}
+
+const playTurn = Effect.fnUntraced(function* ({ attempt, workspace, player, parent }: Stage, request: TurnRequest) {
+  const { turn, sessionIndex, turnIndex } = request;
+  if (workspace) yield* workspace.beginTurn(turn);
+  const span = attempt.timeline.child(parent, { kind: "turn", label: turn.label, sessionIndex, turnIndex });
+  const end = (exit: Exit.Exit<void, Failure>): void => span.end(Exit.isFailure(exit) || turn.status === "failed");
+  yield* Effect.onExit(player.answer(request, span), (exit) => Effect.sync(() => end(exit)));
+  if (workspace) yield* workspace.endTurn(turn);
+  if (player.review) yield* player.review(request);
+});
+
+async function verify<Value>(
+  { attempt, workspace, parent }: Stage,
+  bridge: Bridge,
+  grade: (sandbox: Sandbox) => Value | Promise<Value>,
+  protect: unknown,
+): Promise<Value> {
+  const choice = attempt.planned.experiment.sandbox;
+  if (!workspace || !choice) throw needsSandbox("t.verify");
+  const paths = protectedPaths(protect, workspace.instance.workdir);
+  const asTheEval = AsyncLocalStorage.snapshot();
+  const span = attempt.timeline.child(parent, { kind: "operation", label: "verify" });
+  const site = { attempt, parent: span.node, side: "eval" } as const;
+  const gradeCopy = Effect.flatMap(openCopy(site, choice, workspace, paths), (instance) =>
+    // What `grade` throws is for the eval to catch.
+    Effect.promise((signal) =>
+      Promise.allSettled([asTheEval(async () => grade(viewOf({ ...site, instance }, signal)))]),
+    ),
+  );
+  const [outcome] = await bridge(Effect.scoped(gradeCopy));
+  span.end(outcome.status === "rejected");
+  if (outcome.status === "rejected") throw outcome.reason;
+  return outcome.value;
+}

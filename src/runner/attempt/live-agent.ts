@@ -1,0 +1,164 @@
+import * as Effect from "effect/Effect";
+import type * as Scope from "effect/Scope";
+import type { AgentContext, AgentSession, Telemetry } from "../../agents/agent.ts";
+import { createSession } from "../../agents/session.ts";
+import type { TurnRequest } from "../../authoring/host.ts";
+import type { PlayedTurn } from "../../authoring/recording.ts";
+import { Fault } from "../../core/errors.ts";
+import type { TimingNode } from "../../core/result.ts";
+import type { Turn } from "../../core/turn.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import type { AttemptTelemetry } from "../telemetry.ts";
+import { toFailure, type Failure } from "./failure.ts";
+import { hookContext, runHook, viewOf, type Teardown } from "./hooks.ts";
+import type { Player } from "./player.ts";
+import type { Attempt } from "./state.ts";
+import type { Span } from "./timeline.ts";
+import { assertTurn } from "./turn-schema.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** How long a `send` that was aborted has to kill its commands and hand over what it has. */
+const GRACE_MS = { remote: 200, sandbox: 3000 };
+
+/** The agent, set up for one attempt. It is torn down when the scope closes. */
+export class LiveAgent implements Player {
+  telemetry: AttemptTelemetry | undefined;
+  /** What an aborted `send` gave as the real cause, such as an outage of the model service. */
+  outage: Failure | undefined;
+  readonly #attempt: Attempt;
+  readonly #workspace: Workspace | undefined;
+  readonly #setupSession = createSession();
+  readonly #teardown: Teardown;
+
+  constructor(attempt: Attempt, workspace: Workspace | undefined, teardown: Teardown) {
+    this.#teardown = teardown;
+    this.#attempt = attempt;
+    this.#workspace = workspace;
+  }
+
+  setUp(): Effect.Effect<void, Failure, Scope.Scope> {
+    const [attempt, workspace, teardown] = [this.#attempt, this.#workspace, this.#teardown];
+    const { agent } = attempt.planned.experiment;
+    const site = { attempt, instance: workspace?.instance, side: "agent" } as const;
+    const context = (sandbox: Sandbox, signal = attempt.signal): AgentContext =>
+      this.#context(sandbox, signal, this.#setupSession, this.telemetry?.telemetry);
+    return Effect.gen({ self: this }, function* () {
+      if (agent.teardown)
+        teardown.add("teardown", (sandbox, signal) => agent.teardown?.(sandbox, context(sandbox, signal)));
+      if (agent.tracing || attempt.services.config.telemetry) {
+        this.telemetry = yield* attempt.await(
+          () => attempt.services.openTelemetry(agent, site.instance),
+          "telemetry.configure",
+        );
+        yield* Effect.addFinalizer(() => Effect.sync(() => this.telemetry?.close()));
+      }
+      const configure = this.telemetry && agent.tracing?.configure;
+      if (!agent.setup && !configure) return;
+      if (workspace) yield* attempt.timedPhase("workspace.baseline", () => workspace.beginSetup());
+      if (agent.setup) {
+        yield* attempt.timedPhase("agent.setup", (parent) =>
+          runHook({ ...site, parent }, "setup", async (sandbox) =>
+            teardown.addCleanup(await agent.setup?.(sandbox, context(sandbox))),
+          ),
+        );
+      }
+      if (configure) {
+        yield* attempt.timedPhase("telemetry.configure", (parent) =>
+          runHook({ ...site, parent }, "configure", (sandbox) => agent.tracing?.configure?.(sandbox, context(sandbox))),
+        );
+      }
+      if (workspace) yield* attempt.timedPhase("workspace.baseline", () => workspace.endSetup());
+    });
+  }
+
+  answer(request: TurnRequest, span: Span<TimingNode>): Effect.Effect<void, Failure> {
+    const { turn, timeoutMs } = request;
+    const send = this.#send(request, span);
+    if (timeoutMs === undefined) return send;
+    const giveUp = Effect.suspend(() => {
+      if (this.outage) return Effect.fail(this.outage);
+      const notice = { type: "error", message: `the turn timed out after ${timeoutMs} ms` } as const;
+      return Effect.sync(() => finish(turn, { ...turn, events: [...turn.events, notice], status: "failed" }));
+    });
+    return Effect.timeoutOrElse(send, { duration: timeoutMs, orElse: () => giveUp });
+  }
+
+  #send({ turn, session }: TurnRequest, span: Span<TimingNode>): Effect.Effect<void, Failure> {
+    const attempt = this.#attempt;
+    const { agent } = attempt.planned.experiment;
+    return Effect.suspend(() => {
+      const controller = attempt.controller();
+      const traced = this.telemetry?.beginTurn(turn.label);
+      const site = { attempt, instance: this.#workspace?.instance, parent: span.node, side: "agent" } as const;
+      let isOpen = true;
+      const context: AgentContext = {
+        ...this.#context(viewOf(site, controller.signal), controller.signal, session, traced?.telemetry),
+        report({ events = [], usage }) {
+          if (!isOpen) return;
+          assertTurn({ status: "failed", events, usage }, agent.name);
+          for (const event of events) turn.events.push(event);
+          turn.usage = usage ?? turn.usage;
+        },
+      };
+      attempt.agentsAtWork++;
+      const sending = attempt.enter("agent", async () => {
+        const returned: unknown = await agent.send(turn.input, context);
+        assertTurn(returned, agent.name);
+        return returned;
+      });
+      const close = Effect.sync(() => {
+        isOpen = false;
+        attempt.agentsAtWork--;
+        turn.sessionId = session.id;
+        Object.assign(span.node, traced?.end());
+      });
+      return attempt
+        .await(() => sending, "agent.run")
+        .pipe(
+          Effect.map((returned) => finish(turn, returned)),
+          Effect.onInterrupt(() => this.#cutShort(turn, sending, controller)),
+          Effect.ensuring(close),
+        );
+    });
+  }
+
+  #cutShort(turn: PlayedTurn, sending: Promise<Turn>, controller: AbortController): Effect.Effect<void> {
+    const { kind } = this.#attempt.planned.experiment.agent;
+    controller.abort();
+    const lastWords = Effect.tryPromise({ try: () => sending, catch: (thrown) => thrown }).pipe(
+      Effect.match({
+        onSuccess({ events, usage = turn.usage }) {
+          if (events.length >= turn.events.length) Object.assign(turn, { events: [...events], usage });
+        },
+        onFailure: (thrown) => {
+          if (thrown instanceof Fault && thrown.blame === "infrastructure")
+            this.outage = toFailure(thrown, "agent.run");
+        },
+      }),
+    );
+    return Effect.asVoid(Effect.timeoutOption(Effect.interruptible(lastWords), GRACE_MS[kind]));
+  }
+
+  #context(sandbox: Sandbox, signal: AbortSignal, session: AgentSession, telemetry?: Telemetry): AgentContext {
+    const attempt = this.#attempt;
+    const { model, definition, flags } = attempt.planned.experiment;
+    return {
+      ...hookContext(attempt, signal),
+      model,
+      reasoningEffort: definition.reasoningEffort,
+      flags,
+      sandbox,
+      session,
+      telemetry,
+      log: (message) => attempt.feedback.progress({ message }),
+      report() {},
+      recordSetup: (manifest) => void (attempt.agentSetup = manifest),
+      defer: (cleanup) => this.#teardown.addCleanup(cleanup),
+    };
+  }
+}
+
+export function finish(turn: PlayedTurn, { events, status, data, usage, coverage }: Turn): void {
+  Object.assign(turn, { events: [...events], status, data, usage, coverage });
+  delete turn.unfinished;
+}

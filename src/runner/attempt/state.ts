@@ -1,0 +1,196 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import * as Clock from "effect/Clock";
+import * as Deferred from "effect/Deferred";
+import * as Effect from "effect/Effect";
+import * as Exit from "effect/Exit";
+import { Recording, TestEnded } from "../../authoring/recording.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { Feedback } from "../../core/feedback.ts";
+import type { JsonValue } from "../../core/json.ts";
+import type { Phase, PhaseTiming, StoredResult, TimingNode } from "../../core/result.ts";
+import type { Usage } from "../../core/usage.ts";
+import { estimateCost } from "../../o11y/cost.ts";
+import type { AttemptJudge } from "../../scoring/judge/index.ts";
+import { Reads, watchReads } from "../../project/reads.ts";
+import type { AttemptRef } from "../events.ts";
+import type { PlannedAttempt } from "../plan.ts";
+import type { RunServices } from "../services.ts";
+import { blameFor, failure, toFailure, type Failure } from "./failure.ts";
+import { Notes } from "./notes.ts";
+import { catchingStrays } from "./strays.ts";
+import { Timeline } from "./timeline.ts";
+
+/** Runs a function apart from any attempt's context, so that one attempt's reads and errors never land on another. */
+export const outsideAttempts = AsyncLocalStorage.snapshot();
+
+/** Whose code is running. A replay keeps the agent's inputs and takes the eval's anew. */
+export type Side = "eval" | "agent";
+
+export type TimingParent = PhaseTiming | TimingNode;
+
+/** One attempt under way: its evidence so far, and the means by which its phases run. */
+export class Attempt {
+  readonly planned: PlannedAttempt;
+  readonly ref: AttemptRef;
+  readonly services: RunServices;
+  readonly startedAt = new Date().toISOString();
+  readonly timeoutMs: number;
+  readonly recording: Recording;
+  readonly timeline = new Timeline();
+  readonly notes: Notes;
+  readonly feedback: Feedback;
+  readonly reads: Record<Side, Reads> = { eval: new Reads(), agent: new Reads() };
+  /** The turns in which the agent is at work right now. */
+  agentsAtWork = 0;
+  agentSetup: JsonValue | undefined;
+  sandbox: StoredResult["sandbox"];
+  judge: AttemptJudge | undefined;
+  #phase: Phase = "eval.run";
+  #spentMs = 0;
+  #isGraded = false;
+  readonly #halt = Deferred.makeUnsafe<never, Failure>();
+  readonly #controllers: AbortController[] = [];
+  /** Aborted when the attempt is cut short. */
+  readonly signal = this.controller().signal;
+
+  constructor(planned: PlannedAttempt, ref: AttemptRef, services: RunServices) {
+    this.planned = planned;
+    this.ref = ref;
+    this.services = services;
+    this.timeoutMs = planned.experiment.timeoutOf(planned.evaluation);
+    this.recording = new Recording(planned.experiment.agent.coverage);
+    this.notes = new Notes((message) => services.emit({ type: "attempt:progress", locator: ref.locator, message }));
+    this.feedback = this.notes.feedback(() => this.phaseNow);
+  }
+
+  get phaseNow(): Phase {
+    return this.#phase === "eval.run" && this.agentsAtWork > 0 ? "agent.run" : this.#phase;
+  }
+
+  /** Times a phase, and announces it. */
+  phase<Value, Error, Needs>(
+    name: Phase,
+    body: (parent: PhaseTiming) => Effect.Effect<Value, Error, Needs>,
+  ): Effect.Effect<Value, Error, Needs> {
+    return Effect.suspend(() => {
+      this.#phase = name;
+      this.services.emit({ type: "attempt:phase", locator: this.ref.locator, phase: name });
+      const span = this.timeline.phase(name);
+      return Effect.onExit(body(span.node), (exit) => Effect.sync(() => span.end(Exit.isFailure(exit))));
+    });
+  }
+
+  /** A phase whose time counts against the attempt's timeout. Waiting in a queue does not. */
+  timedPhase<Value, Needs>(
+    name: Phase,
+    body: (parent: PhaseTiming) => Effect.Effect<Value, Failure, Needs>,
+  ): Effect.Effect<Value, Failure, Needs> {
+    return this.phase(name, (parent) =>
+      Effect.flatMap(Clock.currentTimeMillis, (start) =>
+        this.within(this.timeoutMs - this.#spentMs, body(parent), this.timeoutMs).pipe(
+          Effect.ensuring(Effect.map(Clock.currentTimeMillis, (end) => void (this.#spentMs += end - start))),
+        ),
+      ),
+    );
+  }
+
+  /** Fails with a timeout that blames whoever was at work when the time ran out. */
+  within<Value, Needs>(
+    limitMs: number,
+    body: Effect.Effect<Value, Failure, Needs>,
+    statedMs = limitMs,
+  ): Effect.Effect<Value, Failure, Needs> {
+    const expiry = Effect.flatMap(Effect.sleep(Math.max(limitMs, 0)), () => Effect.fail(this.#timeout(statedMs)));
+    return Effect.raceFirst(body, expiry);
+  }
+
+  /** Awaits our own promise. */
+  await<Value>(work: (signal: AbortSignal) => Promise<Value>, phase?: Phase): Effect.Effect<Value, Failure> {
+    return Effect.tryPromise({ try: work, catch: (thrown) => toFailure(thrown, phase ?? this.#phase) });
+  }
+
+  /** Awaits the user's code. */
+  call<Value>(side: Side, body: (signal: AbortSignal) => Value | Promise<Value>): Effect.Effect<Value, Failure> {
+    return this.await((signal) => this.enter(side, () => body(signal)));
+  }
+
+  /** Runs the user's code, noting the files that it reads and catching the errors that escape from it. */
+  enter<Value>(side: Side, body: () => Value | Promise<Value>): Promise<Value> {
+    const onStray = (error: unknown): void => this.#onStray(side, error);
+    return watchReads(
+      () => this.reads[side],
+      () => catchingStrays(onStray, async () => body()),
+    );
+  }
+
+  /** Ends the attempt's work at once, whatever its eval would make of the error. */
+  halt(reason: Failure): void {
+    outsideAttempts(() => Deferred.doneUnsafe(this.#halt, Effect.fail(reason)));
+  }
+
+  /** Fails when the attempt is halted. */
+  get halted(): Effect.Effect<never, Failure> {
+    return Deferred.await(this.#halt);
+  }
+
+  get isHalted(): boolean {
+    return Deferred.isDoneUnsafe(this.#halt);
+  }
+
+  priceOf(usage: Usage, model = this.planned.experiment.model): Promise<number | undefined> {
+    return estimateCost(model, usage, this.services.config.pricing);
+  }
+
+  /** Gives each turn its cost: as reported, or else estimated. */
+  priceTurns(): Effect.Effect<void> {
+    return Effect.promise(async () => {
+      for (const turn of this.recording.turns)
+        turn.costUSD = turn.usage && (turn.usage.costUSD ?? (await this.priceOf(turn.usage)));
+    });
+  }
+
+  /** A controller that is also aborted when the attempt is cut short. */
+  controller(): AbortController {
+    const controller = new AbortController();
+    this.#controllers.push(controller);
+    return controller;
+  }
+
+  abort(): void {
+    for (const controller of this.#controllers) controller.abort();
+  }
+
+  markGraded(): void {
+    this.#isGraded = true;
+  }
+
+  warn(code: string, message: string, data?: Record<string, JsonValue>): void {
+    this.notes.add({ code, level: "warning", message, data, dedupeKey: `${code}:${message}` }, this.phaseNow);
+  }
+
+  #onStray(side: Side, error: unknown): void {
+    if (error instanceof TestEnded || this.signal.aborted) return;
+    if (!this.#isGraded) {
+      const isTurn = side === "agent" && this.#phase === "eval.run";
+      return this.halt(toFailure(error, isTurn ? "agent.run" : this.#phase));
+    }
+    const message = `${this.ref.evalId}: an error came after the attempt was graded: ${messageOf(error)}`;
+    this.services.notice("warning", "late-error", message);
+  }
+
+  #timeout(limitMs: number): Failure {
+    const phase = this.phaseNow;
+    const message = `timed out after ${limitMs} ms in ${phase}`;
+    const progress = this.notes.recentProgress;
+    return failure({
+      code: "timeout",
+      blame: phase === "agent.run" ? "agent" : blameFor(phase),
+      phase,
+      message,
+      stack:
+        progress.length > 0
+          ? ["last progress messages:", ...progress.map((line) => `  ${line}`)].join("\n")
+          : undefined,
+    });
+  }
+}

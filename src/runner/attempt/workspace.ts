@@ -1,0 +1,111 @@
+import { posix } from "node:path";
+import * as Effect from "effect/Effect";
+import type { PlayedTurn } from "../../authoring/recording.ts";
+import type { FileChange, FileVersion, TurnChanges } from "../../core/changes.ts";
+import { sha256 } from "../../core/hash.ts";
+import type { Ledger } from "../../sandbox/ledger/index.ts";
+import type { FileEntry, Instance } from "../../sandbox/provider.ts";
+import type { Failure } from "./failure.ts";
+import type { Attempt } from "./state.ts";
+
+/** An attempt's sandbox, with the record of who changed what in it. */
+export class Workspace {
+  readonly instance: Instance;
+  /** The same sandbox, noting what is written through it as the eval's own. */
+  readonly forEval: Instance;
+  readonly #attempt: Attempt;
+  readonly #ledger: Ledger;
+  /** The workspace before the agent's first turn, and what the eval has written since. */
+  readonly #authored = new Map<string, FileVersion>();
+  readonly #open = new Map<PlayedTurn, Promise<TurnChanges> | undefined>();
+  #setupChanges: FileChange[] | undefined;
+  #hasAgentRun = false;
+
+  constructor(attempt: Attempt, instance: Instance, ledger: Ledger) {
+    this.#attempt = attempt;
+    this.instance = instance;
+    this.#ledger = ledger;
+    this.forEval = observingWrites(instance, (entries) => this.#noteWrites(entries));
+  }
+
+  /** Undefined until the agent has had a turn: until then, all of the workspace is the eval's. */
+  get authored(): ReadonlyMap<string, FileVersion> | undefined {
+    return this.#hasAgentRun ? this.#authored : undefined;
+  }
+
+  /** A replay does not set the agent up, so it needs to know what that did to the workspace. */
+  beginSetup(): Effect.Effect<void, Failure> {
+    return this.#attempt.await(async () => this.#noteBaseline(await this.#ledger.beginTurn()));
+  }
+
+  endSetup(): Effect.Effect<void, Failure> {
+    return this.#attempt.await(async () => {
+      const { files } = await this.#ledger.endTurn();
+      this.#noteBaseline(files);
+      if (files.length > 0) this.#setupChanges = files;
+    });
+  }
+
+  beginTurn(turn: PlayedTurn): Effect.Effect<void, Failure> {
+    return Effect.map(
+      this.#attempt.await(() => this.#ledger.beginTurn(), "workspace.baseline"),
+      (changes) => {
+        if (!this.#hasAgentRun) {
+          this.#noteBaseline(changes);
+          turn.setupChanges = this.#setupChanges;
+        }
+        this.#hasAgentRun = true;
+        this.#open.set(turn, undefined);
+      },
+    );
+  }
+
+  /** When it is interrupted and called again, it waits for the same look at the workspace. */
+  endTurn(turn: PlayedTurn): Effect.Effect<void, Failure> {
+    return this.#attempt.await(async () => {
+      const changes = this.#open.get(turn) ?? this.#ledger.endTurn();
+      this.#open.set(turn, changes);
+      turn.changes = await changes.finally(() => this.#open.delete(turn));
+    }, "workspace.diff");
+  }
+
+  /** Takes the changes of turns that were cut short. */
+  endOpenTurns(): Effect.Effect<void, Failure> {
+    return Effect.suspend(() =>
+      Effect.forEach([...this.#open.keys()], (turn) => this.endTurn(turn), { discard: true }),
+    );
+  }
+
+  #noteBaseline(changes: readonly FileChange[]): void {
+    for (const { path, after } of changes) {
+      if (after) this.#authored.set(path, after);
+      else this.#authored.delete(path);
+    }
+  }
+
+  #noteWrites(entries: readonly FileEntry[]): void {
+    if (!this.#hasAgentRun) return;
+    for (const { path, kind, mode, bytes } of entries) {
+      if (kind === "folder") continue;
+      const version = { kind, mode, bytes, size: bytes.length, sha256: sha256(bytes) };
+      this.#authored.set(posix.relative(this.instance.workdir, path), version);
+    }
+  }
+}
+
+function observingWrites(instance: Instance, onWrite: (entries: readonly FileEntry[]) => void): Instance {
+  const { id, workdir, otlpHost, singleUser } = instance;
+  return {
+    id,
+    workdir,
+    otlpHost,
+    singleUser,
+    exec: (request) => instance.exec(request),
+    read: (path) => instance.read(path),
+    destroy: () => instance.destroy(),
+    async write(entries) {
+      await instance.write(entries);
+      onWrite(entries);
+    },
+  };
+}

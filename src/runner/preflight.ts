@@ -1,0 +1,91 @@
+import type { Config } from "../authoring/definitions.ts";
+import { groupBy } from "../core/collections.ts";
+import { messageOf, UsageError } from "../core/errors.ts";
+import type { LoadedEval } from "../project/load.ts";
+import { preflightJudge } from "../scoring/judge/index.ts";
+import { sourceText } from "./attempt/record.ts";
+import type { Experiment } from "./experiment.ts";
+import type { PlannedAttempt } from "./plan.ts";
+import type { Announcer } from "./services.ts";
+
+export interface Intent {
+  config: Config;
+  keep: boolean;
+  /** False when only records are played. */
+  callsAgent: boolean;
+}
+
+/** Refuses a plan that could not be carried out, before anything is created or paid for. */
+export async function preflightPlan(
+  plan: PlannedAttempt[],
+  intent: Omit<Intent, "callsAgent">,
+  announcer: Announcer,
+): Promise<void> {
+  const work = plan.filter(({ decision }) => decision.action === "run" || decision.action === "replay");
+  for (const [experiment, attempts] of groupBy(work, (planned) => planned.experiment)) {
+    const evals = [...new Set(attempts.map(({ evaluation }) => evaluation))];
+    const callsAgent = attempts.some(({ decision }) => decision.action === "run");
+    for (const step of preflightSteps(experiment, evals, { ...intent, callsAgent })) {
+      for (const warning of await step()) announcer.notice("warning", "sandbox", warning);
+    }
+  }
+}
+
+/** Each step rejects with a `UsageError` that names the file, or resolves to warnings. */
+export function preflightSteps(
+  experiment: Experiment,
+  evals: LoadedEval[],
+  intent: Intent,
+): (() => Promise<string[]>)[] {
+  const { agent, model, file } = experiment;
+  const quietly = (check: () => unknown) => async (): Promise<string[]> => {
+    await check();
+    return [];
+  };
+  return [
+    quietly(
+      () =>
+        intent.callsAgent &&
+        naming(`${file} uses the agent "${agent.name}".`, async () => agent.preflight?.({ model })),
+    ),
+    quietly(() => Promise.all(evals.map((evaluation) => checkJudge(evaluation, intent.config)))),
+    quietly(() => refuseEnvironments(experiment, evals)),
+    () => checkSandbox(experiment, intent),
+  ];
+}
+
+async function checkJudge({ file, definition }: LoadedEval, config: Config): Promise<void> {
+  const judge = definition.judge ?? config.judge;
+  if (judge?.model && sourceText(file)?.includes("judge"))
+    await naming(`${file} uses a judge.`, async () => preflightJudge(judge));
+}
+
+function refuseEnvironments({ sandbox, id }: Experiment, evals: LoadedEval[]): void {
+  const refusals = evals.flatMap(({ id: evalId, definition: { environment } }) => {
+    if (!environment) return [];
+    const keys = sandbox ? sandbox.provider.unsupported(environment) : ["a sandbox"];
+    return keys.length > 0 ? [`${evalId} needs ${keys.join(", ")}`] : [];
+  });
+  if (refusals.length === 0) return;
+  const supplier = sandbox ? `the ${sandbox.provider.name} sandbox of ${id}` : `${id}, whose agent is a direct one,`;
+  const remedy = "Use a provider that can, such as dockerSandbox(), or leave these evals out.";
+  throw new UsageError(`${supplier} cannot supply what its evals need`, [...refusals.slice(0, 20), remedy].join("\n"));
+}
+
+async function checkSandbox({ sandbox, agent }: Experiment, { keep, callsAgent }: Intent): Promise<string[]> {
+  if (!sandbox) return [];
+  const { provider, spec, file } = sandbox;
+  const needs = { unattended: callsAgent && agent.unattended === true, keep };
+  const warnings = await naming(`${file} uses the ${provider.name} sandbox.`, () => provider.preflight(needs));
+  if (provider.snapshots || (spec.prepareHooks.length === 0 && !agent.install)) return warnings;
+  return [...warnings, `the ${provider.name} sandbox has no snapshots, so prepare and installs run in every attempt`];
+}
+
+async function naming<Value>(context: string, check: () => Promise<Value>): Promise<Value> {
+  try {
+    return await check();
+  } catch (error) {
+    const remedy = error instanceof UsageError ? error.remedy : undefined;
+    throw new UsageError(messageOf(error), remedy ? `${context} ${remedy}` : context, { cause: error });
+  }
+}

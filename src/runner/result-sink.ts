@@ -1,0 +1,88 @@
+import { messageOf, UsageError } from "../core/errors.ts";
+import { projectPath } from "../core/location.ts";
+import { redact } from "../core/redact.ts";
+import { standingOf, type EvalResult, type ExperimentRunInfo, type StoredResult } from "../core/result.ts";
+import { clip } from "../core/text.ts";
+import { RESULTS_DIR } from "../results/format.ts";
+import type { StoredAttempt } from "../results/history.ts";
+import { openSnapshot, type SnapshotWriter } from "../results/snapshot-writer.ts";
+import { toStorable } from "../results/storable.ts";
+import { sourceText, type AttemptRecord } from "./attempt/record.ts";
+import type { FinishedAttempt } from "./events.ts";
+import type { Experiment } from "./experiment.ts";
+import type { Announcer } from "./services.ts";
+
+const MAX_SOURCE_LINE = 300;
+
+export interface SinkOptions {
+  info: ExperimentRunInfo;
+  startedAt: string;
+  name: Parameters<typeof openSnapshot>[1]["name"];
+  /** False for attempts that must never mix with real results. */
+  persist: boolean;
+}
+
+/** Where one experiment's results go. A write that fails is announced, and its result is still reported. */
+export class ResultSink {
+  /** Nothing more can be stored, so nothing more should be paid for. */
+  isBroken = false;
+  readonly #writer: SnapshotWriter | undefined;
+  readonly #context: Pick<EvalResult, "experimentId" | "agent" | "model" | "experiment">;
+  readonly #announcer: Announcer;
+
+  constructor(experiment: Experiment, { info, persist, ...header }: SinkOptions, announcer: Announcer) {
+    const identity = { experimentId: experiment.id, agent: experiment.agent.name, model: experiment.model };
+    this.#announcer = announcer;
+    this.#context = toStorable({ ...identity, experiment: { ...info, selectedEvalIds: [] } }).value;
+    if (!persist) return;
+    try {
+      this.#writer = openSnapshot(RESULTS_DIR, { ...identity, ...header, experiment: info });
+    } catch (cause) {
+      throw new UsageError(messageOf(cause), `No attempt was started, since ${RESULTS_DIR} could not take its result.`);
+    }
+    announcer.emit({ type: "snapshot", experimentId: experiment.id, dir: projectPath(this.#writer.dir) });
+  }
+
+  store({ result, evidence }: AttemptRecord): FinishedAttempt {
+    return this.#finished(this.#writing((writer) => writer.write(result, evidence)) ?? toStorable(result).value, false);
+  }
+
+  carry(stored: StoredAttempt): FinishedAttempt {
+    const result = this.#writing((writer) => writer.carry(stored)) ?? stored.result;
+    return this.#finished({ ...result, locator: stored.locator }, true);
+  }
+
+  finish(): void {
+    this.#writing((writer) => writer.finish());
+  }
+
+  #writing<Value>(write: (writer: SnapshotWriter) => Value): Value | undefined {
+    try {
+      return this.#writer && write(this.#writer);
+    } catch (error) {
+      if (!this.isBroken) this.#announcer.notice("error", "results-unwritable", messageOf(error));
+      this.isBroken = true;
+      return undefined;
+    }
+  }
+
+  #finished(result: StoredResult, reused: boolean): FinishedAttempt {
+    const sourceLines = standingOf(result) === "pass" ? undefined : sourceLinesOf(result);
+    return { result: { ...result, ...this.#context }, reused, sourceLines };
+  }
+}
+
+const splitSources = new Map<string, string[] | undefined>();
+
+function sourceLinesOf({ assertions, error }: StoredResult): Record<string, string> {
+  const places = [error, ...assertions.filter(({ outcome }) => outcome !== "passed")].flatMap(
+    (each) => each?.loc ?? [],
+  );
+  return Object.fromEntries(
+    places.flatMap(({ file, line }) => {
+      if (!splitSources.has(file)) splitSources.set(file, redact(sourceText(file) ?? "").split(/\r\n?|\n/));
+      const text = splitSources.get(file)?.[line - 1];
+      return text ? [[`${file}:${line}`, clip(text, MAX_SOURCE_LINE)]] : [];
+    }),
+  );
+}
