@@ -5,7 +5,7 @@ export function inline(text: string): string {
   return line(text, 2000)
     .replace(/[\\`*_[\]|~$!#]/g, "\\$&")
     .replace(/[&<>]/g, (character) => ({ "&": "&amp;", "<": "&lt;" })[character] ?? "&gt;")
-    .replace(/@|:(?=\/\/)|(?<=www)\./gi, "$&\u200b");
+    .replace(/(?<![a-z\d])@|@(?!\d)|:(?=\/\/)|(?<=www)\./gi, "$&\u200b");
 }
 
 /** An id or a command. Text that could end the span, or a table's cell, is escaped instead. */
