@@ -43,7 +43,8 @@ if [ "$PWD" = / ]; then system='-path ./proc -o -path ./sys -o -path ./dev'; els
 walk() { find . -mindepth 1 \( $system \) -prune -o "$@"; }
 if find "$lists" -printf '%C@\0' 2>/dev/null; then
   walk ${prunes} -prune -printf '\n//d0 0 0 0 %p' -fprint0 "$lists/excluded" \
-    -o \( -type f -o -type l \) -printf '\n//%y%m %s %C@ %i %p' -newerct "@$2" -size -1025k -fprint0 "$lists/new"
+    -o \( -type f -o -type l \) -printf '\n//%y%m %s %C@ %i %p' -newerct "@$2" -size -1025k -fprint0 "$lists/new" ||
+    [ $? = 1 ] || exit 1
   printf '\0'
   [ -z "$3" ] || [ ! -s "$lists/excluded" ] || xargs -0 sh -c 'find "$@" -newerct "@$0" -printf "\n//changed %H\0"' "$3" \
     <"$lists/excluded" 2>/dev/null | uniq -z | tr -d '\0'
