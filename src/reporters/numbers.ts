@@ -3,7 +3,7 @@ import type { EvalResult } from "../core/result.ts";
 import { plural } from "../core/text.ts";
 import { tokensOf } from "../results/comparison.ts";
 import { type Tally, tally } from "../results/tally.ts";
-import type { RunReport, Undone } from "../runner/report.ts";
+import type { RunReport } from "../runner/report.ts";
 import { dollars, line, listed, percent, quantity } from "./format.ts";
 import { type Style, table } from "./style.ts";
 
@@ -19,15 +19,20 @@ export function experimentsOf(report: RunReport): ExperimentNumbers[] {
     ({ experimentId }: EvalResult) => experimentId,
   );
   return report.experiments.map(({ id, agent, model, runs, earlyExit }) => {
-    const own = results.get(id) ?? [];
-    const undone = report.undone.filter(({ experimentId }) => experimentId === id);
-    return { id, agent, model, ...tally(own, { runs, earlyExit, missing: placeUndone(undone, own, runs) }) };
+    return { id, agent, model, ...tally(results.get(id) ?? [], { runs, earlyExit, missing: missingOf(report, id) }) };
   });
 }
 
 /** The eval id of each undone attempt. Each named eval lacks one, and can lack only as many as it has no result for. */
-function placeUndone(undone: Undone[], results: EvalResult[], runs: number): string[] {
-  const present = groupBy(results, ({ id }) => id);
+export function missingOf(
+  report: Pick<RunReport, "undone" | "attempts" | "experiments">,
+  experimentId: string,
+): string[] {
+  const undone = report.undone.filter((each) => each.experimentId === experimentId);
+  if (undone.length === 0) return [];
+  const runs = report.experiments.find(({ id }) => id === experimentId)?.runs ?? 1;
+  const own = report.attempts.filter(({ result }) => result.experimentId === experimentId);
+  const present = groupBy(own, ({ result }) => result.id);
   const named = [...new Set(undone.flatMap(({ evalIds }) => evalIds))];
   const further = named.flatMap((id) => Array.from({ length: runs - (present.get(id)?.length ?? 0) - 1 }, () => id));
   return [...named, ...further].slice(
