@@ -19,13 +19,14 @@ export function keptRecords(): KeptRecord[] {
   return listKept(RESULTS_DIR, warn);
 }
 
-/** By locator, or by the start of either our id or the provider's. */
+/** The newest with that locator, as an attempt can be restored twice; or by the start of either our id or the provider's. */
 export function findKept(target: string, records = keptRecords()): KeptRecord {
   const matches = records.filter(
     (record) =>
       record.locator === target || (target && [keptId(record), record.sandboxId].some((id) => id.startsWith(target))),
   );
-  if (matches[0] && matches.length === 1) return matches[0];
+  const newest = matches.at(-1);
+  if (newest && (matches.length === 1 || newest.locator === target)) return newest;
   if (matches.length > 1) throw new UsageError(`${target} could be any of ${matches.map(keptId).join(", ")}`);
   const rebuild = target.startsWith("@")
     ? ` \`niceeval sandbox restore ${target}\` rebuilds an attempt's workspace.`

@@ -3,6 +3,7 @@ import { type Command, defineCommand } from "../command.ts";
 
 const kept = (): Promise<typeof import("./sandbox-kept.ts")> => import("./sandbox-kept.ts");
 const changes = (): Promise<typeof import("./sandbox-changes.ts")> => import("./sandbox-changes.ts");
+const jobs = (): Promise<typeof import("../supervisor/plain-job.ts")> => import("../supervisor/plain-job.ts");
 
 const withId = (parser: Argv): Argv<{ id: string }> =>
   parser.positional("id", { type: "string", demandOption: true, describe: "From `sandbox list`, or a @locator" });
@@ -60,8 +61,27 @@ const prune = defineCommand({
   run: async ({ snapshots = false }) => (await import("./sandbox-prune.ts")).prune({ snapshots }),
 });
 
+// These two load project code, so they run under the supervisor.
+const restore = defineCommand({
+  usage: "restore <locator>",
+  describe: "Rebuild an attempt's workspace in a fresh sandbox, and keep it",
+  options: (parser) =>
+    parser
+      .positional("locator", { type: "string", demandOption: true, describe: "The attempt, such as @1l7tbq95" })
+      .option("turn", { type: "string", requiresArg: true, describe: "Stop after this turn, such as s1/t2" }),
+  run: async ({ locator, turn }) => (await jobs()).runPlainJob({ kind: "restore", locator, turn }),
+});
+
+const test = defineCommand({
+  usage: "test [experiment]",
+  describe: "Run the conformance suite on the project's sandbox provider",
+  options: (parser) =>
+    parser.positional("experiment", { type: "string", describe: "Whose sandbox; default: the config's" }),
+  run: async ({ experiment }) => (await jobs()).runPlainJob({ kind: "conformance", experiment }),
+});
+
 /** In the order of `--help`. */
-const subcommands: Command[] = [list, enter, history, diff, stop, prune];
+const subcommands: Command[] = [list, enter, history, diff, stop, prune, restore, test];
 
 export const sandbox: Command = (parser) =>
   parser.command("sandbox", "Work with kept and orphaned sandboxes", (builder) =>

@@ -1,0 +1,67 @@
+import { describe, expect, onTestFinished, test } from "vitest";
+import { accessTo } from "../../src/sandbox/access.ts";
+import { project, scratch } from "../support/project.ts";
+import { hasDocker, images } from "../support/services.ts";
+
+function suite(spec, assertion) {
+  return project({
+    "experiments/main.ts": `
+      import { defineExperiment } from "niceeval";
+      import { defineSandboxAgent } from "niceeval/adapter";
+      import { dockerSandbox, localSandbox } from "niceeval/sandbox";
+      const agent = defineSandboxAgent({
+        name: "scripted",
+        async send({ text }, ctx) {
+          await ctx.sandbox.runShell("echo " + text + " >>answer.txt");
+          return { status: "completed", events: [] };
+        },
+      });
+      export default defineExperiment({ agent, sandbox: ${spec} });`,
+    "evals/task.eval.ts": `
+      import { defineEval } from "niceeval";
+      import { equals } from "niceeval/expect";
+      export default defineEval({
+        async test(t) {
+          await t.send("one");
+          await t.send("two");
+          t.check(await t.sandbox.readFile("answer.txt"), equals(${JSON.stringify(assertion)}));
+        },
+      });`,
+  });
+}
+
+describe.each([
+  ["local", true, "localSandbox()"],
+  ["docker", hasDocker, `dockerSandbox({ image: "${images.busybox}" })`],
+])("%s, through the CLI", (provider, available, spec) => {
+  test.skipIf(!available)("a failure is kept, entered, restored to a turn and stopped", async () => {
+    const { run, report } = suite(spec, "something else");
+    const access = await accessTo(provider);
+    const { code, results, output } = await report("run --keep-sandbox");
+    const [{ locator, sandbox }] = results;
+    onTestFinished(() => access.destroy(sandbox.sandboxId));
+    expect({ code, output }).toEqual({ code: 1, output: expect.stringContaining("sandbox enter") });
+    expect(await access.state(sandbox.sandboxId)).toBe("dormant");
+    expect((await run(`sandbox enter ${locator} -- cat answer.txt`)).stdout).toBe("one\ntwo\n");
+
+    expect(await run(`sandbox restore ${locator} --turn s1/t1`)).toMatchObject({ code: 0 });
+    expect((await run(`sandbox enter ${locator} -- cat answer.txt`)).stdout).toBe("one\n");
+
+    expect((await run("sandbox stop --all")).stdout.match(/^stopped/gm)).toHaveLength(2);
+    expect(await access.state(sandbox.sandboxId)).toBe("expired");
+  });
+
+  test.skipIf(!available)("six attempts, and a later run, call prepare once", async () => {
+    const hook = `async (box) => { console.log("preparing", "${Math.random()}"); await box.writeFiles({ "answer.txt": "ready\\n" }); }`;
+    const { report } = suite(`${spec}.prepare(${hook})`, "ready\none\ntwo\n");
+    const env = { XDG_CACHE_HOME: scratch() };
+    const [first, later] = [await report("run --runs 6", env), await report("run --force", env)];
+    expect([...first.results, ...later.results].map(({ verdict }) => verdict)).toEqual(Array(7).fill("passed"));
+    expect((first.output + later.output).match(/preparing 0\./g)).toHaveLength(1);
+  });
+});
+
+test("sandbox test says what it will create, and runs the suite", async () => {
+  const { code, stdout } = await suite("localSandbox()", "").run("sandbox test", { XDG_CACHE_HOME: scratch() });
+  expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringMatching(/will create.*✓ stdin.*\d+ passed/s) });
+});
