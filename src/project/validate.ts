@@ -115,6 +115,7 @@ const AGENT: Rule = {
     kind: required(oneOf("sandbox", "remote")),
     send: required(callback),
     version: text,
+    model: text,
     coverage: object(Object.fromEntries([...CHANNELS, "shellStatus"].map((name) => [name, channel]))),
     preflight: callback,
     install: callback,
