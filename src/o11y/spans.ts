@@ -48,7 +48,9 @@ export function mapCodexSpans(spans: TraceSpan[]): TraceSpan[] {
   return spans.map((span) => {
     const { tool_name: tool, call_id: callId } = span.attributes ?? {};
     if (span.name === "run_sampling_request") return tagSpan(span, { kind: "model", op: "chat" });
-    if (tool && callId) return tagSpan(span, { kind: "tool", op: "execute_tool" });
+    // Helpers that run inside a call carry its name and id too.
+    if (callId && (tool === span.name || span.attributes?.["codex.tool.phase"] === "dispatch"))
+      return tagSpan(span, { kind: "tool", op: "execute_tool" });
     return tagSpan(span, heuristicTag(span));
   });
 }

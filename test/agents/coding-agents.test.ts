@@ -211,6 +211,6 @@ describe.skipIf(!hasAgentClis())("the real CLIs", () => {
     const { results, output } = await runAll();
     expect(results[0].verdict, output).toBe("passed");
     expect(stored("agent-setup").nativePlugins).toMatchObject([{ name: "lint", resolvedVersion: "1.2.3" }]);
-    expect(JSON.stringify(server.requests[0].body)).toContain("Sweeps up commas.");
+    expect(JSON.stringify(server.requests[0].body)).toContain("lint:tidy");
   });
 });

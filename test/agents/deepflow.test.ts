@@ -1,7 +1,6 @@
 import { readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { releaseOrphanedConversations } from "../../src/agents/deepflow/open-conversations.ts";
 import { lastReply } from "../../src/core/events.ts";
 import { deepflowAgent, readDeepflowFacts } from "../../src/entries/adapter.ts";
 import { converse } from "../support/agents.ts";
@@ -117,21 +116,42 @@ test("a missing address or program is reported before the run", async () => {
   );
 });
 
-test("a killed run's conversation is released later, and a live run's is not", async () => {
-  const { env, calls } = deepflow({ hang: true });
-  const { dir, start: run } = project({
+/** Starts a run, and resolves when its turn is under way. */
+async function hangingRun() {
+  const { env: fakes, calls } = deepflow({ hang: true });
+  // Pruning must find no engine, cluster or local sandbox of anyone else.
+  const nowhere = scratch();
+  const env = { ...fakes, HOME: nowhere, TMPDIR: nowhere, DOCKER_HOST: `unix://${nowhere}/none.sock` };
+  const suite = project({
     "evals/ask.eval.ts": `import { defineEval } from "niceeval";
-      export default defineEval({ async test(t) { await t.send("one"); t.succeeded(); } });`,
+      import { writeFileSync } from "node:fs";
+      export default defineEval({ async test(t) { writeFileSync("pid", String(process.pid)); await t.send("one"); } });`,
     "experiments/flow.ts": `import { deepflowAgent } from "niceeval/adapter";
       export default { agent: deepflowAgent({ provider: "engine" }) };`,
   });
-  const { child, done } = run("run flow", env);
+  const running = suite.start("run flow", env);
   await vi.waitUntil(() => calls("invocation result").length > 0, 30_000);
-  expect(await releaseOrphanedConversations(dir)).toEqual([]);
+  return { ...suite, ...running, env, calls };
+}
+
+test.each(["SIGINT", "SIGKILL"])("a run that gets %s cancels its turn and releases", async (signal) => {
+  const { child, calls } = await hangingRun();
+  child.kill(signal);
+  await vi.waitUntil(() => calls("session release").length > 0, 30_000);
+  expect([calls("msg cancel").length, calls("session release").length]).toEqual([1, 1]);
+});
+
+test("sandbox prune releases a dead run's conversation, and not a live run's", async () => {
+  const { child, done, calls, run, env, read, find } = await hangingRun();
+  await run("sandbox prune", env);
+  expect(calls("session release")).toEqual([]);
+  // The supervisor is held still, so that neither of the run's processes can clean up after the other.
+  child.kill("SIGSTOP");
+  process.kill(Number(read("pid")), "SIGKILL");
   child.kill("SIGKILL");
   await done;
-  await vi.waitFor(async () => expect(await releaseOrphanedConversations(dir)).toEqual([{ id: "ses-1" }]), 10_000);
-  expect([calls("session release").length, await releaseOrphanedConversations(dir)]).toEqual([1, []]);
+  expect((await run("sandbox prune", env)).output).toContain("ses-1");
+  expect([calls("session release").length, find(".niceeval/.deepflow/*")]).toEqual([1, []]);
 });
 
 test("facts are read to the end of their pages", async () => {

@@ -7,14 +7,14 @@ import { mustRun, setupFault } from "../workspace.ts";
 import type { CodingCli, PluginSpec } from "./cli.ts";
 
 /** Under HOME, so that it needs no root and a snapshot holds it. */
-const PREFIX = '"$HOME/.niceeval/agents"';
+const PREFIX = "~/.niceeval";
 /** Last, so that the sandbox's own CLI wins. */
-const FIND_INSTALLED = `PATH="$PATH":${PREFIX}/bin`;
+const FIND_INSTALLED = `PATH=$PATH:${PREFIX}/bin`;
 
 /** A script that runs the CLI, wherever it was found or put. */
 export function cliScript(command: string, args: readonly string[]): string {
   const words = [command, ...args].map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : quote(word)));
-  return `${FIND_INSTALLED}; exec ${words.join(" ")}`;
+  return `${FIND_INSTALLED} ${words.join(" ")}`;
 }
 
 /** Installs the CLI unless the sandbox has it, and gives the version that is there. */
@@ -30,15 +30,10 @@ export async function ensureCli(
   feedback.progress({ message: `installing ${release}` });
   const needsNpm = `command -v npm >/dev/null || { echo "The sandbox has no npm. Use an image with Node, or one with ${cli.command} on its PATH." >&2; exit 127; }`;
   const install = `npm install --global --prefix ${PREFIX} --no-audit --no-fund ${quote(release)}`;
-  await mustRun(
-    sandbox,
-    `install ${release}`,
-    `${needsNpm}\n${install} && { ${cliScript(cli.command, ["--version"])}; }`,
-    {
-      // Two of the CLIs put their binary in place with an install script, which npm 12 runs only when told to.
-      env: { npm_config_allow_scripts: cli.release.package },
-    },
-  );
+  await mustRun(sandbox, `install ${release}`, `${needsNpm}\n${install} && ${cliScript(cli.command, ["--version"])}`, {
+    // Two of the CLIs put their binary in place with an install script, which npm 12 runs only when told to.
+    env: { npm_config_allow_scripts: cli.release.package },
+  });
   const installed = await versionOf(sandbox, cli);
   if (!installed) throw setupFault(`${release} was installed, but ${cli.command} does not tell its version`);
   return installed;

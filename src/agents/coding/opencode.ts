@@ -22,7 +22,8 @@ export function opencodeAgent(config: CodingAgentConfig = {}): Agent {
       command: "opencode",
       release: releases.opencode,
       coverage: completeCoverage,
-      skillsDir: ".opencode/skills",
+      // Given a `.opencode` folder, it installs packages there, which would show in the diff.
+      skillsDir: ".agents/skills",
       variables: (model) => ({ apiKey: keyVariables(model, config), baseUrl: "OPENCODE_BASE_URL" }),
       settings: {
         path: "~/.config/opencode/opencode.json",
