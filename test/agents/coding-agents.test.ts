@@ -3,11 +3,12 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { agentsPath, agentsPrefix, hasAgentClis, model } from "../support/agents.ts";
 import { ADDING_SERVER, codingAgents } from "../support/coding-agents.ts";
 import { project } from "../support/project.ts";
-import { hasDocker, images } from "../support/services.ts";
+import { hasBubblewrap, hasDocker, images } from "../support/services.ts";
 
 const KEY = "made-up-key-for-tests";
 const IMAGE = "niceeval-test:agents";
 const LOCAL = 'localSandbox({ isolation: "none" })';
+const BUBBLEWRAP = 'localSandbox({ isolation: "bubblewrap" })';
 const DOCKER = `dockerSandbox({ image: "${IMAGE}" })`;
 
 const evalOf = (body) => `import { defineEval } from "niceeval";
@@ -97,7 +98,9 @@ async function expectTwoTurns(name, sandbox) {
 describe.skipIf(!hasAgentClis())("the real CLIs", () => {
   const hello = { "evals/hello.eval.ts": evalOf('await t.send("Hello."); t.succeeded();') };
 
-  test.each(["gemini", "opencode"])("%s works through two turns", (name) => expectTwoTurns(name, LOCAL));
+  test.skipIf(!hasBubblewrap).each(["gemini", "opencode"])("%s works through two turns", (name) =>
+    expectTwoTurns(name, BUBBLEWRAP),
+  );
 
   describe.skipIf(!hasDocker)("in Docker", () => {
     beforeAll(() => {
@@ -119,8 +122,8 @@ describe.skipIf(!hasAgentClis())("the real CLIs", () => {
     });
   });
 
-  // Without isolation the agent is whoever runs the tests, and in Docker an ordinary user.
-  test.skipIf(process.getuid() !== 0).each(["claude-code", "codex"])("%s works as root", (name) =>
+  // Without isolation the agent is whoever runs the tests, and elsewhere an ordinary user.
+  test.skipIf(process.getuid() !== 0).each(Object.keys(codingAgents))("%s works as root", (name) =>
     expectTwoTurns(name, LOCAL),
   );
 
@@ -172,6 +175,14 @@ describe.skipIf(!hasAgentClis())("the real CLIs", () => {
       await scripted(name, [{ text: "Half of it", cut: true }], { files: hello, options })
     ).runAll();
     expect(results[0].verdict, output).toBe("failed");
+  });
+
+  test.each([
+    ["claude-code", 8000],
+    ["gemini", 20_000],
+  ])("time that runs out while %s retries its service is not the agent's", async (name, timeoutMs) => {
+    const { runAll } = await scripted(name, [{ status: 500 }], { files: hello, settings: { timeoutMs } });
+    expect((await runAll()).results[0].error).toMatchObject({ code: "service-unavailable", blame: "infrastructure" });
   });
 
   test("a turn that is killed keeps what it did", async () => {

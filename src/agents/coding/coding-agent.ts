@@ -106,6 +106,7 @@ async function runTurn(input: TurnInput, ctx: AgentContext, cli: CodingCli, conf
       stdin: await promptFor(input, ctx.sandbox),
       signal: AbortSignal.any([ctx.signal, hopeless.signal]),
       onStdout: (chunk) => recording.write(chunk),
+      onStderr: (chunk) => transcript.noteStderr(chunk),
     });
   } catch (error) {
     // Time that ran out while the service was failing is not the agent's.

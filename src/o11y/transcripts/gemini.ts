@@ -12,6 +12,11 @@ export class GeminiTranscript extends Transcript {
   #lastError: string | undefined;
   readonly #open = new Map<string, Fields>();
 
+  override noteStderr(chunk: string): void {
+    const [message, attempt] = chunk.match(/^Attempt (\d+) failed\b.*/m) ?? [];
+    if (message) this.retry = { ...modelFailure(message, statusIn(message)), attempt: Number(attempt) };
+  }
+
   override end(exit?: Exit): StreamEvent[] {
     // The status is not on stdout. The exit code is the status modulo 256.
     if (this.failure?.by === "service" && exit) {
@@ -21,6 +26,7 @@ export class GeminiTranscript extends Transcript {
   }
 
   protected read(frame: Fields): StreamEvent[] {
+    if (frame.role === "assistant" || frame.type === "tool_use") this.retry = undefined;
     switch (frame.type) {
       case "init":
         this.sessionId = stringOf(frame.session_id);

@@ -40,6 +40,9 @@ export abstract class Transcript {
     return this.read(fieldsOf(frame));
   }
 
+  /** For an agent that tells of its retries only there. */
+  noteStderr(_chunk: string): void {}
+
   /** Gives up what was being held back for more frames. `exit` is absent when the program was stopped. */
   end(_exit?: Exit): StreamEvent[] {
     return [];
