@@ -1,0 +1,142 @@
+import { chmodSync, cpSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { withoutSchedulingKeys } from "../../src/project/scheduling-keys.ts";
+import { project as emptyProject } from "../support/project.ts";
+import { direct, evals, sandboxed, sends, source, suite } from "../support/suites.ts";
+
+const ran = async (project, args = "run", env = {}) => {
+  const before = project.logged().length;
+  await project.run(args, env);
+  return project.logged().length - before;
+};
+
+test("each kind of input reruns its attempts and is named; an unrelated edit reruns nothing", async () => {
+  const experiment = (effort) =>
+    `import { answer } from "../lib/agent.ts";\n${sandboxed({
+      send: 'log("sent"); fs.readFileSync("system.txt"); return reply(answer);',
+      keys: `reasoningEffort: process.env.EFFORT ?? "${effort}"`,
+    })}`;
+  const body = `
+    await t.sandbox.uploadDirectory("fixture");
+    const { late } = await import("../lib/late.ts");
+    await t.send(text + late + (await fs.promises.readFile("runtime.txt")) + fs.existsSync("optional.txt"));
+    t.succeeded();`;
+  const project = suite({}, experiment("low"), {
+    // The helper is first loaded by another eval, which must not hide its read.
+    "evals/a.eval.ts": `import { text } from "../lib/helper.ts"; export default { test(t) { t.skip(text); } };`,
+    "evals/e.eval.ts": `import { text } from "../lib/helper.ts";\n${evals({ one: body })}`,
+    "evals/fixture/blob.bin": Buffer.from([0, 1, 2]),
+    "lib/helper.ts": 'import { readFileSync } from "node:fs"; export const text = readFileSync("prompt.txt", "utf8");',
+    "lib/late.ts": "export const late = 1;",
+    "lib/agent.ts": 'export const answer = "a";',
+    "prompt.txt": "p",
+    "runtime.txt": "r",
+    "system.txt": "s",
+  });
+  expect(await ran(project)).toBe(1);
+  const reason = async (env) => (await project.run("run x e --dry", env)).stdout.split("\n")[0];
+
+  project.write({
+    "README.md": "x",
+    "lib/unused.ts": "",
+    "evals/b.eval.ts": evals({ b: "" }),
+    "niceeval.config.ts": "export default { maxConcurrency: 2 };",
+  });
+  expect(await reason()).toMatch(/^reuse /);
+
+  const edits = {
+    "lib/helper.ts": `${project.read("lib/helper.ts")} // edited`,
+    "lib/late.ts": "export const late = 2;",
+    "lib/agent.ts": 'export const answer = "b";',
+    "prompt.txt": "q",
+    "runtime.txt": "q",
+    "system.txt": "q",
+    "evals/fixture/blob.bin": Buffer.from([0, 1, 3]),
+  };
+  for (const [file, content] of Object.entries(edits)) {
+    const original = project.read(file);
+    project.write({ [file]: content });
+    expect(await reason()).toMatch(new RegExp(`^run .* ${file} changed$`));
+    project.write({ [file]: original });
+  }
+  expect(await reason({ EFFORT: "high" })).toContain("the reasoningEffort changed");
+  expect(await reason({ NICEEVAL_JUDGE_MODEL: "other" })).toContain("the judge changed");
+  expect(await ran(project)).toBe(0);
+
+  project.write({ "optional.txt": "", "evals/fixture/new": "" });
+  chmodSync(join(project.dir, "evals/fixture/blob.bin"), 0o755);
+  for (const name of ["presence of optional.txt", "list of files of evals/fixture", "blob.bin"])
+    expect(await reason()).toContain(name);
+  expect(await ran(project)).toBe(1);
+});
+
+test("raising runs pays only for the extra attempts, --force for all, and going back for none", async () => {
+  const project = suite({ one: sends("a") }, direct({ keys: "runs: 2," }));
+  expect([await ran(project), await ran(project, "run --runs 3")]).toEqual([2, 1]);
+  project.write({ "experiments/x.ts": direct({ keys: 'runs: 4, budget: 9, description: "more",' }) });
+  expect([await ran(project), await ran(project, "run --force")]).toEqual([1, 4]);
+  project.write({ "evals/e.eval.ts": evals({ one: sends("b") }) });
+  expect(await ran(project)).toBe(4);
+  project.write({ "evals/e.eval.ts": evals({ one: sends("a") }) });
+  expect(await ran(project)).toBe(0);
+
+  const moved = emptyProject();
+  cpSync(project.dir, moved.dir, { recursive: true });
+  expect((await moved.report()).report.reused).toBe(4);
+});
+
+test("the agent's errors are reused like failures, and other errors are run again", async () => {
+  const send =
+    'log(input.text); if (input.text === "outage") throw new Error("503"); return { status: "failed", events: [] };';
+  const project = suite(
+    { failed: sends("failed"), crashed: '(await t.send("crashed")).expectOk();', outage: sends("outage") },
+    direct({ send }),
+  );
+  await project.run("run");
+  const { code, report } = await project.report();
+  expect([code, report.reused, project.logged().slice(3)]).toEqual([1, 2, ["outage"]]);
+});
+
+test("cache: false never reuses, and an agent's version is an input", async () => {
+  const uncached = suite({ one: sends("a") }, direct({ keys: "cache: false" }));
+  expect([await ran(uncached), await ran(uncached)]).toEqual([1, 1]);
+  const versioned = suite({ one: sends("a") }, direct({ agent: "version: process.env.V" }));
+  expect([
+    await ran(versioned, "run", { V: "1" }),
+    await ran(versioned, "run", { V: "1" }),
+    await ran(versioned, "run", { V: "2" }),
+  ]).toEqual([1, 0, 1]);
+});
+
+test("a file that the attempt itself writes is no input", async () => {
+  const project = suite({ one: `fs.writeFileSync("count", fs.readFileSync("count") + "x"); ${sends("a")}` }, direct(), {
+    count: "",
+  });
+  expect([await ran(project), await ran(project)]).toEqual([1, 0]);
+});
+
+test("a hook in the config's sandbox is an input", async () => {
+  const config = (word) =>
+    source(`const word = "${word}"; export default { sandbox: localSandbox().setup(() => void word) };`);
+  const project = suite({ one: sends("true") }, sandboxed({ sandbox: "undefined" }), {
+    "niceeval.config.ts": config("a"),
+  });
+  await project.run("run");
+  project.write({ "niceeval.config.ts": config("b") });
+  expect((await project.run("run --dry")).stdout).toContain("niceeval.config.ts changed");
+});
+
+test("only a definition's own scheduling keys are left out of its source", () => {
+  expect(withoutSchedulingKeys("{ runs: 3, agent, evals: [\"a\", 'b'] }", { runs: 3, evals: ["a", "b"] })).toBe(
+    "{ agent }",
+  );
+  for (const [text, definition] of [
+    ["{ agent: make({ budget: 5 }) }", {}],
+    ["{ agent: make({ budget: 5 }), budget: 5 }", { budget: 5 }],
+    ["{ agent: make({ budget: 5 }), ...shared }", { budget: 7 }],
+    ["{ agent, runs: 2 + extra }", { runs: 2 }],
+  ]) {
+    expect(withoutSchedulingKeys(text, definition)).toBe(text);
+  }
+});
