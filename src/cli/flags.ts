@@ -21,10 +21,11 @@ const RANGES = {
 
 type NumberFlag = keyof typeof RANGES;
 
+// yargs keeps only the message of what a `coerce` throws, so these put the remedy there.
 function toNumber(text: string, source: string, { min, max, whole, expected }: Range): number {
   const value = text.trim() === "" ? NaN : Number(text);
   if (value >= min && value <= max && (!whole || Number.isInteger(value))) return value;
-  throw new UsageError(`${source} is "${text}"`, `It must be ${expected}.`);
+  throw new UsageError(`${source} is "${text}", and must be ${expected}`);
 }
 
 /** A flag that is given twice has its last value, so that a script's defaults can be overridden. */
@@ -53,15 +54,14 @@ export function fromEnvironment(name: NumberFlag): number | undefined {
 export function toShard(value: string | string[]): Shard {
   const [, index = NaN, count = NaN] = (/^(\d+)\/(\d+)$/.exec(last(value)) ?? []).map(Number);
   if (index >= 1 && index <= count) return { index, count };
-  throw new UsageError(`--shard is "${last(value)}"`, "It must be i/n with i from 1 to n, such as 1/3.");
+  throw new UsageError(`--shard is "${last(value)}", and must be i/n with i from 1 to n, such as 1/3`);
 }
 
 export function toKeepMode(value: string | string[]): KeepMode {
   const mode = last(value);
   if (mode === "failed" || mode === "all") return mode;
   throw new UsageError(
-    `--keep-sandbox is "${mode}"`,
-    "Write --keep-sandbox, --keep-sandbox=failed or --keep-sandbox=all.",
+    `--keep-sandbox is "${mode}": write --keep-sandbox, --keep-sandbox=failed or --keep-sandbox=all`,
   );
 }
 

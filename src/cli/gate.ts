@@ -4,11 +4,12 @@ import { ExitCode } from "../core/exit-codes.ts";
 import { standingOf, type EvalResult } from "../core/result.ts";
 import { comparisonHeadline } from "../reporters/comparison.ts";
 import { percent } from "../reporters/format.ts";
+import { missingOf } from "../reporters/numbers.ts";
 import { compareSides, comparisonExitCode, type Comparison } from "../results/comparison.ts";
 import type { Side } from "../results/sides.ts";
 import { tally } from "../results/tally.ts";
 import type { ExperimentInfo } from "../runner/events.ts";
-import { missingOf, type RunFacts } from "../runner/fold.ts";
+import type { RunFacts } from "../runner/fold.ts";
 import type { RunOutcome, RunReport } from "../runner/report.ts";
 
 /** Either of these replaces the rule that every eval must pass. */

@@ -31,7 +31,8 @@ export type {
 export type { SpanKind, TraceSpan } from "../core/trace.ts";
 export type { InputFile, InputResponse, Turn, TurnInput } from "../core/turn.ts";
 export type { Usage } from "../core/usage.ts";
-export type { CommandResult } from "../sandbox/sandbox.ts";
+export type { ParsedTranscript } from "../agents/shared.ts";
+export type { CommandResult, CommandResult as ScriptResult } from "../sandbox/sandbox.ts";
 export type { JudgeConfig } from "../scoring/judge/index.ts";
 export type { ValueAssertion } from "../scoring/matchers.ts";
 export type { ToolMatch } from "../scoring/tool-match.ts";

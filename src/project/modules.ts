@@ -13,8 +13,9 @@ export class Modules {
 
   constructor() {
     const { port2 } = this.#channel;
-    registerTypeScript();
+    // Ours come first and so run inside tsx's, which then never takes a TypeScript file for CommonJS.
     register("./module-hooks.js", import.meta.url, { data: port2, transferList: [port2] });
+    registerTypeScript();
   }
 
   async load(path: string): Promise<Record<string, unknown>> {

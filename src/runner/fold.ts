@@ -55,10 +55,3 @@ export class RunFold {
     return [...undone, { experimentId, reason: cutShort, count, evalIds: open }];
   }
 }
-
-/** The eval id of each of an experiment's undone attempts. Each named eval lacks one; the rest are spread evenly. */
-export function missingOf({ undone }: Pick<RunFacts, "undone">, experimentId: string): string[] {
-  return undone
-    .filter((each) => each.experimentId === experimentId)
-    .flatMap(({ count, evalIds }) => Array.from({ length: count }, (_, at) => evalIds[at % evalIds.length] ?? ""));
-}

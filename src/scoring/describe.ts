@@ -29,7 +29,7 @@ function fitsJson(value: unknown): boolean {
 
 /** A value as `received` shows it. A command shows its exit code and the end of its output. */
 export function describeReceived(value: unknown): { received: string; evidence?: string } {
-  if (typeof value === "string") return { received: value === "" ? '""' : clip(value, MAX_VALUE_LENGTH) };
+  if (typeof value === "string") return { received: describeText(value) };
   if (!isRecord(value) || typeof value.exitCode !== "number") return { received: literal(value) };
   const streams = [value.stdout, value.stderr].filter((text) => typeof text === "string" && text !== "");
   const tail = redact(streams.join("\n")).trimEnd().slice(-MAX_OUTPUT_TAIL);
@@ -37,6 +37,11 @@ export function describeReceived(value: unknown): { received: string; evidence?:
   const lines = [`exit ${value.exitCode}${value.timedOut ? " (timed out)" : ""}${lastWords && ` · ${lastWords}`}`];
   if (tail.trim() !== lastWords) lines.push(tail);
   return { received: lines.join("\n"), evidence: typeof value.command === "string" ? value.command : undefined };
+}
+
+/** One line is quoted, as the expected value is. Several are easier to read as they are. */
+function describeText(text: string): string {
+  return text.trimEnd().includes("\n") ? clip(text, MAX_VALUE_LENGTH) : literal(text);
 }
 
 /** `search` ignores a global pattern's `lastIndex`, so one pattern gives the same answer each time. */

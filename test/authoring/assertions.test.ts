@@ -6,7 +6,7 @@ const puppet = (agent = "") =>
   direct({ send: 'return { status: "completed", events: [], ...JSON.parse(input.text) };', agent, keys: 'model: "m"' });
 const turn = (fields) => `(await t.send(${JSON.stringify(JSON.stringify(fields))}))`;
 const say = (text) => ({ type: "message", role: "assistant", text });
-const call = (callId, name, input = {}, tool = undefined) => ({ type: "action.called", callId, name, input, tool });
+const call = (callId, name, input, tool) => ({ type: "action.called", callId, name, input, tool });
 const result = (callId, status) => ({ type: "action.result", callId, status });
 const usage = (inputTokens, more) => ({ usage: { inputTokens, outputTokens: 0, ...more } });
 

@@ -166,10 +166,10 @@ test("init makes a project that passes, and overwrites nothing", async () => {
 });
 
 test("a failure shows the assertion, both values, the source line and the next command", async () => {
-  const { run } = suite({ one: 't.check("the received", includes("the expected")); // the line' });
+  const { run } = suite({ one: 't.check("the received", includes("the expected")); /* the line */' });
   for (const output of ["human", "agent"]) {
     const { stdout } = await run(`run --output ${output}`);
-    for (const text of ["the expected", "the received", "// the line", "evals/e.eval.ts:", "niceeval show @1"])
+    for (const text of ["the expected", "the received", "/* the line */", "evals/e.eval.ts:", "niceeval show @1"])
       expect(stdout).toContain(text);
   }
 });

@@ -26,7 +26,7 @@ test("errors that escape an eval or agent error that attempt, and the others fin
     fine: { verdict: "passed" },
   });
   expect(code).toBe(3);
-  expect(stdout.split("\n").filter((line) => line && !line.startsWith("niceeval: "))).toEqual([]);
+  expect(stdout.split("\n").filter((line) => !/^(niceeval: | {2}\| |$)/.test(line))).toEqual([]);
   expect(stderr).toContain("chatter \\x1b[2J");
 });
 

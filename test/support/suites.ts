@@ -22,7 +22,7 @@ export const source = (body) => `${IMPORTS}${body}`;
 export function evals(tests) {
   const members = Object.entries(tests).map(([name, test]) => {
     const [body, keys = ""] = [test].flat();
-    return `${JSON.stringify(name)}: { async test(t) { ${body} }, ${keys} },`;
+    return `${JSON.stringify(name)}: { async test(t) { ${String(body)} }, ${String(keys)} },`;
   });
   return source(`export default {\n${members.join("\n")}\n};`);
 }

@@ -41,5 +41,5 @@ export const compare = defineCommand({
 
 function toFraction(points: number): number {
   if (points >= 0 && points < 100) return points / 100;
-  throw new UsageError("--margin takes percentage points, from 0 to under 100", "For example: --margin 5");
+  throw new UsageError("--margin takes percentage points, from 0 to under 100, such as --margin 5");
 }

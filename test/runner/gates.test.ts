@@ -1,0 +1,84 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { shareOf } from "../../src/runner/plan.ts";
+import { seeded } from "../support/random.ts";
+import { direct, sends, suite } from "../support/suites.ts";
+
+/** Eval n fails when n is below FAIL, and meets an outage when n is 9 and OUTAGE is set. */
+const tunable = direct({
+  send: `log(input.text); if (input.text === "9" && process.env.OUTAGE) throw new Error("503");
+    return { status: Number(input.text) < Number(process.env.FAIL) ? "failed" : "completed", events: [] };`,
+  agent: "version: process.env.FAIL + process.env.OUTAGE",
+});
+const numbered = (count) => Object.fromEntries(Array.from({ length: count }, (_, n) => [n, sends(String(n))]));
+
+test("--min-pass-rate has no answer only when the unknown attempts could change it", async () => {
+  const project = suite(numbered(10), tunable);
+  const code = async (rate, env) => (await project.run(`run --min-pass-rate ${rate}`, env)).code;
+  expect([await code(0.7, { FAIL: "3" }), await code(0.71, { FAIL: "3" })]).toEqual([0, 1]);
+  const outage = { FAIL: "3", OUTAGE: "1" };
+  expect([await code(0.6, outage), await code(0.7, outage), await code(0.8, outage)]).toEqual([0, 3, 1]);
+  expect((await project.run("exp --runs 2 --min-pass-rate 0.5")).stderr).toContain("--no-early-exit");
+});
+
+test("--baseline gates on the comparison, and writes the job summary", async () => {
+  const project = suite(numbered(20), tunable);
+  await project.run("run", { FAIL: "1" });
+  expect((await project.run("run --baseline x --force", { FAIL: "1" })).code).toBe(0);
+  expect((await project.run("run --baseline x --require no-worse", { FAIL: "2" })).code).toBe(3);
+  const worse = await project.report("run --baseline x", {
+    FAIL: "11",
+    GITHUB_STEP_SUMMARY: join(project.dir, "summary.md"),
+  });
+  expect([worse.code, worse.report.comparisons[0].outcome, worse.report.comparisons[0].regressed.length]).toEqual([
+    1,
+    "worse",
+    9,
+  ]);
+  expect(project.read("summary.md")).toMatch(/worse/i);
+
+  const calls = project.logged().length;
+  expect([(await project.run("run --force --baseline nope")).code, project.logged().length]).toEqual([2, calls]);
+});
+
+test("three shards, merged into a fourth copy, are one whole run", async () => {
+  const copy = () => suite(numbered(5), tunable);
+  const env = { FAIL: "2" };
+  const shards = [copy(), copy(), copy()];
+  for (const [at, shard] of shards.entries()) await shard.run(`run --runs 2 --shard ${at + 1}/3`, env);
+  expect(shards.map((shard) => shard.logged().length)).toEqual([4, 3, 3]);
+
+  const merged = copy();
+  const merge = (from) => merged.run(["merge", ...from.map(({ dir }) => join(dir, ".niceeval"))]);
+  expect((await merge(shards.slice(0, 2))).output).toContain("3/3");
+  expect((await merge(shards)).code).toBe(0);
+  const files = merged.find(".niceeval/**/result.json");
+  await merge(shards);
+  expect(merged.find(".niceeval/**/result.json")).toEqual(files);
+
+  const essence = ({ code, results }) => [code, results.map(({ id, attempt, verdict }) => [id, attempt, verdict])];
+  const after = await merged.report("run --runs 2", env);
+  expect(essence(after)).toEqual(essence(await copy().report("run --runs 2", env)));
+  expect([after.report.reused, merged.logged()]).toEqual([10, []]);
+  expect((await merged.run(`show ${after.results[4].locator} --execution`)).stdout).toContain("s1/t1");
+});
+
+test("shards cover any plan exactly once, and evenly", () => {
+  const random = seeded(7);
+  for (let round = 0; round < 200; round++) {
+    const places = random
+      .list(1, 3, (id) => {
+        const experiment = { id, earlyExit: round % 2 === 1 };
+        const evals = random.list(1, 9, (name) => ({ id: name }));
+        return random.list(1, 4, (attempt) => evals.map((evaluation) => ({ experiment, evaluation, attempt })));
+      })
+      .flat(2);
+    const count = random.int(1, 7);
+    const shares = Array.from({ length: count }, (_, at) => shareOf(places, { index: at + 1, count }));
+    expect([shares.flat().length, new Set(shares.flat()).size]).toEqual([places.length, places.length]);
+    const units = shares.map(
+      (share) => share.filter(({ experiment, attempt }) => !experiment.earlyExit || attempt === 0).length,
+    );
+    expect(Math.max(...units) - Math.min(...units)).toBeLessThanOrEqual(1);
+  }
+});
