@@ -8,7 +8,7 @@ import { direct, sends, suite } from "../support/suites.ts";
 const tunable = direct({
   send: `log(input.text); if (input.text === "9" && process.env.OUTAGE) throw new Error("503");
     return { status: Number(input.text) < Number(process.env.FAIL) ? "failed" : "completed", events: [] };`,
-  agent: "version: process.env.FAIL + process.env.OUTAGE",
+  agent: "version: [process.env.FAIL, process.env.OUTAGE].join()",
 });
 const numbered = (count) => Object.fromEntries(Array.from({ length: count }, (_, n) => [n, sends(String(n))]));
 
@@ -60,7 +60,7 @@ test("three shards, merged into a fourth copy, are one whole run", async () => {
   const after = await merged.report("run --runs 2", env);
   expect(essence(after)).toEqual(essence(await copy().report("run --runs 2", env)));
   expect([after.report.reused, merged.logged()]).toEqual([10, []]);
-  expect((await merged.run(`show ${after.results[4].locator} --execution`)).stdout).toContain("s1/t1");
+  expect((await merged.run(`show ${after.results[4].locator} --execution`)).stdout).toContain("user\n  2");
 });
 
 test("shards cover any plan exactly once, and evenly", () => {

@@ -1,0 +1,62 @@
+// Sandboxed attempts, beside what the container engine needs by itself.
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import Docker from "dockerode";
+import { alternate, heading, median, niceeval, row, times } from "./support/measure.js";
+import { shellProject } from "./support/projects.js";
+
+const image = process.env.BENCH_IMAGE ?? "node:24-slim";
+const docker = new Docker();
+
+async function bareAttempt() {
+  const container = await docker.createContainer({ Image: image, Cmd: ["sleep", "600"] });
+  await container.start();
+  const exec = await container.exec({ Cmd: ["true"], AttachStdout: true });
+  for await (const chunk of await exec.start({ hijack: true })) void chunk;
+  await container.remove({ force: true, v: true });
+}
+
+async function bareEngine() {
+  const startedAt = performance.now();
+  const fiveInTurn = async () => {
+    for (let done = 0; done < 5; done++) await bareAttempt();
+  };
+  await Promise.all(Array.from({ length: 4 }, fiveInTurn));
+  return { seconds: (performance.now() - startedAt) / 1000 };
+}
+
+async function dockerAttempts() {
+  const fixture = Array.from({ length: 200 }, (_, n) => [`evals/app/src/${n % 10}/file${n}.js`, `export const n = ${n};\n`.repeat(40)]);
+  const test = `await t.sandbox.uploadDirectory("app");
+    await t.send("echo one > src/0/file0.js"); await t.send("echo two > notes");
+    t.check(await t.sandbox.runCommand("test", ["-s", "notes"]), commandSucceeded());`;
+  const project = (hook = "") => shellProject({ sandbox: `dockerSandbox({ image: "${image}" })${hook}`, test, runs: 20, files: Object.fromEntries(fixture) });
+  const slowStep = '((box) => box.runShell("sleep 2; head -c 20000000 /dev/urandom > ~/dependencies"))';
+  const [plain, withSetup, withPrepare] = [project(), project(`.setup${slowStep}`), project(`.prepare${slowStep}`)];
+  const run = (dir) => () => niceeval(dir, "run --force");
+  await run(withPrepare)();
+  const results = await alternate({ bare: bareEngine, plain: run(plain), setup: run(withSetup), prepare: run(withPrepare) });
+  row("Bare engine: 20 × create, start, exec and remove, 4 at a time", results.bare);
+  row("20 attempts: 200 files, two turns, a test command", results.plain, `${times(results.plain, results.bare)} the engine`);
+  row("With a 2 s install in `setup`", results.setup, `${(results.setup.seconds / 20).toFixed(2)} s an attempt`);
+  row("With it in `prepare`", results.prepare, `${(results.prepare.seconds / 20).toFixed(2)} s an attempt`);
+}
+
+async function largeWorkspace() {
+  const test = `await t.sandbox.runShell("for d in $(seq 100); do mkdir $d; for f in $(seq 200); do echo $d $f > $d/$f; done; done; sleep 0.1");
+    for (let turn = 0; turn < 8; turn++) await t.send("echo changed >> 1/1");
+    t.sandbox.fileChanged("1/1");`;
+  const project = shellProject({ sandbox: "localSandbox()", test });
+  await niceeval(project, "run");
+  const stored = readdirSync(project, { recursive: true }).find((path) => path.endsWith("result.json"));
+  const { phases } = JSON.parse(readFileSync(join(project, stored), "utf8"));
+  const turns = phases.find(({ name }) => name === "eval.run").children.filter(({ kind }) => kind === "turn");
+  const gaps = turns.slice(1).map((turn, at) => turn.startOffsetMs - turns[at].startOffsetMs - turns[at].durationMs);
+  row("Among 20,000 files: one turn's diff, and the look before the next turn", { seconds: median(gaps) / 1000 });
+}
+
+heading("Sandboxes");
+await largeWorkspace();
+const hasImage = await docker.getImage(image).inspect().then(() => true, () => false);
+if (hasImage) await dockerAttempts();
+else console.log(`\nSkipped the Docker rows: no engine with ${image}. Pull it, or run \`.ci/with-services npm run bench\`.`);

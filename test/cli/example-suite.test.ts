@@ -1,0 +1,49 @@
+import { execFileSync } from "node:child_process";
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { examplesIn } from "../../scripts/examples.js";
+import { project, repository } from "../support/project.ts";
+import { hasDocker } from "../support/services.ts";
+
+function exampleSuite() {
+  const copy = project();
+  for (const path of ["evals", "experiments", "niceeval.config.ts"]) {
+    cpSync(join(repository, path), join(copy.dir, path), { recursive: true });
+  }
+  return copy;
+}
+
+test("the example suite passes in the local sandbox", async () => {
+  const { code, report } = await exampleSuite().report("run local");
+  expect([code, report.passed]).toEqual([0, report.results.length]);
+  expect(report.passed).toBeGreaterThanOrEqual(4);
+});
+
+describe.skipIf(!hasDocker)("in Docker", () => {
+  test("the coding task passes with a right agent and fails with a wrong one, and no container remains", async () => {
+    const containers = () => execFileSync("docker", ["ps", "-aq"], { encoding: "utf8" }).split("\n");
+    const before = containers();
+    const suite = exampleSuite();
+    expect((await suite.run("run docker coding")).code).toBe(0);
+    suite.write({ "experiments/scripted-agent.ts": suite.read("experiments/scripted-agent.ts").replace(".filter(Boolean)", "") });
+    const { code, results } = await suite.report("run docker coding");
+    expect([code, results[0].assertions.at(-1)]).toMatchObject([1, { outcome: "failed", received: expect.stringContaining("not ok") }]);
+    expect(containers().filter((id) => !before.includes(id))).toEqual([]);
+  });
+
+  test("every eval of the example suite passes check", async () => {
+    const { code, stdout } = await exampleSuite().run("check");
+    expect([code, stdout]).toEqual([0, expect.stringMatching(/(\d+) evals: \1 sound/)]);
+  });
+});
+
+test.each(["README.md", "docs/evals.md", "docs/ci.md"])("the example files of %s run and pass", async (page) => {
+  const files = examplesIn(repository).filter((example) => example.page === page && example.path);
+  const reader = project({ "niceeval.config.ts": undefined });
+  await reader.run("init");
+  reader.write(Object.fromEntries(files.map(({ path, code }) => [path, code])));
+  const own = files.flatMap(({ path }) => /^experiments\/(.*)\.ts$/.exec(path)?.[1] ?? []);
+  const { code, results } = await reader.report(`run ${own[0] ?? "echo"}`);
+  expect([code, results.some(({ id }) => id !== "hello")]).toEqual([0, true]);
+});
