@@ -14,9 +14,12 @@ if (unknown) {
   process.exit(2);
 }
 
-console.log(`Node ${process.versions.node}, ${availableParallelism()} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB`);
+console.log(
+  `Node ${process.versions.node}, ${availableParallelism()} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB`,
+);
 for (const name of asked.length > 0 ? asked : DEFAULT) {
   const { status } = spawnSync(process.execPath, [join(import.meta.dirname, `${name}.js`)], { stdio: "inherit" });
   if (status !== 0) process.exitCode = 1;
 }
-if (asked.length === 0) console.log(`\nMore: npm run bench -- ${all.filter((name) => !DEFAULT.includes(name)).join(" ")}`);
+if (asked.length === 0)
+  console.log(`\nMore: npm run bench -- ${all.filter((name) => !DEFAULT.includes(name)).join(" ")}`);

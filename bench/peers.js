@@ -6,7 +6,13 @@ import { join } from "node:path";
 import { alternate, cli, folderWith, heading, measure, row, times, writeFiles } from "./support/measure.js";
 import { echoProject } from "./support/projects.js";
 
-const QUIET = { CI: "1", DO_NOT_TRACK: "1", NO_UPDATE_NOTIFIER: "1", PROMPTFOO_DISABLE_TELEMETRY: "1", PROMPTFOO_DISABLE_UPDATE: "1" };
+const QUIET = {
+  CI: "1",
+  DO_NOT_TRACK: "1",
+  NO_UPDATE_NOTIFIER: "1",
+  PROMPTFOO_DISABLE_TELEMETRY: "1",
+  PROMPTFOO_DISABLE_UPDATE: "1",
+};
 
 function install(name, packages) {
   const dir = join(tmpdir(), "niceeval-peers", name);
@@ -18,7 +24,10 @@ function install(name, packages) {
 
 function offline(cwd, args) {
   const script = 'ip link set lo up && exec "$@"';
-  return measure("unshare", ["--net", "--map-root-user", "sh", "-c", script, "sh", process.execPath, ...args], { cwd, env: { ...QUIET, HOME: folderWith({}) } });
+  return measure("unshare", ["--net", "--map-root-user", "sh", "-c", script, "sh", process.execPath, ...args], {
+    cwd,
+    env: { ...QUIET, HOME: folderWith({}) },
+  });
 }
 
 const evaliteDir = install("evalite", ["evalite@0.19", "vitest@4"]);
@@ -44,9 +53,20 @@ function evalite(count) {
 }
 
 function promptfoo(count) {
-  const assert = [{ type: "equals", value: "{{text}}" }, { type: "contains", value: "case" }, { type: "regex", value: "\\d+" }];
+  const assert = [
+    { type: "equals", value: "{{text}}" },
+    { type: "contains", value: "case" },
+    { type: "regex", value: "\\d+" },
+  ];
   const tests = Array.from({ length: count }, (_, n) => ({ vars: { text: `case ${n}` } }));
-  writeFiles(promptfooDir, { "promptfooconfig.json": JSON.stringify({ prompts: ["{{text}}"], providers: ["echo"], defaultTest: { assert }, tests }) });
+  writeFiles(promptfooDir, {
+    "promptfooconfig.json": JSON.stringify({
+      prompts: ["{{text}}"],
+      providers: ["echo"],
+      defaultTest: { assert },
+      tests,
+    }),
+  });
   return offline(promptfooDir, ["node_modules/.bin/promptfoo", "eval", "--no-cache", "--no-table"]);
 }
 
@@ -58,6 +78,10 @@ for (const count of [1, 1000]) {
     promptfoo: () => promptfoo(count),
   });
   for (const [name, result] of Object.entries(results)) {
-    row(`${name}: ${count === 1 ? "1 case" : "1,000 cases"}`, result, name === "niceeval" ? "" : `${times(result, results.niceeval)} ours`);
+    row(
+      `${name}: ${count === 1 ? "1 case" : "1,000 cases"}`,
+      result,
+      name === "niceeval" ? "" : `${times(result, results.niceeval)} ours`,
+    );
   }
 }

@@ -1,6 +1,7 @@
 // Sandboxed attempts, beside what the container engine needs by itself.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { finished } from "node:stream/promises";
 import Docker from "dockerode";
 import { alternate, heading, median, niceeval, row, times } from "./support/measure.js";
 import { shellProject } from "./support/projects.js";
@@ -12,7 +13,7 @@ async function bareAttempt() {
   const container = await docker.createContainer({ Image: image, Cmd: ["sleep", "600"] });
   await container.start();
   const exec = await container.exec({ Cmd: ["true"], AttachStdout: true });
-  for await (const chunk of await exec.start({ hijack: true })) void chunk;
+  await finished((await exec.start({ hijack: true })).resume(), { writable: false });
   await container.remove({ force: true, v: true });
 }
 
@@ -26,18 +27,36 @@ async function bareEngine() {
 }
 
 async function dockerAttempts() {
-  const fixture = Array.from({ length: 200 }, (_, n) => [`evals/app/src/${n % 10}/file${n}.js`, `export const n = ${n};\n`.repeat(40)]);
+  const fixture = Array.from({ length: 200 }, (_, n) => [
+    `evals/app/src/${n % 10}/file${n}.js`,
+    `export const n = ${n};\n`.repeat(40),
+  ]);
   const test = `await t.sandbox.uploadDirectory("app");
     await t.send("echo one > src/0/file0.js"); await t.send("echo two > notes");
     t.check(await t.sandbox.runCommand("test", ["-s", "notes"]), commandSucceeded());`;
-  const project = (hook = "") => shellProject({ sandbox: `dockerSandbox({ image: "${image}" })${hook}`, test, runs: 20, files: Object.fromEntries(fixture) });
+  const project = (hook = "") =>
+    shellProject({
+      sandbox: `dockerSandbox({ image: "${image}" })${hook}`,
+      test,
+      runs: 20,
+      files: Object.fromEntries(fixture),
+    });
   const slowStep = '((box) => box.runShell("sleep 2; head -c 20000000 /dev/urandom > ~/dependencies"))';
   const [plain, withSetup, withPrepare] = [project(), project(`.setup${slowStep}`), project(`.prepare${slowStep}`)];
   const run = (dir) => () => niceeval(dir, "run --force");
   await run(withPrepare)();
-  const results = await alternate({ bare: bareEngine, plain: run(plain), setup: run(withSetup), prepare: run(withPrepare) });
+  const results = await alternate({
+    bare: bareEngine,
+    plain: run(plain),
+    setup: run(withSetup),
+    prepare: run(withPrepare),
+  });
   row("Bare engine: 20 × create, start, exec and remove, 4 at a time", results.bare);
-  row("20 attempts: 200 files, two turns, a test command", results.plain, `${times(results.plain, results.bare)} the engine`);
+  row(
+    "20 attempts: 200 files, two turns, a test command",
+    results.plain,
+    `${times(results.plain, results.bare)} the engine`,
+  );
   row("With a 2 s install in `setup`", results.setup, `${(results.setup.seconds / 20).toFixed(2)} s an attempt`);
   row("With it in `prepare`", results.prepare, `${(results.prepare.seconds / 20).toFixed(2)} s an attempt`);
 }
@@ -57,6 +76,15 @@ async function largeWorkspace() {
 
 heading("Sandboxes");
 await largeWorkspace();
-const hasImage = await docker.getImage(image).inspect().then(() => true, () => false);
+const hasImage = await docker
+  .getImage(image)
+  .inspect()
+  .then(
+    () => true,
+    () => false,
+  );
 if (hasImage) await dockerAttempts();
-else console.log(`\nSkipped the Docker rows: no engine with ${image}. Pull it, or run \`.ci/with-services npm run bench\`.`);
+else
+  console.log(
+    `\nSkipped the Docker rows: no engine with ${image}. Pull it, or run \`.ci/with-services npm run bench\`.`,
+  );

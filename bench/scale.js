@@ -8,7 +8,10 @@ async function withOldSnapshots(count) {
   const project = echoProject(10);
   await niceeval(project, "run");
   const folder = join(project, ".niceeval/echo");
-  const snapshot = join(folder, readdirSync(folder).find((name) => !name.startsWith(".")));
+  const snapshot = join(
+    folder,
+    readdirSync(folder).find((name) => !name.startsWith(".")),
+  );
   const meta = JSON.parse(readFileSync(join(snapshot, "snapshot.json"), "utf8"));
   for (let age = 1; age <= count; age++) {
     const startedAt = new Date(Date.parse(meta.startedAt) - age * 60_000).toISOString();

@@ -33,7 +33,8 @@ export function treeOf(pid) {
   return [pid, ...children.flatMap(treeOf)];
 }
 
-export const statusMb = (pid, field) => Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readOr(`/proc/${pid}/status`, ""))?.[1] ?? 0) / 1024;
+export const statusMb = (pid, field) =>
+  Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readOr(`/proc/${pid}/status`, ""))?.[1] ?? 0) / 1024;
 
 export function descriptorsOf(pid) {
   try {
@@ -49,10 +50,14 @@ export async function measure(command, args, { cwd, env, codes = [0], onSample }
   const startedAt = performance.now();
   const child = spawn(command, args, { cwd, env: { PATH, HOME, DOCKER_HOST, ...env } });
   let [output, mb] = ["", 0];
-  for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (output = (output + chunk).slice(-4000)));
+  for (const stream of [child.stdout, child.stderr])
+    stream.on("data", (chunk) => (output = (output + chunk).slice(-4000)));
   const sampler = setInterval(() => {
     const tree = treeOf(child.pid);
-    mb = Math.max(mb, tree.reduce((sum, pid) => sum + statusMb(pid, "VmRSS"), 0));
+    mb = Math.max(
+      mb,
+      tree.reduce((sum, pid) => sum + statusMb(pid, "VmRSS"), 0),
+    );
     onSample?.(tree);
   }, 50);
   const code = await new Promise((resolve) => child.on("close", resolve));
@@ -62,7 +67,8 @@ export async function measure(command, args, { cwd, env, codes = [0], onSample }
   return { seconds, mb, output };
 }
 
-export const niceeval = (cwd, args, options) => measure(process.execPath, [cli, ...args.split(" ")], { cwd, ...options });
+export const niceeval = (cwd, args, options) =>
+  measure(process.execPath, [cli, ...args.split(" ")], { cwd, ...options });
 
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
@@ -72,7 +78,10 @@ export async function alternate(subjects, repeats = REPEATS) {
   for (let round = 0; round < repeats; round++) {
     for (const [name, subject] of Object.entries(subjects)) samples[name].push(await subject());
   }
-  const middle = (list) => ({ seconds: median(list.map(({ seconds }) => seconds)), mb: median(list.map(({ mb = 0 }) => mb)) });
+  const middle = (list) => ({
+    seconds: median(list.map(({ seconds }) => seconds)),
+    mb: median(list.map(({ mb = 0 }) => mb)),
+  });
   return Object.fromEntries(Object.entries(samples).map(([name, list]) => [name, middle(list)]));
 }
 

@@ -17,7 +17,11 @@ export default Array.from({ length: ${count} }, (_, n) => defineEval({ async tes
 /** An in-process echo agent, and three assertions for each case. */
 export function echoProject(count, files = 1) {
   const evals = Array.from({ length: files }, (_, at) => [`evals/f${at}.eval.ts`, cases(count / files)]);
-  return folderWith({ "niceeval.config.ts": "export default {};", "experiments/echo.ts": ECHO, ...Object.fromEntries(evals) });
+  return folderWith({
+    "niceeval.config.ts": "export default {};",
+    "experiments/echo.ts": ECHO,
+    ...Object.fromEntries(evals),
+  });
 }
 
 /** An agent that runs its input as a shell script. */

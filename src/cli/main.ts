@@ -27,7 +27,7 @@ function withOptionalValues(argv: string[]): string[] {
 }
 
 function baseParser(argv: string[]): ReturnType<typeof yargs> {
-  return yargs(argv)
+  return withoutHelpCache(yargs(argv))
     .scriptName("niceeval")
     .locale("en")
     .parserConfiguration({ "parse-positional-numbers": false, "dot-notation": false, "populate--": true })
@@ -42,6 +42,13 @@ function baseParser(argv: string[]): ReturnType<typeof yargs> {
       if (message === null) throw error;
       throw new UsageError(message, "Run `niceeval --help`, or `niceeval <command> --help`, to see the usage.");
     });
+}
+
+/** yargs lays out a command's help before each run of it, for a call that we never make. That is a tenth of our start-up. */
+function withoutHelpCache(parser: ReturnType<typeof yargs>): ReturnType<typeof yargs> {
+  const usage: object | undefined = Reflect.get(parser, "getInternalMethods")?.call(parser).getUsageInstance?.();
+  if (usage) Reflect.set(usage, "cacheHelpMessage", () => {});
+  return parser;
 }
 
 function describeFailure(error: unknown): string {

@@ -1,8 +1,23 @@
-// Node runs these hooks on a thread of their own.
-import type { InitializeHook, ResolveHook } from "node:module";
+// Node runs these hooks on a thread of their own. They make TypeScript importable, and report who imports what.
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { createRequire, type InitializeHook, type LoadHook, type ResolveHook } from "node:module";
+import { extname } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import type { MessagePort } from "node:worker_threads";
+import type { Loader } from "esbuild";
+import { createPathsMatcher, getTsconfig } from "get-tsconfig";
+
+const LOADERS: Record<string, Loader> = { ts: "ts", mts: "ts", cts: "ts", tsx: "tsx", jsx: "jsx" };
+const EXTENSIONS = [".ts", ".tsx", ".js", ".jsx", ".json"];
+
+interface Tsconfig {
+  raw?: string;
+  pathsFor?: ((specifier: string) => string[]) | null;
+}
 
 let imports: MessagePort | undefined;
+let tsconfig: Tsconfig | undefined;
+let esbuild: typeof import("esbuild") | undefined;
 
 export const initialize: InitializeHook<MessagePort> = (port) => {
   imports = port;
@@ -11,9 +26,71 @@ export const initialize: InitializeHook<MessagePort> = (port) => {
 export const resolve: ResolveHook = async (specifier, context, next) => {
   // Users' code must get the running copy of the package, or it would not share its state.
   if (/^niceeval(\/|$)/.test(specifier)) return next(specifier, { ...context, parentURL: import.meta.url });
-  const resolved = await next(specifier, context);
-  if (!resolved.url.startsWith("file:") || resolved.url.includes("/node_modules/")) return resolved;
-  imports?.postMessage([context.parentURL, resolved.url]);
-  // `npm init -y` makes a CommonJS project, where top-level await and default exports would not work.
-  return /\.tsx?($|\?)/.test(resolved.url) ? { ...resolved, format: "module" } : resolved;
+  const { parentURL = "" } = context;
+  const found = isSource(parentURL) ? findAsTypeScriptDoes(specifier, parentURL) : undefined;
+  const resolved = await next(found ?? specifier, context);
+  if (isSource(resolved.url)) imports?.postMessage([parentURL, resolved.url]);
+  return resolved;
 };
+
+export const load: LoadHook = async (url, context, next) => {
+  const extension = url.startsWith("file:") ? extname(new URL(url).pathname).slice(1) : "";
+  const isBareJson = extension === "json" && !context.importAttributes.type;
+  const loader = isBareJson ? "json" : Object.hasOwn(LOADERS, extension) ? LOADERS[extension] : undefined;
+  if (!loader) return next(url, context);
+  const path = fileURLToPath(url);
+  // Even in the CommonJS project that `npm init -y` makes, where top-level await would otherwise not work.
+  const isModule = extension !== "cts";
+  const { code } = await compiler().transform(readFileSync(path), {
+    loader,
+    sourcefile: path,
+    format: isModule ? "esm" : "cjs",
+    platform: "node",
+    target: `node${process.versions.node}`,
+    sourcemap: isBareJson ? false : "inline",
+    sourcesContent: false,
+    tsconfigRaw: readTsconfig().raw,
+  });
+  return { format: isModule ? "module" : "commonjs", source: code, shortCircuit: true };
+};
+
+function isSource(url: string): boolean {
+  return (
+    url.startsWith("file:") && !url.includes("/node_modules/") && !url.startsWith(new URL(".", import.meta.url).href)
+  );
+}
+
+/** Through `require`, which does not pass through these hooks and starts faster. */
+function compiler(): typeof import("esbuild") {
+  const loaded: typeof import("esbuild") = esbuild ?? createRequire(import.meta.url)("esbuild");
+  return (esbuild = loaded);
+}
+
+function readTsconfig(): Tsconfig {
+  if (tsconfig) return tsconfig;
+  const found = getTsconfig();
+  return (tsconfig = found ? { raw: JSON.stringify(found.config), pathsFor: createPathsMatcher(found) } : {});
+}
+
+/** Allows `paths`, a missing extension, a folder's index, and `.js` for `.ts`. Undefined leaves the specifier to Node. */
+function findAsTypeScriptDoes(specifier: string, parentURL: string): string | undefined {
+  if (/^[a-z]+:|.[?#]/.test(specifier)) return undefined;
+  const bases = /^\.{0,2}(\/|$)/.test(specifier)
+    ? [fileURLToPath(new URL(specifier, parentURL))]
+    : (readTsconfig().pathsFor?.(specifier) ?? []);
+  const file = bases.flatMap(candidatesFor).find(isFile);
+  return file && pathToFileURL(file).href;
+}
+
+function candidatesFor(base: string): string[] {
+  const sources = /\.[cm]?jsx?$/.test(base) ? [base.replace(/js(x?)$/, "ts$1"), base.replace(/js$/, "tsx")] : [];
+  return [
+    ...sources,
+    base,
+    ...[base, `${base}/index`].flatMap((stem) => EXTENSIONS.map((extension) => stem + extension)),
+  ];
+}
+
+function isFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile();
+}

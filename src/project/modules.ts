@@ -1,7 +1,6 @@
 import { register } from "node:module";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
-import { register as registerTypeScript } from "tsx/esm/api";
 import { isUserModule, userFrames } from "../core/location.ts";
 import { Reads, watchReads } from "./reads.ts";
 
@@ -13,9 +12,8 @@ export class Modules {
 
   constructor() {
     const { port2 } = this.#channel;
-    // Ours come first and so run inside tsx's, which then never takes a TypeScript file for CommonJS.
+    process.setSourceMapsEnabled(true);
     register("./module-hooks.js", import.meta.url, { data: port2, transferList: [port2] });
-    registerTypeScript();
   }
 
   async load(path: string): Promise<Record<string, unknown>> {

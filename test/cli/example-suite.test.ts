@@ -26,9 +26,14 @@ describe.skipIf(!hasDocker)("in Docker", () => {
     const before = containers();
     const suite = exampleSuite();
     expect((await suite.run("run docker coding")).code).toBe(0);
-    suite.write({ "experiments/scripted-agent.ts": suite.read("experiments/scripted-agent.ts").replace(".filter(Boolean)", "") });
+    suite.write({
+      "experiments/scripted-agent.ts": suite.read("experiments/scripted-agent.ts").replace(".filter(Boolean)", ""),
+    });
     const { code, results } = await suite.report("run docker coding");
-    expect([code, results[0].assertions.at(-1)]).toMatchObject([1, { outcome: "failed", received: expect.stringContaining("not ok") }]);
+    expect([code, results[0].assertions.at(-1)]).toMatchObject([
+      1,
+      { outcome: "failed", received: expect.stringContaining("not ok") },
+    ]);
     expect(containers().filter((id) => !before.includes(id))).toEqual([]);
   });
 

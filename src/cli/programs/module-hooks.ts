@@ -1,1 +1,1 @@
-export { initialize, resolve } from "../../project/module-hooks.ts";
+export { initialize, load, resolve } from "../../project/module-hooks.ts";
