@@ -22,16 +22,20 @@ function install(name, packages) {
   return dir;
 }
 
-function offline(cwd, args) {
+/** promptfoo needs Node 22 or later. */
+const newerNode =
+  process.env.BENCH_NEWER_NODE ?? (parseInt(process.versions.node) >= 22 ? process.execPath : undefined);
+
+function offline(cwd, args, node = process.execPath) {
   const script = 'ip link set lo up && exec "$@"';
-  return measure("unshare", ["--net", "--map-root-user", "sh", "-c", script, "sh", process.execPath, ...args], {
+  return measure("unshare", ["--net", "--map-root-user", "sh", "-c", script, "sh", node, ...args], {
     cwd,
     env: { ...QUIET, HOME: folderWith({}) },
   });
 }
 
 const evaliteDir = install("evalite", ["evalite@0.19", "vitest@4"]);
-const promptfooDir = install("promptfoo", ["promptfoo@0.126"]);
+const promptfooDir = newerNode && install("promptfoo", ["promptfoo@0.126"]);
 
 function evalite(count) {
   writeFiles(evaliteDir, {
@@ -67,7 +71,7 @@ function promptfoo(count) {
       tests,
     }),
   });
-  return offline(promptfooDir, ["node_modules/.bin/promptfoo", "eval", "--no-cache", "--no-table"]);
+  return offline(promptfooDir, ["node_modules/.bin/promptfoo", "eval", "--no-cache", "--no-table"], newerNode);
 }
 
 heading("Peers");
@@ -75,7 +79,7 @@ for (const count of [1, 1000]) {
   const results = await alternate({
     niceeval: () => offline(echoProject(count), [cli, "run"]),
     evalite: () => evalite(count),
-    promptfoo: () => promptfoo(count),
+    ...(newerNode && { promptfoo: () => promptfoo(count) }),
   });
   for (const [name, result] of Object.entries(results)) {
     row(
@@ -85,3 +89,4 @@ for (const count of [1, 1000]) {
     );
   }
 }
+if (!newerNode) console.log("\nSkipped promptfoo: set BENCH_NEWER_NODE to the path of Node 22 or later.");
