@@ -3,18 +3,35 @@ import { grade } from "../scoring/evaluate.ts";
 import type { ValueAssertion } from "../scoring/matchers.ts";
 import { valueCheck } from "../scoring/value-check.ts";
 import type { SandboxHandle, SessionHandle, TestContext } from "./context-types.ts";
-import { conversation } from "./conversation.ts";
+import { ConversationView, sessionHandle, startConversation, type Conversation } from "./conversation.ts";
 import type { EvalHost } from "./host.ts";
 import { inGroup, TestEnded, type Recording } from "./recording.ts";
 import { FileReference, sandboxHandle } from "./sandbox-handle.ts";
+import { scopedAssertions } from "./scoped-assertions.ts";
+
+class ContextView extends ConversationView {
+  readonly #host: EvalHost;
+  #sandbox: SandboxHandle | undefined;
+
+  constructor(host: EvalHost, conversation: Conversation) {
+    super(host, conversation);
+    this.#host = host;
+  }
+
+  get sandbox(): SandboxHandle {
+    const { sandbox, recording } = this.#host;
+    if (!sandbox) throw needsSandbox("t.sandbox");
+    return (this.#sandbox ??= sandboxHandle(sandbox, recording));
+  }
+}
 
 export function createContext(host: EvalHost): TestContext {
   const { recording, feedback, signal, model, reasoningEffort, flags } = host;
   const wholeAttempt = () => () => recording.scopeOf(recording.turns);
+  const first = startConversation(host, 1);
   let sessions = 1;
-  let sandbox: SandboxHandle | undefined;
 
-  const own: Omit<TestContext, keyof SessionHandle> = {
+  const own: Omit<TestContext, keyof SessionHandle | "sandbox"> = {
     signal,
     model,
     reasoningEffort,
@@ -22,7 +39,7 @@ export function createContext(host: EvalHost): TestContext {
     progress: (update) => feedback.progress(update),
     diagnostic: (diagnostic) => feedback.diagnostic(diagnostic),
     log: (message) => feedback.progress({ message }),
-    newSession: () => conversation(host, ++sessions),
+    newSession: () => sessionHandle(host, startConversation(host, ++sessions)),
     check: (value, matcher) => recording.record(valueCheck(reader(value), matcher)),
     require: (value, matcher) => recording.track(requireNow(recording, value, matcher)),
     group: (title, body) => recording.track(inGroup(title, async () => body())),
@@ -32,12 +49,8 @@ export function createContext(host: EvalHost): TestContext {
       recording.skipReason = reason;
       throw new TestEnded(`skipped: ${reason}`);
     },
-    get sandbox() {
-      if (!host.sandbox) throw needsSandbox("t.sandbox");
-      return (sandbox ??= sandboxHandle(host.sandbox, recording));
-    },
   };
-  return withMembersOf(conversation(host, 1, wholeAttempt), own);
+  return Object.assign(new ContextView(host, first), scopedAssertions(recording, wholeAttempt), first.actions, own);
 }
 
 export function needsSandbox(what: string): Fault {
@@ -46,11 +59,6 @@ export function needsSandbox(what: string): Fault {
     code: "sandbox-required",
     blame: "eval",
   });
-}
-
-/** Unlike a spread, this keeps getters live. */
-function withMembersOf<Base extends object, More extends object>(base: Base, more: More): Base & More {
-  return Object.defineProperties(base, Object.getOwnPropertyDescriptors(more)) as Base & More;
 }
 
 function reader(value: unknown): () => unknown {

@@ -1,11 +1,13 @@
 import { readFileSync } from "node:fs";
 import { basename, extname } from "node:path";
+import type { AgentSession } from "../agents/agent.ts";
 import { createSession } from "../agents/session.ts";
-import { lastReply, type InputRequest } from "../core/events.ts";
+import { lastReply, type InputRequest, type StreamEvent } from "../core/events.ts";
 import type { InputFile, TurnInput } from "../core/turn.ts";
-import { sumUsage } from "../core/usage.ts";
+import { sumUsage, type Usage } from "../core/usage.ts";
 import { literal } from "../scoring/describe.ts";
-import type { SessionHandle, TurnHandle } from "./context-types.ts";
+import type { Judge } from "../scoring/judge/index.ts";
+import type { ScopedAssertions, SessionHandle, TurnHandle } from "./context-types.ts";
 import type { EvalHost } from "./host.ts";
 import { answerAllInput, answerInput, onlyRequest } from "./input-requests.ts";
 import { callerLocation } from "../core/location.ts";
@@ -21,56 +23,83 @@ const IMAGE_TYPES: Record<string, string> = {
   ".webp": "image/webp",
 };
 
-/** Its assertions see the conversation as it stands when they are called, unless `source` gives another scope. */
-export function conversation(host: EvalHost, sessionIndex: number, source?: ScopeSource): SessionHandle {
+/** Its getters are on a prototype, since an object literal with getters is slow to make. */
+export class ConversationView {
+  readonly #host: EvalHost;
+  readonly #session: AgentSession;
+  readonly #turns: readonly PlayedTurn[];
+
+  constructor(host: EvalHost, { session, turns }: Conversation) {
+    this.#host = host;
+    this.#session = session;
+    this.#turns = turns;
+  }
+
+  get reply(): string {
+    return lastReply(this.events);
+  }
+
+  get sessionId(): string | undefined {
+    return this.#session.id;
+  }
+
+  get events(): StreamEvent[] {
+    return eventsOf(this.#turns);
+  }
+
+  get usage(): Usage {
+    return sumUsage(this.#turns.map(({ usage }) => usage)) ?? { inputTokens: 0, outputTokens: 0 };
+  }
+
+  get judge(): Judge {
+    const turns = this.#turns;
+    return this.#host.judge(() => ({ task: turns.at(-1)?.input.text ?? "", output: transcriptOf(turns) }));
+  }
+}
+
+export interface Conversation {
+  session: AgentSession;
+  turns: PlayedTurn[];
+  /** Plain functions, so that they can be taken off the handle. */
+  actions: Omit<SessionHandle, keyof ScopedAssertions | keyof ConversationView>;
+}
+
+export function startConversation(host: EvalHost, sessionIndex: number): Conversation {
   const { recording } = host;
   const session = createSession();
   const turns: PlayedTurn[] = [];
 
-  async function play(input: TurnInput, timeoutMs?: number): Promise<TurnHandle> {
-    host.signal.throwIfAborted();
+  async function play(input: () => TurnInput, timeoutMs?: number): Promise<TurnHandle> {
     const turnIndex = turns.length + 1;
-    const turn = startTurn(`s${sessionIndex}/t${turnIndex}`, input);
+    const turn = startTurn(`s${sessionIndex}/t${turnIndex}`, input());
+    host.signal.throwIfAborted();
     turns.push(turn);
     recording.turns.push(turn);
     await host.play({ turn, session, sessionIndex, turnIndex, timeoutMs });
     return turnHandle(turn, host);
   }
-  const send = (input: () => TurnInput, timeoutMs?: number): Promise<TurnHandle> =>
-    recording.track((async () => play(input(), timeoutMs))());
   const pending = (): InputRequest[] =>
     (turns.at(-1)?.events ?? []).flatMap((event) => (event.type === "input.requested" ? [event.request] : []));
+
+  const actions: Conversation["actions"] = {
+    send: (input) =>
+      recording.track(play(() => toInput(input), typeof input === "string" ? undefined : input?.timeoutMs)),
+    sendFile: (path, text = "") => recording.track(play(() => ({ text, files: [readInputFile(path)] }))),
+    requireInputRequest: (filter) => onlyRequest(pending(), filter),
+    respond: (...answers) => recording.track(play(() => answerInput(pending(), answers))),
+    respondAll: (optionId) => recording.track(play(() => answerAllInput(pending(), optionId))),
+  };
+  return { session, turns, actions };
+}
+
+/** Its assertions see the conversation as it stands when they are called. */
+export function sessionHandle(host: EvalHost, conversation: Conversation): SessionHandle {
+  const { turns, actions } = conversation;
   const asItStands: ScopeSource = () => {
     const { length } = turns;
-    return () => recording.scopeOf(turns.slice(0, length));
+    return () => host.recording.scopeOf(turns.slice(0, length));
   };
-
-  return {
-    ...scopedAssertions(recording, source ?? asItStands),
-    send: (input) => send(() => toInput(input), typeof input === "string" ? undefined : input?.timeoutMs),
-    sendFile: (path, text = "") => send(() => ({ text, files: [readInputFile(path)] })),
-    requireInputRequest: (filter) => onlyRequest(pending(), filter),
-    respond: (...answers) => send(() => answerInput(pending(), answers)),
-    respondAll: (optionId) => send(() => answerAllInput(pending(), optionId)),
-    get reply() {
-      return lastReply(eventsOf(turns));
-    },
-    get sessionId() {
-      return session.id;
-    },
-    get events() {
-      return eventsOf(turns);
-    },
-    get usage() {
-      return sumUsage(turns.map(({ usage }) => usage)) ?? { inputTokens: 0, outputTokens: 0 };
-    },
-    get judge() {
-      return host.judge(
-        () => ({ task: turns.at(-1)?.input.text ?? "", output: transcriptOf(turns) }),
-        (check) => recording.record(check),
-      );
-    },
-  };
+  return Object.assign(new ConversationView(host, conversation), scopedAssertions(host.recording, asItStands), actions);
 }
 
 function startTurn(label: string, input: TurnInput): PlayedTurn {

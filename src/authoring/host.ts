@@ -1,7 +1,6 @@
 import type { AgentSession } from "../agents/agent.ts";
 import type { Feedback } from "../core/feedback.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import type { AssertionHandle, Check } from "../scoring/assertion.ts";
 import type { Judge } from "../scoring/judge/index.ts";
 import type { TestContext } from "./context-types.ts";
 import type { PlayedTurn, Recording } from "./recording.ts";
@@ -22,5 +21,5 @@ export interface EvalHost extends Pick<TestContext, "signal" | "model" | "reason
   /** Undefined for a direct agent. */
   sandbox: Sandbox | undefined;
   play(request: TurnRequest): Promise<void>;
-  judge(material: () => { task: string; output: string }, record: (check: Check) => AssertionHandle): Judge;
+  judge(material: () => { task: string; output: string }): Judge;
 }

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { toDiffData, toDiffWindow, type DiffData, type FileChange } from "../core/changes.ts";
+import { Fault } from "../core/errors.ts";
 import type { TurnRecord } from "../core/evidence.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { contains } from "../scoring/describe.ts";
@@ -41,13 +42,21 @@ export function sandboxHandle(sandbox: Sandbox, recording: Recording): SandboxHa
     // Typed as text, which is what it stands for in `check` and `require`.
     file: (path) => new FileReference(() => sandbox.readFile(path)) as unknown as string,
     diff: {
-      get: (path) => diff().get(posix.normalize(path)),
+      get(path) {
+        const text = diff().get(posix.normalize(path));
+        const last = changes().findLast((change) => change.path === posix.normalize(path));
+        if (text === undefined && last) refuseCut([last], ["after"]);
+        return text;
+      },
       isEmpty: () => changes().length === 0,
-      matches: (pattern) =>
-        changes().some(
+      matches(pattern) {
+        const found = changes().some(
           ({ path, before, after }) =>
             contains(path, pattern) || versionMatches(before, pattern) || versionMatches(after, pattern),
-        ),
+        );
+        if (!found) refuseCut(changes(), ["before", "after"]);
+        return found;
+      },
     },
     fileChanged: (path) => recording.record(fileChanged(path, diff)),
     fileDeleted: (path) => recording.record(fileDeleted(path, diff)),
@@ -55,4 +64,10 @@ export function sandboxHandle(sandbox: Sandbox, recording: Recording): SandboxHa
     noFailedShellCommands: () =>
       recording.record(scopedChecks.noFailedShellCommands()(() => recording.scopeOf(recording.turns))),
   };
+}
+
+/** Content that was too large to record must not pass for content that is not there. */
+function refuseCut(changes: FileChange[], sides: ("before" | "after")[]): void {
+  const cut = changes.find((change) => sides.some((side) => change[side] && !change[side].bytes));
+  if (cut) throw new Fault(`${cut.path} is too large to be in the diff`, { code: "evidence-cut", blame: "agent" });
 }

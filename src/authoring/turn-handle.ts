@@ -1,7 +1,10 @@
-import { toolCallsOf } from "../core/calls.ts";
+import { toolCallsOf, type ToolCall } from "../core/calls.ts";
 import { Fault } from "../core/errors.ts";
-import { lastReply } from "../core/events.ts";
+import { lastReply, type StreamEvent } from "../core/events.ts";
 import { clip } from "../core/text.ts";
+import type { TurnStatus } from "../core/turn.ts";
+import type { Usage } from "../core/usage.ts";
+import type { Judge } from "../scoring/judge/index.ts";
 import type { Scope } from "../scoring/scope.ts";
 import { scopedChecks } from "../scoring/scoped-checks.ts";
 import type { TurnHandle } from "./context-types.ts";
@@ -9,36 +12,48 @@ import type { EvalHost } from "./host.ts";
 import type { PlayedTurn } from "./recording.ts";
 import { binder, scopedAssertions } from "./scoped-assertions.ts";
 
+class TurnView {
+  readonly events: StreamEvent[];
+  readonly toolCalls: ToolCall[];
+  readonly status: TurnStatus;
+  readonly message: string;
+  readonly data: unknown;
+  readonly usage: Usage | undefined;
+  readonly #task: string;
+  readonly #host: EvalHost;
+
+  constructor({ events, status, data, usage, input }: PlayedTurn, host: EvalHost) {
+    this.events = [...events];
+    this.toolCalls = toolCallsOf(events);
+    this.status = status;
+    this.message = lastReply(events);
+    this.data = data;
+    this.usage = usage;
+    this.#task = input.text;
+    this.#host = host;
+  }
+
+  get judge(): Judge {
+    return this.#host.judge(() => ({ task: this.#task, output: this.message }));
+  }
+}
+
 export function turnHandle(turn: PlayedTurn, host: EvalHost): TurnHandle {
   const { recording } = host;
   const source = () => (): Scope => ({ turns: [turn], events: turn.events, declared: recording.declared });
   const bind = binder(recording, source);
-  const message = lastReply(turn.events);
-  const handle: TurnHandle = {
-    ...scopedAssertions(recording, source),
+  const handle: TurnHandle = Object.assign(new TurnView(turn, host), scopedAssertions(recording, source), {
     outputEquals: bind(scopedChecks.outputEquals),
     outputMatches: bind(scopedChecks.outputMatches),
-    events: [...turn.events],
-    toolCalls: toolCallsOf(turn.events),
-    status: turn.status,
-    message,
-    data: turn.data,
-    usage: turn.usage,
-    get judge() {
-      return host.judge(
-        () => ({ task: turn.input.text, output: message }),
-        (check) => recording.record(check),
-      );
-    },
     expectOk() {
       if (turn.status === "failed") throw turnFailure(turn);
       return handle;
     },
-  };
+  });
   return handle;
 }
 
-export function turnFailure(turn: PlayedTurn): Fault {
+function turnFailure(turn: PlayedTurn): Fault {
   const cause = turn.events.findLast((event) => event.type === "error");
   const message = `turn ${turn.label} failed${cause ? `: ${clip(cause.message, 2000)}` : ""}`;
   return new Fault(message, { code: "turn-failed", blame: "agent" });

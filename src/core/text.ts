@@ -27,3 +27,13 @@ export function plural(count: number, noun: string): string {
 export function stripComments(code: string): string {
   return code.replace(/\/\*[\s\S]*?\*\//g, "").replace(/\/\/.*$/gm, "");
 }
+
+/** Stands where the middle of a command's output was left out. */
+export function cutMark(bytes: number): string {
+  return `\n[niceeval] cut ${bytes} bytes\n`;
+}
+
+/** Only output of many megabytes is ever cut, so a shorter text merely quotes the mark. */
+export function isCut(text: string): boolean {
+  return text.length > 1_000_000 && /\[niceeval\] cut \d+ bytes/.test(text);
+}

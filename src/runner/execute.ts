@@ -187,7 +187,7 @@ function settleAtOnce(job: Job, run: Run): boolean {
 
 const runJob = Effect.fnUntraced(function* (
   job: Job,
-  unwanted: Effect.Effect<void>,
+  unwanted: Effect.Effect<void> | undefined,
   run: Run,
 ): Effect.fn.Return<Ending> {
   const { services, reporters, announcer } = run;

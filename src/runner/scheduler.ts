@@ -9,8 +9,8 @@ export interface Workload<J extends Job> {
   /** Earlier lanes are served first. */
   lanes: readonly Lane<J>[];
   maxConcurrency: number;
-  /** `unwanted` completes if another attempt of the eval passes under early exit. */
-  run(job: J, unwanted: Effect.Effect<void>): Effect.Effect<Ending>;
+  /** Under early exit, `unwanted` completes if another attempt of the eval passes. */
+  run(job: J, unwanted: Effect.Effect<void> | undefined): Effect.Effect<Ending>;
   onDrop(job: J, reason: DropReason, lane: Lane<J>): void;
 }
 
@@ -23,7 +23,9 @@ export function schedule<J extends Job>(workload: Workload<J>): Effect.Effect<vo
     const start = (lane: Lane<J>, job: J): Effect.Effect<unknown> => {
       const unwanted = Deferred.makeUnsafe<void>();
       running.set(job, unwanted);
-      const attempt = Effect.suspend(() => workload.run(job, Deferred.await(unwanted)));
+      const attempt = Effect.suspend(() =>
+        workload.run(job, lane.settings.earlyExit ? Deferred.await(unwanted) : undefined),
+      );
       return Effect.forkChild(Effect.onExit(attempt, (exit) => Queue.offer(finished, { lane, job, exit })));
     };
 

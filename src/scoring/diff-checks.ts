@@ -37,7 +37,7 @@ export function notInDiff(pattern: RegExp, changes: () => FileChange[]): Check {
     if (hit) return { score: 0, expected: `no changed path or content with ${literal(pattern)}`, received: hit.path };
     const unread = all.find(({ after }) => after && !after.bytes);
     if (!unread) return { score: 1 };
-    return { reason: `${unread.path} is too large to be searched`, code: "diff-cut", blame: "agent" };
+    return { reason: `${unread.path} is too large to be searched`, code: "evidence-cut", blame: "agent" };
   });
 }
 

@@ -16,6 +16,8 @@ export interface ValueAssertion {
   score(value: unknown): number | Promise<number>;
   /** Says more about a value that failed. */
   explain?(value: unknown): string | undefined | Promise<string | undefined>;
+  /** The scores that stand even when the middle of a command's output has been cut. */
+  readonly sureOnCutText?: readonly number[];
   gate(threshold?: number): ValueAssertion;
   atLeast(threshold: number): ValueAssertion;
   optional(): ValueAssertion;
@@ -38,8 +40,13 @@ function matcher(fields: MatcherFields): ValueAssertion {
   });
 }
 
-function gate(name: string, expected: string, holds: (value: unknown) => boolean): ValueAssertion {
-  return matcher({ name, expected, severity: "gate", score: (value) => Number(holds(value)) });
+function gate(
+  name: string,
+  expected: string,
+  holds: (value: unknown) => boolean,
+  sureOnCutText = [0, 1],
+): ValueAssertion {
+  return matcher({ name, expected, sureOnCutText, severity: "gate", score: (value) => Number(holds(value)) });
 }
 
 const argument = (value: unknown): string => clip(literal(value), MAX_NAME_ARGUMENT);
@@ -61,10 +68,10 @@ function textSearch(name: "includes" | "excludes", wanted: string | RegExp, opti
   }
   const strip = options?.stripComments === true;
   const expected = `text that ${name === "includes" ? "contains" : "does not contain"} ${literal(wanted)}`;
-  return gate(`${name}(${argument(wanted)}${strip ? ", stripComments" : ""})`, expected, (value) => {
-    const text = strip ? stripComments(String(value)) : String(value);
-    return contains(text, wanted) === (name === "includes");
-  });
+  const scoreIfFound = name === "includes" ? 1 : 0;
+  const holds = (value: unknown): boolean =>
+    Number(contains(strip ? stripComments(String(value)) : String(value), wanted)) === scoreIfFound;
+  return gate(`${name}(${argument(wanted)}${strip ? ", stripComments" : ""})`, expected, holds, [scoreIfFound]);
 }
 
 export function includes(wanted: string | RegExp, options?: MatchOptions): ValueAssertion {
@@ -76,7 +83,7 @@ export function excludes(unwanted: string | RegExp, options?: MatchOptions): Val
 }
 
 export function equals(expected: unknown): ValueAssertion {
-  return gate(`equals(${argument(expected)})`, literal(expected), (value) => deepEqual(value, expected));
+  return gate(`equals(${argument(expected)})`, literal(expected), (value) => deepEqual(value, expected), []);
 }
 
 /** Takes a Standard Schema (Zod, Valibot, ArkType...), or an object with `safeParse` or `parse`. */

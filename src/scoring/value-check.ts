@@ -1,4 +1,6 @@
 import { Fault } from "../core/errors.ts";
+import { isRecord } from "../core/json.ts";
+import { isCut } from "../core/text.ts";
 import type { Check, Evaluation } from "./assertion.ts";
 import { describeReceived } from "./describe.ts";
 import type { ValueAssertion } from "./matchers.ts";
@@ -22,6 +24,17 @@ async function evaluate(read: () => unknown, matcher: ValueAssertion): Promise<E
     return { score: 0, expected, received: "the file is missing", detail: error.message };
   }
   const score = await matcher.score(value);
+  if (holdsCutOutput(value) && !matcher.sureOnCutText?.includes(score)) {
+    return {
+      reason: "the output was too long to be held, and part of it is missing",
+      code: "evidence-cut",
+      blame: "agent",
+    };
+  }
   if (score >= Math.max(1, matcher.threshold ?? 1)) return { score };
   return { score, expected, ...describeReceived(value), detail: await matcher.explain?.(value) };
+}
+
+function holdsCutOutput(value: unknown): boolean {
+  return typeof value === "string" ? isCut(value) : isRecord(value) && value.truncated === true && "exitCode" in value;
 }

@@ -39,7 +39,7 @@ async function simulate(lanes, maxConcurrency) {
       const { seconds = 1, result = { verdict: "passed" }, costUSD, fatal } = job;
       const finishes = yield* Effect.raceFirst(
         Effect.as(Effect.sleep(seconds * 1000), true),
-        Effect.as(unwanted, false),
+        Effect.as(unwanted ?? Effect.never, false),
       );
       if (!finishes) trace.abandoned.push(job.name);
       return finishes ? { result, costUSD, fatal } : {};

@@ -5,12 +5,16 @@ import { HEARTBEAT_MS, MESSAGE_DESCRIPTOR, type Message } from "../protocol.ts";
 
 const MAX_BATCH = 200;
 
+/** These come in floods. If one is lost in a crash, the supervisor finds the result in the store. */
+const CAN_WAIT = new Set<Message["type"]>(["attempt:phase", "attempt:end", "attempt:drop"]);
+
 /**
  * Sends messages to the supervisor. Writes are synchronous, so what was sent arrives even if the user's code then
  * blocks or kills this process.
  */
 export class Outbox implements Announcer {
   #batch: string[] = [];
+  #pendingFlush: NodeJS.Immediate | undefined;
   readonly #progress = new Map<string, Message>();
   readonly #noticed = new Set<string>();
 
@@ -22,7 +26,8 @@ export class Outbox implements Announcer {
     if (message.type === "attempt:progress") return void this.#progress.set(message.locator, message);
     if (message.type === "attempt:end") this.#progress.delete(message.locator);
     this.#batch.push(JSON.stringify(message));
-    if (!canWait(message) || this.#batch.length >= MAX_BATCH) this.#flush();
+    if (!CAN_WAIT.has(message.type) || this.#batch.length >= MAX_BATCH) this.#flush();
+    else this.#pendingFlush ??= setImmediate(() => this.#flush());
   };
 
   readonly notice: Announcer["notice"] = (level, code, message) => {
@@ -44,15 +49,12 @@ export class Outbox implements Announcer {
   #flush(): void {
     const bytes = Buffer.from(`${this.#batch.join("\n")}\n`);
     this.#batch = [];
+    clearImmediate(this.#pendingFlush);
+    this.#pendingFlush = undefined;
     try {
       for (let sent = 0; sent < bytes.length;) sent += writeSync(MESSAGE_DESCRIPTOR, bytes, sent);
     } catch {
       // The supervisor is gone, which the control channel also shows.
     }
   }
-}
-
-/** These come in floods, and no user code runs right after them. */
-function canWait(message: Message): boolean {
-  return message.type === "attempt:drop" || (message.type === "attempt:end" && message.reused);
 }

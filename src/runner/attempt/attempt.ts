@@ -33,24 +33,40 @@ export interface Conclusion {
   fatal?: string;
 }
 
+const JUDGE_INTERRUPTED: Omit<Grading, "durationMs"> = {
+  verdict: "errored",
+  assertions: [],
+  error: {
+    code: "interrupted",
+    blame: "judge",
+    phase: "scoring.evaluate",
+    message: "the run was interrupted while the judge was at work",
+  },
+};
+
 const UNWANTED = failure({ code: "early-exit", message: "another attempt has passed", phase: "eval.run" });
 
 /**
- * Takes an attempt through its phases. `beforeTeardown` is called before a teardown that may take time, so that the verdict
+ * Takes an attempt through its phases. `saveEarly` is called before a teardown that may take time, so that the verdict
  * can be stored first. Once an attempt is graded, it runs to its end even if the run is interrupted.
  */
 export const runAttempt = Effect.fnUntraced(
   function* (
     attempt: Attempt,
-    unwanted: Effect.Effect<void>,
-    beforeTeardown: (grading: Grading) => void,
+    unwanted: Effect.Effect<void> | undefined,
+    saveEarly: (grading: Grading) => void,
   ): Effect.fn.Return<Conclusion, never, Scope.Scope> {
     const stage: Stage = {};
-    const stop = Effect.raceFirst(attempt.halted, Effect.andThen(unwanted, Effect.fail(UNWANTED)));
-    const untilStopped = <Value, Needs>(body: Effect.Effect<Value, Failure, Needs>) =>
+    const stop = unwanted
+      ? Effect.raceFirst(attempt.halted, Effect.andThen(unwanted, Effect.fail(UNWANTED)))
+      : attempt.halted;
+    const untilStopped = <Value, Needs>(body: Effect.Effect<Value, Failure, Needs>, onInterrupt?: () => void) =>
       Effect.result(
         Effect.onInterrupt(Effect.interruptible(Effect.raceFirst(stop, body)), () =>
-          Effect.sync(() => attempt.abort()),
+          Effect.sync(() => {
+            attempt.abort();
+            onInterrupt?.();
+          }),
         ),
       );
 
@@ -62,8 +78,14 @@ export const runAttempt = Effect.fnUntraced(
     if (problem === UNWANTED) return {};
 
     const diffProblem = yield* finishDiff(attempt, stage.workspace);
+    // The agent has been paid for, so the next run need only ask the judge again.
+    const saveForJudge = (): void => {
+      if (attempt.judge && !problem) saveEarly({ ...JUDGE_INTERRUPTED, durationMs: attempt.timeline.elapsedMs() });
+    };
     const scoring = score(attempt, isCutShort ? SALVAGE_LIMIT_MS : attempt.timeoutMs);
-    const scored = yield* isCutShort ? Effect.result(Effect.interruptible(scoring)) : untilStopped(scoring);
+    const scored = yield* isCutShort
+      ? Effect.result(Effect.interruptible(scoring))
+      : untilStopped(scoring, saveForJudge);
     if (Result.isFailure(scored)) attempt.abort();
     if (Result.isFailure(scored) && scored.failure === UNWANTED) return {};
     attempt.markGraded();
@@ -72,7 +94,7 @@ export const runAttempt = Effect.fnUntraced(
     const graded = Result.isSuccess(scored) ? scored.success : [];
     const trace = yield* collectTrace(attempt, stage);
     stage.grading = { ...conclude(attempt, stage, graded, cause), trace, durationMs: attempt.timeline.elapsedMs() };
-    if (attempt.sandbox || stage.agentTeardown?.isEmpty === false) beforeTeardown(stage.grading);
+    if (attempt.sandbox || stage.agentTeardown?.isEmpty === false) saveEarly(stage.grading);
     const fatal = cause?.fatal ? cause.message : graded.find(({ gap }) => gap?.fatal)?.gap?.reason;
     return { grading: stage.grading, fatal };
   },

@@ -66,7 +66,8 @@ function hostFor(stage: Stage, bridge: Bridge): EvalHost {
     sandbox,
     reasoningEffort: definition.reasoningEffort,
     play: (request) => bridge(oneAtATime ? oneAtATime.withPermit(playTurn(stage, request)) : playTurn(stage, request)),
-    judge: (material, record) => (attempt.judge ??= judgeFor(attempt, sandbox)).on(material, record),
+    judge: (material) =>
+      (attempt.judge ??= judgeFor(attempt, sandbox)).on(material, (check) => recording.record(check)),
     verify: (grade, options) => verify(stage, bridge, grade, options?.protect ?? []),
   };
 }

@@ -111,6 +111,8 @@ export class Attempt {
 
   /** Awaits the user's code. */
   call<Value>(side: Side, body: (signal: AbortSignal) => Value | Promise<Value>): Effect.Effect<Value, Failure> {
+    // Effect makes a signal only for a function that names one, and signals are costly.
+    if (body.length === 0) return this.await(() => this.enter(side, () => body(this.signal)));
     return this.await((signal) => this.enter(side, () => body(signal)));
   }
 
