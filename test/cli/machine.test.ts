@@ -1,0 +1,160 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe, expect, test, vi } from "vitest";
+import { openResults } from "../../src/entries/results.ts";
+import { cli, repository } from "../support/project.ts";
+import { seeded } from "../support/random.ts";
+import { direct, isAlive, sandboxed, sends, source, suite } from "../support/suites.ts";
+
+const canMount = spawnSync("unshare", ["-rm", "mount", "-t", "tmpfs", "tmpfs", "/tmp"]).status === 0;
+if (!canMount && process.env.NICEEVAL_TEST_SERVICES === "required") throw new Error("mount namespaces are required");
+
+/** Runs a shell script in the project, with `niceeval` as a command and `$TEST_LOG` in the project's parent. */
+function shell(project, script, { mounts = false } = {}) {
+  const text = `niceeval() { "${process.execPath}" "${cli}" "$@"; }; exec 2>&1; ${script}`;
+  const [program, ...args] = [...(mounts ? ["unshare", "-rm"] : []), "bash", "-c", text];
+  const env = { PATH: process.env.PATH, TEST_LOG: join(project.dir, "log") };
+  return spawnSync(program, args, { cwd: project.dir, env, encoding: "utf8", timeout: 60_000 }).stdout;
+}
+
+const many = (count, text = "a") => Object.fromEntries(Array.from({ length: count }, (_, n) => [n, sends(text)]));
+
+describe.skipIf(!canMount)("the disk", () => {
+  test("when it fills up, the run says so and stops paying, and what was stored still opens", () => {
+    const project = suite(many(40), direct({ send: 'log("paid"); return reply("");' }));
+    const output = shell(
+      project,
+      `mkdir .niceeval; mount -t tmpfs -o size=120k tmpfs .niceeval; niceeval run --max-concurrency 1; echo "exit $?"
+       mount -o remount,size=20m .niceeval; wc -l <log; niceeval run; echo "exit $?"; wc -l <log`,
+      { mounts: true },
+    );
+    expect(output).toMatch(/the disk is full[^]*exit 3\n\d\n[^]*passed=40[^]*exit 0\n41\n$/);
+    expect(output).not.toContain("cannot read");
+  });
+
+  test("when it is read-only, no attempt starts", () => {
+    const project = suite(many(1));
+    const output = shell(
+      project,
+      'mkdir .niceeval; mount -t tmpfs -o ro tmpfs .niceeval; niceeval run; echo "exit $?"',
+      { mounts: true },
+    );
+    expect([output, project.exists("log")]).toEqual([expect.stringMatching(/read-only[^]*exit 2\n$/), false]);
+  });
+});
+
+test("a closed stdout and stderr change neither the results nor the exit code", () => {
+  const project = suite({ ...many(30), bad: 'console.log("x"); t.check(1, equals(2));' });
+  expect(shell(project, 'niceeval run --output human --json r.json 2>&1 | true; echo "exit ${PIPESTATUS[0]}"')).toBe(
+    "exit 1\n",
+  );
+  expect(project.json("r.json")).toMatchObject({ passed: 30, failed: 1 });
+});
+
+test("too few open files are named as the cause, and the agent is not blamed", () => {
+  const project = suite(many(12, "sleep 1"), sandboxed());
+  const output = shell(project, 'ulimit -n 48; niceeval run --max-concurrency 12 --json r.json; echo "exit $?"');
+  const errors = project.json("r.json").results.flatMap(({ error }) => error ?? []);
+  expect(errors.length).toBeGreaterThan(0);
+  for (const error of errors)
+    expect(error).toMatchObject({ blame: "infrastructure", message: expect.stringMatching(/too many (open )?files/) });
+  expect(output).toMatch(/exit 3\n$/);
+  expect(shell(project, 'ulimit -n 22; niceeval run; echo "exit $?"')).toMatch(
+    /too many (open )?files[^]*exit [23]\n$/,
+  );
+});
+
+test("floods are cut, and cut output never passes an assertion that the whole would fail", async () => {
+  const flood = 'await t.sandbox.runShell("yes start | head -c 100000000; echo ERROR; yes end | head -c 100000000")';
+  const { byName, stderr } = await suite(
+    {
+      hidden: `t.check((${flood}).stdout, excludes("ERROR"));`,
+      seen: `const result = ${flood}; t.check(result, commandSucceeded()); t.check(result.stdout, includes("end"));`,
+      large: `${sends("head -c 40000000 /dev/zero > large; mkfifo pipe; ln -s loop loop")} t.sandbox.notInDiff(/key/);`,
+      line: `process.stdout.write("x".repeat(20_000_000)); console.log("\\nafter"); ${sends("true")}`,
+    },
+    sandboxed(),
+  ).report("run --max-concurrency 1");
+  const cut = { error: { code: "evidence-cut" } };
+  expect(byName).toMatchObject({ hidden: cut, seen: { verdict: "passed" }, large: cut, line: { verdict: "passed" } });
+  expect([stderr.length < 10_000, stderr]).toEqual([true, expect.stringMatching(/left out a line.*\nafter/)]);
+});
+
+test.skipIf(process.platform !== "linux")(
+  "runs killed at 100 random moments lose nothing that they reported",
+  { timeout: 400_000 },
+  async () => {
+    const cases = source(`export default Array.from({ length: 1200 }, (_, n) => ({ async test(t) {
+    t.check(Number((await t.send(String(n))).message) % 7, satisfies((rest) => rest > 0));
+  } }));`);
+    const make = () =>
+      suite(
+        {},
+        direct({ send: "log(input.text); await sleep(Number(process.env.PAUSE ?? 0)); return reply(input.text);" }),
+        { "evals/e.eval.ts": cases },
+      );
+    const [project, random] = [make(), seeded(100)];
+    const reported = new Set();
+
+    for (let kill = 0; kill < 100; kill++) {
+      const calls = project.logged().length;
+      // Each run takes a part, so that it does not spend its time on carrying earlier attempts.
+      const { child, done } = project.start(`run --shard ${(kill % 20) + 1}/20 --output human --max-concurrency 3`, {
+        PAUSE: "8",
+      });
+      const isEarly = random.next() < 0.2;
+      if (isEarly) await sleep(random.int(0, 400));
+      else
+        await Promise.race([
+          done,
+          vi
+            .waitFor(() => expect(project.logged().length).toBeGreaterThan(calls), { timeout: 30_000, interval: 5 })
+            .catch(() => {}),
+        ]);
+      await sleep(random.int(0, 40));
+      const workers =
+        child.exitCode === null
+          ? readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, "utf8").split(" ").filter(Boolean)
+          : [];
+      if (random.next() < 0.5) for (const pid of workers.filter(isAlive)) process.kill(Number(pid), "SIGKILL");
+      child.kill("SIGKILL");
+      const { output } = await done;
+      await vi.waitFor(() => expect(workers.filter(isAlive)).toEqual([]), { timeout: 15_000, interval: 5 });
+
+      expect(
+        project
+          .logged()
+          .slice(calls)
+          .filter((n) => reported.has(n)),
+      ).toEqual([]);
+      for (const [, n] of output.matchAll(/[✓✗] e\/(\d+)/g)) reported.add(String(Number(n)));
+    }
+
+    const { warnings, experiments } = await openResults(join(project.dir, ".niceeval"));
+    const stored = new Set(
+      experiments[0].snapshots.flatMap(({ attempts }) => attempts.map(({ evalId }) => String(Number(evalId.slice(2))))),
+    );
+    expect([warnings, [...reported].filter((n) => !stored.has(n))]).toEqual([[], []]);
+    expect(reported.size).toBeGreaterThan(100);
+
+    const calls = project.logged().length;
+    const [resumed, undisturbed] = [await project.report(), await make().report()];
+    expect(
+      project
+        .logged()
+        .slice(calls)
+        .filter((n) => reported.has(n)),
+    ).toEqual([]);
+    expect([resumed.code, resumed.verdicts]).toEqual([undisturbed.code, undisturbed.verdicts]);
+  },
+);
+
+test.skipIf(process.platform !== "linux")("a short soak with injected faults leaves nothing behind", () => {
+  const { stdout } = spawnSync(process.execPath, [join(repository, "bench/soak.js"), "100"], {
+    env: { PATH: process.env.PATH },
+    encoding: "utf8",
+  });
+  expect(stdout).toMatch(/95 passed[^]*Left behind: 0 containers, 0 processes, 0 temporary files/);
+});
