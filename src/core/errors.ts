@@ -56,3 +56,18 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
 }
+
+const SHORTAGES: Record<string, string> = {
+  ENOSPC: "the disk is full",
+  EDQUOT: "the disk quota is used up",
+  EMFILE: "too many files are open; raise `ulimit -n`, or lower --max-concurrency",
+  ENFILE: "too many files are open on this machine",
+  ENOMEM: "the machine is out of memory",
+};
+
+/** What the machine ran out of, if that is behind an error or its cause. */
+export function shortageBehind(error: unknown): string | undefined {
+  const codes = [error, error instanceof Error ? error.cause : undefined].map(codeOf);
+  const code = codes.find((each) => each !== undefined && Object.hasOwn(SHORTAGES, each));
+  return code && `${SHORTAGES[code]} (${code})`;
+}

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import type { Config, EvalDef, ExperimentDef } from "../authoring/definitions.ts";
 import { userStack } from "../core/location.ts";
-import { codeOf, messageOf, UsageError } from "../core/errors.ts";
+import { codeOf, messageOf, shortageBehind, UsageError } from "../core/errors.ts";
 import { compareText, isRecord } from "../core/json.ts";
 import { literal } from "../scoring/describe.ts";
 import { discover } from "./discover.ts";
@@ -127,6 +127,8 @@ async function loadExperiment(file: string, { defaultOf, warn }: Loader): Promis
 }
 
 function refuseFile(file: string, error: unknown): never {
+  const shortage = shortageBehind(error);
+  if (shortage) throw new UsageError(`${file} cannot be loaded: ${shortage}`);
   const [frame] = userStack(error);
   const place = frame && `${frame.loc.file}:${frame.loc.line}:${frame.loc.column}`;
   const message = messageOf(error).replaceAll(`${process.cwd()}/`, "");

@@ -1,16 +1,12 @@
 import { readdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { readFile, realpath } from "node:fs/promises";
 import { isAbsolute, relative, sep } from "node:path";
-import { codeOf, Fault, messageOf } from "../core/errors.ts";
+import { codeOf, Fault, messageOf, shortageBehind } from "../core/errors.ts";
 
 const CAUSES: Record<string, string> = {
-  ENOSPC: "the disk is full",
-  EDQUOT: "the disk quota is used up",
   EROFS: "the file system is read-only",
   EACCES: "the folder is read-only for this user",
   EPERM: "the folder is read-only for this user",
-  EMFILE: "too many files are open",
-  ENFILE: "too many files are open",
   EFBIG: "a file is past the system's size limit",
   ENOTDIR: "a file is in the place of a folder",
   EEXIST: "a file is in the place of a folder",
@@ -38,7 +34,7 @@ export function writingTo<T>(path: string, write: () => T): T {
     return write();
   } catch (cause) {
     const code = codeOf(cause) ?? "";
-    const why = CAUSES[code] ? `${CAUSES[code]} (${code})` : messageOf(cause);
+    const why = shortageBehind(cause) ?? (CAUSES[code] ? `${CAUSES[code]} (${code})` : messageOf(cause));
     throw new Fault(`cannot write ${shown(path)}: ${why}`, {
       code: "results-unwritable",
       blame: "infrastructure",

@@ -1,6 +1,7 @@
 import { randomInt } from "node:crypto";
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { codeOf } from "../core/errors.ts";
 import { redactDeep } from "../core/redact.ts";
 import type { StoredResult } from "../core/result.ts";
 import { VERSION } from "../core/version.ts";
@@ -28,7 +29,7 @@ export function openSnapshot(root: string, header: SnapshotHeader & Partial<Snap
 
 export function createSnapshot(dir: string, meta: SnapshotMeta): SnapshotWriter {
   writingTo(dir, () => {
-    mkdirSync(dir, { recursive: true });
+    makeFolder(dir, new Set());
     removingOnFailure(dir, () => writeMeta(dir, meta));
   });
   return new SnapshotWriter(dir, meta);
@@ -48,6 +49,7 @@ export class SnapshotWriter {
   readonly dir: string;
   readonly #meta: SnapshotMeta;
   readonly #sourceFiles: SourceFiles = new Map();
+  readonly #folders = new Set<string>();
   readonly #sharedFiles = new Set<string>();
   /** Eval ids by their lower-case form, since some file systems ignore case. */
   readonly #owners = new Map<string, string>();
@@ -85,7 +87,7 @@ export class SnapshotWriter {
   place(result: StoredResult, files?: EvidenceFiles): void {
     for (const [path, content] of files?.shared ?? []) this.#share(path, content);
     const dir = `${this.dir}/${this.#evalDir(result.id)}/a${result.attempt}`;
-    const isNew = mkdirSync(dir, { recursive: true }) !== undefined;
+    const isNew = makeFolder(dir, this.#folders);
     const writeAll = (writeEvidence: typeof writeAtomically): void => {
       for (const [name, content] of files?.own ?? []) writeEvidence(`${dir}/${name}`, content);
       writeAtomically(`${dir}/${RESULT_FILE}`, indented(result));
@@ -107,7 +109,7 @@ export class SnapshotWriter {
 
   #share(path: string, content: string | Uint8Array): void {
     if (this.#sharedFiles.has(path)) return;
-    mkdirSync(dirname(join(this.dir, path)), { recursive: true });
+    makeFolder(dirname(join(this.dir, path)), this.#folders);
     writeAtomically(join(this.dir, path), content);
     this.#sharedFiles.add(path);
   }
@@ -122,6 +124,23 @@ function removingOnFailure(dir: string, write: () => void): void {
     write();
   } catch (error) {
     rmSync(dir, { recursive: true, force: true });
+    throw error;
+  }
+}
+
+/**
+ * True when the folder is new. `known` holds the parents that exist. The `recursive` option would take more system
+ * calls, and would report a read-only disk as a missing folder.
+ */
+function makeFolder(path: string, known: Set<string>): boolean {
+  const parent = dirname(path);
+  if (!known.has(parent) && (known.has(dirname(parent)) || !existsSync(parent))) makeFolder(parent, known);
+  known.add(parent);
+  try {
+    mkdirSync(path);
+    return true;
+  } catch (error) {
+    if (codeOf(error) === "EEXIST") return false;
     throw error;
   }
 }

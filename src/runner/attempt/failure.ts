@@ -1,5 +1,5 @@
 import * as Data from "effect/Data";
-import { codeOf, Fault, messageOf, type Blame } from "../../core/errors.ts";
+import { codeOf, Fault, messageOf, shortageBehind, type Blame } from "../../core/errors.ts";
 import { userStack } from "../../core/location.ts";
 import type { AttemptError, Phase } from "../../core/result.ts";
 import { clip } from "../../core/text.ts";
@@ -22,12 +22,14 @@ export function toFailure(thrown: unknown, phase: Phase): Failure {
   if (thrown instanceof Failure) return thrown;
   const fault = thrown instanceof Fault ? thrown : undefined;
   const frames = userStack(thrown);
-  const message = clip(messageOf(thrown), MAX_MESSAGE) || "an error with no message";
+  const shortage = shortageBehind(thrown);
+  const message =
+    clip([shortage, messageOf(thrown)].filter(Boolean).join(": "), MAX_MESSAGE) || "an error with no message";
   const name = thrown instanceof Error ? thrown.name : "Error";
   const cause = thrown instanceof Error ? thrown.cause : undefined;
   const error: AttemptError = {
     code: fault?.code ?? "unexpected-error",
-    blame: fault?.blame ?? blameFor(phase),
+    blame: shortage ? "infrastructure" : (fault?.blame ?? blameFor(phase)),
     phase,
     message,
     stack: frames.length > 0 ? [`${name}: ${message}`, ...frames.map(({ text }) => text)].join("\n") : undefined,
