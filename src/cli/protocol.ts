@@ -12,6 +12,14 @@ export type Job =
   | { kind: "restore"; locator: string; turn?: string }
   | { kind: "conformance"; experiment?: string };
 
+export interface Assignment {
+  job: Job;
+  /** The worker may have started before `.env` was read. */
+  env: NodeJS.ProcessEnv;
+  /** Only the terminal will see the results, so they need hold no more than it shows. */
+  brief: boolean;
+}
+
 /** What the worker tells its supervisor, as lines of JSON on `MESSAGE_DESCRIPTOR`. */
 export type Message =
   | RunEvent
@@ -25,7 +33,7 @@ export type Message =
 
 export const MESSAGE_DESCRIPTOR = 3;
 
-/** The supervisor writes the job here, and closes it to interrupt. It also closes when the supervisor is killed. */
+/** The supervisor writes the assignment here, and closes it to interrupt. It also closes when the supervisor is killed. */
 export const CONTROL_DESCRIPTOR = 4;
 
 export const HEARTBEAT_MS = 250;

@@ -194,6 +194,8 @@ const runJob = Effect.fnUntraced(function* (
   const { planned, sink } = job;
   const attempt = new Attempt(planned, refOf(job, run), services);
   services.emit({ type: "attempt:start", attempt: attempt.ref, timeoutMs: attempt.timeoutMs });
+  // Events go out at the end of this turn of the event loop, and this one must before the user's code can block it.
+  yield* Effect.promise(() => new Promise(setImmediate));
   const { grading, fatal } = yield* runAttempt(attempt, unwanted, (early) => sink.store(recordOf(attempt, early)));
   const costUSD = spendingOf(attempt);
   if (!grading) {

@@ -1,4 +1,5 @@
 import type { Config } from "../authoring/definitions.ts";
+import { memoized } from "../core/collections.ts";
 import { hashValue } from "../core/hash.ts";
 import type { AttemptInputs } from "../core/result.ts";
 import { OTHER_FILES, type CodeInputs } from "../project/code-inputs.ts";
@@ -44,17 +45,23 @@ export async function fingerprintEvals(
   const { config, code, strict } = context;
   const shared = await experimentParts(experiment, config, code);
   const fingerprints = new Map<LoadedEval, Fingerprinted>();
+  const alike = new Map<string, Fingerprinted>();
+  const identityOf = memoized(judgeIdentity);
   for (const evaluation of experiment.evals) {
     const { metadata, diff, environment, judge = config.judge } = evaluation.definition;
     const files = code.ofEval(evaluation);
-    const settings = hashed({
+    const settings = {
       eval: [files, diff, metadata && toStorable(metadata).value],
       timeout: experiment.timeoutOf(evaluation),
-      judge: judgeIdentity(judge),
+      judge: identityOf(judge),
       strict: strict || undefined,
       environment: environment && (await experiment.sandbox?.provider.identity(environment)),
-    });
-    fingerprints.set(evaluation, fingerprinted({ ...prefixed("eval", files), ...shared, ...settings }));
+    };
+    // The evals of one file are mostly alike, and can share their hashes.
+    const key = JSON.stringify(settings);
+    const inputs = alike.get(key) ?? fingerprinted({ ...prefixed("eval", files), ...shared, ...hashed(settings) });
+    alike.set(key, inputs);
+    fingerprints.set(evaluation, inputs);
   }
   return fingerprints;
 }

@@ -1,4 +1,5 @@
 import { mean } from "../scoring/statistics/interval.ts";
+import { memoized } from "../core/collections.ts";
 import { UsageError } from "../core/errors.ts";
 import { totalCostOf } from "../core/result.ts";
 import { CodeInputs } from "../project/code-inputs.ts";
@@ -59,13 +60,4 @@ function earlierMeanCost({ evals }: Experiment, history: History): number | unde
     return (result && (result.original?.costUSD ?? totalCostOf(result))) ?? [];
   });
   return costs.length > 0 ? mean(costs) : undefined;
-}
-
-function memoized<Key, Value>(compute: (key: Key) => Value): (key: Key) => Value {
-  const known = new Map<Key, Value>();
-  return (key) => {
-    const value = known.get(key) ?? compute(key);
-    known.set(key, value);
-    return value;
-  };
 }

@@ -29,7 +29,11 @@ export async function runReportedJob(job: Job, reporting: Reporting): Promise<Ex
   };
   const print = (text: string): void =>
     process.stdout.isTTY ? terminal.print(text, "stdout") : write(process.stdout, text);
-  const { interrupted, refusal, crash } = await supervise(job, { onEvent, userOutput: terminal.print, print });
+  const brief = !(reporting.json || reporting.junit || reporting.markdown || reporting.gate.baseline);
+  const { interrupted, refusal, crash } = await supervise(
+    { job, brief },
+    { onEvent, userOutput: terminal.print, print },
+  );
   if (!fold.run) {
     terminal.close();
     if (interrupted) return ExitCode.interrupted;

@@ -3,7 +3,7 @@ import { UsageError } from "../../core/errors.ts";
 import type { ExitCode } from "../../core/exit-codes.ts";
 import { registerSecret } from "../../core/redact.ts";
 import type { RunEvent } from "../../runner/events.ts";
-import { CLEANUP_GRACE_MS, HEARTBEAT_MS, type Job, type Message } from "../protocol.ts";
+import { CLEANUP_GRACE_MS, HEARTBEAT_MS, type Assignment, type Message } from "../protocol.ts";
 import { readLines } from "./lines.ts";
 import { Watch, type InFlight } from "./watch.ts";
 import { takeWorker, type Exit, type WorkerProcess } from "./worker-process.ts";
@@ -40,7 +40,7 @@ export interface Outcome {
 }
 
 /** Runs a job in the worker process, which users' code may block or kill, and outlasts it whatever happens. */
-export async function supervise(job: Job, display: Display): Promise<Outcome> {
+export async function supervise({ job, brief }: Omit<Assignment, "env">, display: Display): Promise<Outcome> {
   const worker = takeWorker();
   const watch = new Watch();
   const outcome: Outcome = { interrupted: false };
@@ -76,7 +76,7 @@ export async function supervise(job: Job, display: Display): Promise<Outcome> {
   });
   const stopListening = onInterrupts(worker, display, () => (outcome.interrupted = true));
 
-  worker.assign(JSON.stringify({ job, env: process.env }));
+  worker.assign({ job, brief, env: process.env });
   const exit = await worker.exited;
   stopWatching();
   worker.kill();

@@ -1,7 +1,7 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import { Duplex, type Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
-import { CONTROL_DESCRIPTOR, MESSAGE_DESCRIPTOR } from "../protocol.ts";
+import { CONTROL_DESCRIPTOR, MESSAGE_DESCRIPTOR, type Assignment } from "../protocol.ts";
 
 export interface Exit {
   code: number | null;
@@ -33,8 +33,8 @@ export class WorkerProcess {
     [this.messages, this.#control] = [this.#pipe(MESSAGE_DESCRIPTOR), this.#pipe(CONTROL_DESCRIPTOR)];
   }
 
-  assign(line: string): void {
-    this.#control.write(`${line}\n`);
+  assign(assignment: Assignment): void {
+    this.#control.write(`${JSON.stringify(assignment)}\n`);
   }
 
   /** Asks it to clean up and end. */

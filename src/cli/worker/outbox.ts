@@ -5,8 +5,8 @@ import { HEARTBEAT_MS, MESSAGE_DESCRIPTOR, type Message } from "../protocol.ts";
 
 const MAX_BATCH = 200;
 
-/** These come in floods. If one is lost in a crash, the supervisor finds the result in the store. */
-const CAN_WAIT = new Set<Message["type"]>(["attempt:phase", "attempt:end", "attempt:drop"]);
+/** These come in floods, and go out together at the end of the event loop's turn. A result lost in a crash is in the store. */
+const CAN_WAIT = new Set<Message["type"]>(["attempt:start", "attempt:phase", "attempt:end", "attempt:drop"]);
 
 /**
  * Sends messages to the supervisor. Writes are synchronous, so what was sent arrives even if the user's code then
@@ -18,14 +18,17 @@ export class Outbox implements Announcer {
   readonly #progress = new Map<string, Message>();
   readonly #noticed = new Set<string>();
 
-  constructor() {
+  readonly #isBrief: boolean;
+
+  constructor(isBrief: boolean) {
+    this.#isBrief = isBrief;
     setInterval(() => this.#beat(), HEARTBEAT_MS).unref();
   }
 
   readonly emit = (message: Message): void => {
     if (message.type === "attempt:progress") return void this.#progress.set(message.locator, message);
     if (message.type === "attempt:end") this.#progress.delete(message.locator);
-    this.#batch.push(JSON.stringify(message));
+    this.#batch.push(JSON.stringify(this.#isBrief ? abridged(message) : message));
     if (!CAN_WAIT.has(message.type) || this.#batch.length >= MAX_BATCH) this.#flush();
     else this.#pendingFlush ??= setImmediate(() => this.#flush());
   };
@@ -57,4 +60,14 @@ export class Outbox implements Announcer {
       // The supervisor is gone, which the control channel also shows.
     }
   }
+}
+
+/** The supervisor holds every result until the run ends, and these fields are most of one. */
+function abridged(message: Message): Message {
+  if (message.type !== "attempt:end") return message;
+  const { phases: _phases, coverage: _coverage, inputs: _inputs, experiment: _experiment, ...result } = message.result;
+  return {
+    ...message,
+    result: { ...result, assertions: result.assertions.filter(({ outcome }) => outcome !== "passed") },
+  };
 }
