@@ -1,8 +1,11 @@
-import { register } from "node:module";
+import { createRequire, register } from "node:module";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
 import { isUserModule, userFrames } from "../core/location.ts";
+import { isProjectFile } from "./input-files.ts";
 import { Reads, watchReads } from "./reads.ts";
+
+const { cache: commonJsModules } = createRequire(import.meta.url);
 
 /** Loads the user's TypeScript, and learns which files each module imports and reads. Paths are absolute. */
 export class Modules {
@@ -29,7 +32,11 @@ export class Modules {
   closureOf(path: string): Set<string> {
     this.#receiveImports();
     const closure = new Set([path]);
-    for (const module of closure) for (const imported of this.#imports.get(module) ?? []) closure.add(imported);
+    for (const module of closure) {
+      // The hooks do not see `require`.
+      const required = commonJsModules[module]?.children.map(({ filename }) => filename).filter(isProjectFile) ?? [];
+      for (const imported of [...(this.#imports.get(module) ?? []), ...required]) closure.add(imported);
+    }
     return closure;
   }
 

@@ -140,3 +140,25 @@ test("only a definition's own scheduling keys are left out of its source", () =>
     expect(withoutSchedulingKeys(text, definition)).toBe(text);
   }
 });
+
+test("every way of importing a local module makes it an input", async () => {
+  const modules = {
+    "lib/index.ts": "export const a = 1;",
+    "lib/typed.ts": "export const b = 1;",
+    "lib/data.json": '{ "c": 1 }',
+    "lib/shared.cjs": "module.exports = 1;",
+  };
+  const project = suite({}, direct(), {
+    ...modules,
+    "lib/first.cjs": 'module.exports = require("./shared.cjs");',
+    "lib/second.cjs": 'module.exports = require("./shared.cjs");',
+    "evals/a.eval.ts": 'import first from "../lib/first.cjs"; export default { test: (t) => t.skip(`${first}`) };',
+    "evals/e.eval.ts": `import { a } from "../lib"; import { b } from "../lib/typed.js"; import { c } from "../lib/data.json"; import d from "../lib/second.cjs";
+      ${evals({ one: "t.check([a, b, c, d], equals([1, 1, 1, 1]));" })}`,
+  });
+  expect((await project.report("run x e")).verdicts).toEqual({ one: "passed" });
+  for (const [file, content] of Object.entries(modules)) {
+    project.write({ ...modules, [file]: content.replace("1", "2") });
+    expect((await project.run("run x e --dry")).stdout).toContain(`${file} changed`);
+  }
+});
