@@ -32,3 +32,11 @@ export interface AttemptEvidence {
   trace?: TraceSpan[];
   agentSetup?: JsonValue;
 }
+
+const CACHES = /(^|\/)(\.cache|\.npm|\.turbo|\.pnpm-store|__pycache__|\.niceeval|__niceeval__)\/?$/;
+
+/** The excluded folders that the agent changed, which no record holds. Caches cannot alter a verdict, and do not count. */
+export function uncachedExclusionsOf(turns: Iterable<TurnRecord>): string[] {
+  const folders = [...turns].flatMap(({ changes }) => changes?.excluded ?? []);
+  return [...new Set(folders.filter((folder) => !CACHES.test(folder)))];
+}

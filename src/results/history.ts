@@ -13,6 +13,8 @@ export interface History {
   latest(evalId: string, attempt: number): StoredAttempt | undefined;
   /** Lazy and newest first, from snapshots of any age, finished or not. */
   matching(evalId: string, attempt: number, fingerprint: string): Iterable<StoredAttempt>;
+  /** The replays of an attempt that are left out above. */
+  failedReplaysOf(original: StoredAttempt): Iterable<StoredAttempt>;
 }
 
 export function openHistory(root: string, experimentId: string, warn: Warn): History {
@@ -34,6 +36,8 @@ export function openHistory(root: string, experimentId: string, warn: Warn): His
   }
 
   return {
+    failedReplaysOf: ({ result, locator }) =>
+      load(catalog.entriesOf(result.id).filter((entry) => entry.void && entry.replayOf === locator)),
     latest: (evalId, attempt) => load(entriesAt(evalId, attempt)).next().value,
     matching: (evalId, attempt, fingerprint) =>
       load(entriesAt(evalId, attempt).filter((entry) => entry.fingerprint === fingerprint)),

@@ -1,6 +1,7 @@
 import { mean } from "../scoring/statistics/interval.ts";
 import { memoized } from "../core/collections.ts";
 import { UsageError } from "../core/errors.ts";
+import { uncachedExclusionsOf } from "../core/evidence.ts";
 import { totalCostOf } from "../core/result.ts";
 import { CodeInputs } from "../project/code-inputs.ts";
 import { hashInput } from "../project/input-files.ts";
@@ -12,7 +13,7 @@ import type { Execution } from "./execute.ts";
 import { resolveExperiment, type Experiment } from "./experiment.ts";
 import { fingerprintEvals } from "./fingerprint.ts";
 import type { RunOptions } from "./options.ts";
-import { hashOfPlan, placesOf, plan, shareOf, type Place } from "./plan.ts";
+import { hashOfPlan, placesOf, plan, shareOf, type Place, type PlannedAttempt } from "./plan.ts";
 import type { Announcer } from "./services.ts";
 
 /** Enough earlier attempts for a fair mean cost. */
@@ -40,12 +41,24 @@ export async function planRun(project: Project, options: RunOptions, { notice }:
     code,
     options,
     experiments,
-    plan: plan(options.shard ? shareOf(places, options.shard) : places, facts),
+    plan: await runningWhatCannotBeReplayed(plan(options.shard ? shareOf(places, options.shard) : places, facts)),
     wholePlan: options.shard && hashOfPlan(places),
     knownEvalIds: project.evals.map(({ id }) => id),
     persist: true,
     expectedCostOf: (experiment) => earlierMeanCost(experiment, historyOf(experiment)),
   };
+}
+
+/** Nobody asked for these replays, so they are made only from a record that is sure to give the right verdict. */
+async function runningWhatCannotBeReplayed(planned: PlannedAttempt[]): Promise<PlannedAttempt[]> {
+  for (const each of planned) {
+    if (each.decision.action !== "replay") continue;
+    const turns = await each.decision.stored.turns();
+    const lacksFolders = uncachedExclusionsOf(turns ?? []).some((folder) => !/(^|\/)\.git\/?$/.test(folder));
+    if (!lacksFolders && !turns?.some(({ loss }) => loss?.length)) continue;
+    each.decision = { action: "run", reason: "the judge failed, and the record is not whole enough to replay" };
+  }
+  return planned;
 }
 
 function refuseEarlyExit({ id, earlyExit, runs }: Experiment): void {

@@ -77,20 +77,21 @@ function decide(place: Place, facts: PlanFacts): Decision {
   if (place.experiment.definition.cache === false) return { action: "run", reason: "the experiment has cache: false" };
   const history = facts.historyOf(place.experiment);
   for (const stored of history.matching(place.evaluation.id, place.attempt, place.fingerprint)) {
-    if (filesChangedSince(stored.result, facts).length === 0) return decideOnSameInputs(stored);
+    if (filesChangedSince(stored.result, facts).length === 0) return decideOnSameInputs(stored, history);
   }
   const latest = history.latest(place.evaluation.id, place.attempt);
   return latest ? explainChange(latest.result, place, facts) : { action: "run", reason: "no stored attempt" };
 }
 
-function decideOnSameInputs(stored: StoredAttempt): Decision {
+function decideOnSameInputs(stored: StoredAttempt, history: History): Decision {
   const { result } = stored;
   const standing = standingOf(result);
   if (standing === "skip" && !result.hasEvents) return { action: "run", reason: "it was skipped" };
   if (standing !== "unknown")
     return { action: "reuse", stored, reason: `${result.verdict}, and its inputs are unchanged` };
-  if (blameOf(result) === "judge") return { action: "replay", stored, reason: "only the judge failed" };
-  return afterError(result);
+  if (blameOf(result) !== "judge") return afterError(result);
+  const misfit = [...history.failedReplaysOf(stored)].find((replay) => blameOf(replay.result) === "eval");
+  return misfit ? afterError(misfit.result) : { action: "replay", stored, reason: "only the judge failed" };
 }
 
 function afterError({ error }: StoredResult): Decision {

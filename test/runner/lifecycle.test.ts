@@ -1,4 +1,7 @@
+import { readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { scratch } from "../support/project.ts";
 import { direct, isAlive, sandboxed, sends, source, suite } from "../support/suites.ts";
 
 const hook = (name) =>
@@ -200,4 +203,27 @@ test("custom reporters hear of fresh attempts, one call at a time, and cannot en
   expect([code, output.includes("broken reporter"), stdout.includes("to stdout")]).toEqual([0, true, true]);
   await project.run("run");
   expect(project.logged().slice(6)).toEqual(["start 2 direct 2", "done 2 false"]);
+});
+
+test("--keep-sandbox keeps a timed-out attempt, and destroys a sandbox that it cannot record", async () => {
+  const project = suite(
+    { slow: [sends("echo x > made; sleep 300"), "timeoutMs: 2000"], fine: sends("true") },
+    sandboxed(),
+  );
+  const env = { TMPDIR: scratch() };
+  const { byName, output } = await project.report("run --keep-sandbox x", env);
+  expect([byName.slow.sandbox.kept, byName.fine.sandbox.kept]).toEqual([true, undefined]);
+  expect(output).toContain(`sandbox enter ${byName.slow.locator}`);
+  expect((await project.run(`sandbox enter ${byName.slow.locator} -- cat made`, env)).stdout).toBe("x\n");
+  await project.run("sandbox stop --all", env);
+  expect((await project.run("run --keep-sandbox", env)).output).toContain("sandbox restore");
+
+  rmSync(join(project.dir, ".niceeval/sandboxes"), { recursive: true });
+  project.write({ ".niceeval/sandboxes": "a file is in the way" });
+  const blocked = await project.report("run x e/fine --force --keep-sandbox=all", env);
+  expect([blocked.code, blocked.output, readdirSync(env.TMPDIR)]).toEqual([
+    0,
+    expect.stringContaining("could not be kept"),
+    [],
+  ]);
 });

@@ -25,6 +25,7 @@ test("over any history, an attempt is reused exactly when its newest result on t
     });
     const at = (id, attempt) => newestFirst.filter(({ result }) => result.id === id && result.attempt === attempt);
     const history = {
+      failedReplaysOf: () => [],
       latest: (id, attempt) => at(id, attempt)[0],
       matching: (id, attempt, fingerprint) =>
         at(id, attempt).filter(({ result }) => result.fingerprint === fingerprint),

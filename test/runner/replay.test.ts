@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { model } from "../support/agents.ts";
 import { direct, evals, sandboxed, sends, suite } from "../support/suites.ts";
 
 const WORK = "printf '\\0\\1' > blob; printf '#!/bin/sh\\necho hi' > tool; chmod +x tool; ln -s tool link; rm old";
@@ -166,4 +167,28 @@ test("sandbox restore rebuilds a workspace from the record, up to a turn", async
   project.write({ "evals/e.eval.ts": project.read("evals/e.eval.ts").replace('f: "0"', 'f: "0", g: ""') });
   expect(await restored()).toEqual(["01\n2\n", true]);
   expect([project.logged().length, project.find(".niceeval/**/result.json").length]).toEqual([2, 1]);
+});
+
+test("run grades again what only the judge failed on, and calls the agent where a replay would not do", async () => {
+  let isDown = true;
+  const server = await model(() =>
+    isDown ? { status: 400 } : { calls: [{ name: "select_choice", input: { reasons: "r", choice: "Y" } }] },
+  );
+  const judged = (text) => `await t.send(${text}); t.judge.autoevals.closedQA("Good?").gate();`;
+  const project = suite(
+    { whole: judged('"true"'), built: judged('"mkdir dist; touch dist/a"'), random: judged("`: ${Math.random()}`") },
+    sandboxed(),
+  );
+  const env = { NICEEVAL_JUDGE_MODEL: "m", NICEEVAL_JUDGE_KEY: "made-up-judge-key", NICEEVAL_JUDGE_BASE: server.url };
+  expect((await project.report("run", env)).report.errored).toBe(3);
+
+  isDown = false;
+  const { byName } = await project.report("run", env);
+  expect(byName).toMatchObject({
+    whole: { verdict: "passed", replayOf: expect.any(String) },
+    built: { verdict: "passed" },
+    random: { error: { code: "replay-diverged" } },
+  });
+  expect((await project.report("run", env)).code).toBe(0);
+  expect(project.logged().slice(3)).toEqual(["mkdir dist; touch dist/a", expect.stringMatching(/^: 0/)]);
 });
