@@ -66,12 +66,12 @@ export function comparisonMarkdown(comparison: Comparison, heading = "##"): stri
   ]);
 }
 
-function differenceOf({ difference, interval, paired }: Comparison): string {
+export function differenceOf({ difference, interval, paired }: Comparison): string {
   if (difference === undefined || !interval) return "No eval was graded on both sides.";
   return `The pass rate moved by ${signedPoints(difference)} points (95% interval ${interval.map(signedPoints).join(" to ")}) over ${plural(paired, "eval")}.`;
 }
 
-function findingsOf({
+export function findingsOf({
   outcome,
   shift,
   p,
@@ -113,7 +113,7 @@ function findingsOf({
 }
 
 /** Rows of raw text. */
-function measuresOf({ baseline, candidate, perAttempt, settings }: Comparison): string[][] {
+export function measuresOf({ baseline, candidate, perAttempt, settings }: Comparison): string[][] {
   const measure = (name: string, values: Both<number> | undefined, format: (value: number) => string): string[][] => {
     if (!values) return [];
     const change = values.baseline > 0 ? `${signedPoints(values.candidate / values.baseline - 1)}%` : "";
@@ -147,7 +147,7 @@ function movedCells(moved: MovedEval, asId: (id: string) => string, asLocator: (
   return [asId(moved.id), side(moved.baseline), `→ ${side(moved.candidate)}`, moved.significant ? "beyond chance" : ""];
 }
 
-function caveatsOf({ definitionChanged, onlyInBaseline, onlyInCandidate, ungraded }: Comparison): string[] {
+export function caveatsOf({ definitionChanged, onlyInBaseline, onlyInCandidate, ungraded }: Comparison): string[] {
   const lists = {
     "Definition changed, so a move may not be the agent's": definitionChanged,
     "Only in the baseline": onlyInBaseline,

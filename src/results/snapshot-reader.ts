@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import { messageOf } from "../core/errors.ts";
 import { compareText, isRecord } from "../core/json.ts";
@@ -74,6 +74,14 @@ export function readAttempts(snapshot: StoredSnapshot, warn: Warn): StoredAttemp
   };
   visit("");
   return attempts.sort(byPlace);
+}
+
+/** How many results a snapshot's folder holds, damaged ones too. It reads none of them. */
+export function countAttempts(dir: string): number {
+  return subfoldersOf(dir).reduce((count, name) => {
+    const isAttempt = ATTEMPT_FOLDER.test(name) && existsSync(`${dir}/${name}/${RESULT_FILE}`);
+    return count + (isAttempt ? 1 : countAttempts(`${dir}/${name}`));
+  }, 0);
 }
 
 export function readAttempt(snapshot: StoredSnapshot, folder: string, warn: Warn): StoredAttempt | undefined {

@@ -11,12 +11,14 @@ import { replay } from "./replay.ts";
 import { exp, run } from "./run.ts";
 import { sandbox } from "./sandbox.ts";
 import { show } from "./show.ts";
+import { view } from "./view.ts";
 
 /** In the order of `--help`. */
 export const commands: Command[] = [
   run,
   exp,
   show,
+  view,
   compare,
   replay,
   check,

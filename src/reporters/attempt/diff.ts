@@ -40,7 +40,7 @@ export function diffLines(diff: DiffData | undefined, path: string, style: Style
     .slice(1);
 }
 
-function notesOn({ status, link, mode, binary, cut }: WindowChange): string {
+export function notesOn({ status, link, mode, binary, cut }: WindowChange): string {
   const arrow = (values: (string | undefined)[]): string => values.filter((value) => value !== undefined).join(" → ");
   const notes = [
     link && "link",
@@ -51,8 +51,13 @@ function notesOn({ status, link, mode, binary, cut }: WindowChange): string {
   return line(notes.length > 0 ? `${status} (${notes.join("; ")})` : status);
 }
 
+function patchLines(change: WindowChange, style: Style): string[] {
+  const paints: Record<string, Style["dim"]> = { "+": style.green, "-": style.red, "@": style.cyan };
+  return patchOf(change).map((text) => (paints[text.charAt(0)] ?? String)(printable(text)));
+}
+
 /** Unified hunks, or nothing for content that is binary or was not stored. */
-function patchLines({ before = "", after = "", binary, cut }: WindowChange, style: Style): string[] {
+export function patchOf({ before = "", after = "", binary, cut }: WindowChange): string[] {
   if (binary || cut) return [];
   const hunks = structuredPatch("", "", before, after, "", "", { context: 3, maxEditLength: MAX_EDITS })?.hunks;
   const marked = (sign: string, text: string): string[] =>
@@ -63,12 +68,10 @@ function patchLines({ before = "", after = "", binary, cut }: WindowChange, styl
           .map((each) => sign + each)
       : [];
   const range = (start: number, length: number): string => `${length === 0 ? start - 1 : start},${length}`;
-  const lines = hunks
+  return hunks
     ? hunks.flatMap((hunk) => [
         `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@`,
         ...hunk.lines,
       ])
     : [...marked("-", before), ...marked("+", after)];
-  const paints: Record<string, Style["dim"]> = { "+": style.green, "-": style.red, "@": style.cyan };
-  return lines.map((text) => (paints[text.charAt(0)] ?? String)(printable(text)));
 }

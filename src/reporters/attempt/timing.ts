@@ -1,6 +1,6 @@
 import { groupBy } from "../../core/collections.ts";
 import type { StoredResult, TimingNode } from "../../core/result.ts";
-import type { TraceSpan } from "../../core/trace.ts";
+import type { SpanKind, TraceSpan } from "../../core/trace.ts";
 import { duration, line } from "../format.ts";
 import { type Style, table } from "../style.ts";
 
@@ -9,13 +9,14 @@ const MAX_CHILDREN = 10;
 const MAX_DEPTH = 30;
 const BAR_WIDTH = 30;
 
-interface Row {
+export interface TimingRow {
   label: string;
+  kind: "phase" | TimingNode["kind"] | SpanKind;
   /** From the start of the attempt. */
   start: number;
   durationMs: number;
   failed?: boolean;
-  children: Row[];
+  children: TimingRow[];
 }
 
 /** A waterfall of phases, with hooks, turns and commands under them, and each turn's spans under it. */
@@ -26,9 +27,9 @@ export function timingLines(
   style: Style,
 ): string[] {
   if (!result.phases?.length) return ["No timing was stored with this attempt."];
-  const rows = toRows(result, trace ?? []);
+  const rows = timingRows(result, trace ?? []);
   const total = Math.max(result.durationMs, 1, ...rows.map(({ start, durationMs }) => start + durationMs));
-  const cells = (row: Row, depth: number): string[][] => {
+  const cells = (row: TimingRow, depth: number): string[][] => {
     const from = Math.max(0, Math.min(BAR_WIDTH - 1, Math.floor((BAR_WIDTH * row.start) / total)));
     const width = Math.max(1, Math.min(BAR_WIDTH - from, Math.round((BAR_WIDTH * row.durationMs) / total)));
     const bar = " ".repeat(from) + (row.failed ? style.red : depth === 0 ? style.cyan : style.dim)("━".repeat(width));
@@ -47,7 +48,7 @@ export function timingLines(
   ]);
 }
 
-function mostTelling(rows: Row[]): Row[] {
+function mostTelling(rows: TimingRow[]): TimingRow[] {
   const ranked = rows.toSorted(
     (a, b) => Number(b.failed ?? false) - Number(a.failed ?? false) || b.durationMs - a.durationMs,
   );
@@ -55,7 +56,7 @@ function mostTelling(rows: Row[]): Row[] {
   return rows.filter((row) => kept.has(row));
 }
 
-function toRows({ phases = [], startedAt }: StoredResult, trace: TraceSpan[]): Row[] {
+export function timingRows({ phases = [], startedAt }: StoredResult, trace: TraceSpan[]): TimingRow[] {
   const unplaced = groupBy(trace, (span) => span.turn ?? span.traceId);
   const epoch = startedAt ? Date.parse(startedAt) : (trace[0]?.startMs ?? 0);
   const takeSpans = ({ kind, label, traceId = "" }: TimingNode): TraceSpan[] =>
@@ -64,8 +65,9 @@ function toRows({ phases = [], startedAt }: StoredResult, trace: TraceSpan[]): R
       unplaced.delete(key);
       return spans;
     });
-  const toRow = (node: TimingNode): Row => ({
+  const toRow = (node: TimingNode): TimingRow => ({
     label: labelOf(node),
+    kind: node.kind,
     start: node.startOffsetMs,
     durationMs: node.durationMs,
     failed: node.failed,
@@ -74,9 +76,9 @@ function toRows({ phases = [], startedAt }: StoredResult, trace: TraceSpan[]): R
     ),
   });
   let end = 0;
-  const rows = phases.map(({ name, startOffsetMs = end, durationMs, failed, children = [] }) => {
+  const rows = phases.map(({ name, startOffsetMs = end, durationMs, failed, children = [] }): TimingRow => {
     end = startOffsetMs + durationMs;
-    return { label: name, start: startOffsetMs, durationMs, failed, children: children.map(toRow) };
+    return { label: name, kind: "phase", start: startOffsetMs, durationMs, failed, children: children.map(toRow) };
   });
   return [...rows, ...spanRows([...unplaced.values()].flat(), epoch)];
 }
@@ -86,16 +88,27 @@ function labelOf({ kind, label, command }: TimingNode): string {
   return kind === "turn" ? `turn ${label}` : label;
 }
 
-function spanRows(spans: TraceSpan[], epoch: number): Row[] {
+/** Many agents give every tool span one name, and say which tool it was in an attribute. */
+function spanLabel(kind: SpanKind, name: string, attributes: TraceSpan["attributes"] = {}): string {
+  if (kind !== "model" && kind !== "tool") return `span ${name}`;
+  const own =
+    kind === "tool"
+      ? (attributes["gen_ai.tool.name"] ?? attributes["ai.toolCall.name"])
+      : attributes["gen_ai.request.model"];
+  return `${kind} ${typeof own === "string" ? own : name}`;
+}
+
+function spanRows(spans: TraceSpan[], epoch: number): TimingRow[] {
   const ids = new Set(spans.map(({ spanId }) => spanId));
   const byParent = groupBy(spans, ({ parentSpanId }) =>
     parentSpanId && ids.has(parentSpanId) ? parentSpanId : undefined,
   );
-  const under = (parent: string | undefined, depth: number): Row[] => {
+  const under = (parent: string | undefined, depth: number): TimingRow[] => {
     const children = depth < MAX_DEPTH ? (byParent.get(parent) ?? []) : [];
     byParent.delete(parent);
-    return children.map(({ spanId, name, kind, startMs, endMs, status }) => ({
-      label: `${kind === "model" || kind === "tool" ? kind : "span"} ${name}`,
+    return children.map(({ spanId, name, kind = "other", attributes, startMs, endMs, status }) => ({
+      label: spanLabel(kind, name, attributes),
+      kind,
       start: startMs - epoch,
       durationMs: endMs - startMs,
       failed: status === "error",

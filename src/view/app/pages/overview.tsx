@@ -1,0 +1,188 @@
+import type { JSX } from "preact";
+import { groupBy } from "../../../core/collections.ts";
+import { plural } from "../../../core/text.ts";
+import { duration, percent, quantity } from "../../../reporters/format.ts";
+import { costText, errorsText } from "../../../reporters/numbers.ts";
+import { tokensOf } from "../../../results/comparison.ts";
+import type { Experiment, HistoryPoint, Numbers, Overview } from "../../documents/types.ts";
+import { useDocument } from "../data.ts";
+import { Card, Choice, Headings, Table } from "../parts/controls.tsx";
+import { CauseList, Icon } from "../parts/marks.tsx";
+import { Empty } from "../parts/notices.tsx";
+import { linkTo, type Params } from "../route.ts";
+import { CostPlot, HistoryLine, RateBar } from "./charts.tsx";
+
+const HEADINGS = [
+  "Experiment",
+  "Pass rate (95% interval)",
+  "Passed",
+  "Failed",
+  "Errored",
+  "Cost",
+  "Tokens",
+  "Time",
+  "History",
+];
+const VERDICTS = ["passed", "failed", "errored", "skipped"] as const;
+
+export function OverviewPage({ overview, params }: { overview: Overview; params: Params }): JSX.Element {
+  const { causes, causeCount } = overview;
+  const ranked = overview.experiments.toSorted((a, b) => (b.numbers.passRate ?? -1) - (a.numbers.passRate ?? -1));
+  const all = <a href={linkTo("evals", { verdict: "problem", causes: "all" })}>All {plural(causeCount, "cause")}</a>;
+  return (
+    <>
+      <div class="page-head">
+        <h1>Overview</h1>
+        <Totals experiments={ranked} />
+      </div>
+      <Experiments ranked={ranked} params={params} />
+      <div class="columns">
+        <Card title="Why attempts fail" aside={causeCount > causes.length && all}>
+          {causes.length === 0 && <Empty>No attempt failed or errored.</Empty>}
+          <CauseList causes={causes} linkOf={({ key }) => linkTo("evals", { cause: key })} />
+        </Card>
+        <Card title="Pass rate against cost">
+          <CostPlot ranked={ranked} />
+        </Card>
+      </div>
+    </>
+  );
+}
+
+function Totals({ experiments }: { experiments: Experiment[] }): JSX.Element {
+  return (
+    <div class="totals">
+      {VERDICTS.map((verdict) => {
+        const count = experiments.reduce((sum, { numbers }) => sum + numbers[verdict], 0);
+        return (
+          count > 0 && (
+            <a class="button" href={linkTo("evals", { verdict })}>
+              <Icon verdict={verdict} label="attempts:" /> <b>{count.toLocaleString("en")}</b> {verdict}
+            </a>
+          )
+        );
+      })}
+    </div>
+  );
+}
+
+function Experiments({ ranked, params }: { ranked: Experiment[]; params: Params }): JSX.Element {
+  const history = useDocument("history");
+  const points = new Map(history && "value" in history ? Object.entries(history.value) : []);
+  const labels = [...new Set(ranked.flatMap((experiment) => Object.keys(experiment.labels)))];
+  const options = labels.map((label): [string, string] => [`label:${label}`, `Label: ${label}`]);
+  const groups = groupBy(ranked, (experiment) => groupOf(experiment, params.group));
+  const choice = (
+    <Choice
+      label="Group by"
+      name="group"
+      params={params}
+      options={[["", "Nothing"], ["folder", "Folder"], ...options]}
+    />
+  );
+  return (
+    <Card title="Experiments" aside={choice}>
+      <Table kind="experiments">
+        <Headings names={HEADINGS} />
+        {[...groups].map(([group, members]) => (
+          <tbody key={group}>
+            {group && (
+              <tr class="group">
+                <th scope="rowgroup" colSpan={HEADINGS.length}>
+                  {group}
+                </th>
+              </tr>
+            )}
+            {members.map((each) => (
+              <Row key={each.id} experiment={each} rank={ranked.indexOf(each) + 1} history={points.get(each.id)} />
+            ))}
+          </tbody>
+        ))}
+      </Table>
+    </Card>
+  );
+}
+
+function groupOf({ id, labels }: Experiment, group = ""): string {
+  if (group === "folder") return id.slice(0, id.lastIndexOf("/") + 1) || "No folder";
+  const label = /^label:(.*)/.exec(group)?.[1];
+  return label === undefined ? "" : `${label}: ${labels[label] ?? "(unset)"}`;
+}
+
+function Row({
+  experiment,
+  rank,
+  history,
+}: {
+  experiment: Experiment;
+  rank: number;
+  history?: HistoryPoint[];
+}): JSX.Element {
+  const { id, agent, model, description, numbers, notes, isUnfinished } = experiment;
+  const tokens = tokensOf(numbers);
+  const counted = (count: number, filter: Params, text = String(count)): JSX.Element =>
+    count > 0 ? <a href={linkTo("evals", { experiment: id, ...filter })}>{text}</a> : <span class="muted">0</span>;
+  const blames = Object.keys(numbers.errors).join(", ");
+  return (
+    <tr>
+      <th scope="row">
+        <div class="named">
+          <span class="rank">{rank}</span>
+          <div>
+            <a href={linkTo("evals", { experiment: id })} title={description}>
+              {id}
+            </a>{" "}
+            {isUnfinished && <span class="tag">unfinished</span>}{" "}
+            {numbers.missing > 0 && <span class="tag">{numbers.missing} missing</span>}
+            <div class="muted">{[agent, model].filter(Boolean).join(" · ")}</div>
+          </div>
+        </div>
+      </th>
+      <td title={notes.join("\n")}>
+        <Rate numbers={numbers} />
+      </td>
+      <td>{counted(numbers.passed, { verdict: "passed" })}</td>
+      <td>
+        {counted(numbers.failed, { verdict: "failed" })}
+        {numbers.flakyCount > 0 && (
+          <div class="muted">
+            {counted(numbers.flakyCount, { flaky: "yes" }, plural(numbers.flakyCount, "flaky eval"))}
+          </div>
+        )}
+      </td>
+      <td title={errorsText(numbers)}>
+        {counted(numbers.errored, { verdict: "errored" })}
+        <div class="muted">{blames}</div>
+      </td>
+      <td title="~ marks an estimate, and ≥ a sum that lacks attempts with no known price">
+        {costText(numbers) || "–"}
+      </td>
+      <td>{tokens ? quantity(tokens) : "–"}</td>
+      <td title="The sum over attempts">{duration(numbers.durationMs)}</td>
+      <td>{history && <HistoryLine experimentId={id} points={history} />}</td>
+    </tr>
+  );
+}
+
+function Rate({ numbers: { passRate, interval, noRate, evalsWithPass, evals } }: { numbers: Numbers }): JSX.Element {
+  if (passRate === undefined || !interval) {
+    const why =
+      noRate === "early-exit"
+        ? `early exit; ${evalsWithPass} of ${plural(evals, "eval")} passed`
+        : "nothing was graded";
+    return (
+      <>
+        No rate<div class="muted">{why}</div>
+      </>
+    );
+  }
+  return (
+    <div class="rate">
+      <div>
+        <b>{percent(passRate)}</b>
+        <div class="muted">{interval.map(percent).join(" to ")}</div>
+      </div>
+      <RateBar rate={passRate} interval={interval} />
+    </div>
+  );
+}
