@@ -1,0 +1,32 @@
+// Chromium and a running viewer, for the screenshots, the benchmark and the tests.
+import { spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { chromium } from "playwright-core";
+
+const cli = join(import.meta.dirname, "../../bin/niceeval.js");
+
+export const chromiumPath =
+  process.env.NICEEVAL_TEST_CHROMIUM ??
+  process.env.PATH.split(delimiter)
+    .map((dir) => join(dir, "chromium"))
+    .find(existsSync);
+
+export function launchChromium() {
+  if (!chromiumPath) throw new Error("chromium is not on the PATH: run .ci/browser.sh, or set NICEEVAL_TEST_CHROMIUM");
+  return chromium.launch({ executablePath: chromiumPath, args: ["--disable-quic", "--disable-gpu"] });
+}
+
+/** Resolves once `niceeval view` has printed its address. */
+export function startViewer(cwd, args = [], env = {}) {
+  const child = spawn(process.execPath, [cli, "view", "--no-open", ...args], { cwd, env });
+  let output = "";
+  return new Promise((resolve, reject) => {
+    child.stderr.on("data", (chunk) => (output += chunk));
+    child.stdout.on("data", (chunk) => {
+      const url = /http:\S+/.exec(chunk)?.[0];
+      if (url) resolve({ url, stop: () => void child.kill() });
+    });
+    child.on("close", (code) => reject(new Error(`niceeval view exited ${code}:\n${output}`)));
+  });
+}
