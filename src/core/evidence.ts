@@ -16,6 +16,8 @@ export interface TurnRecord extends Turn {
   changes?: TurnChanges;
   /** What the agent's setup changed in the workspace. Only the first turn has it, and it is in no diff. */
   setupChanges?: FileChange[];
+  /** Files gathered after the turn, such as a verifier's log. Paths are relative. */
+  artifacts?: { path: string; bytes: Uint8Array }[];
   /** The attempt ended while this turn was under way, so it holds only what had been seen by then. */
   unfinished?: true;
   /** Set on reading: why the record is not exactly what the agent gave. */
