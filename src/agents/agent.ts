@@ -7,6 +7,7 @@ import type { Turn, TurnInput } from "../core/turn.ts";
 import type { Usage } from "../core/usage.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { PrepareHook } from "../sandbox/spec.ts";
+import type { McpServer, RemoteMcpServer } from "./manifest.ts";
 
 /** An adapter's memory of one conversation. */
 export interface AgentSession {
@@ -26,6 +27,17 @@ export interface Telemetry {
   headers?: Record<string, string>;
 }
 
+/** What a Harbor task gives its agent. */
+export interface TaskEquipment {
+  mcpServers: (McpServer | RemoteMcpServer)[];
+  /** A folder in the sandbox that holds one folder for each skill. */
+  skillsDir?: string;
+}
+
+export type EquipmentKind = "skills" | "mcp-stdio" | "mcp-sse" | "mcp-http";
+
+export const ALL_EQUIPMENT: readonly EquipmentKind[] = ["skills", "mcp-stdio", "mcp-sse", "mcp-http"];
+
 export interface AgentContext extends Feedback {
   /** Aborted when the turn or the attempt runs out of time, and when the run is interrupted. */
   signal: AbortSignal;
@@ -37,6 +49,8 @@ export interface AgentContext extends Feedback {
   sandbox: Sandbox;
   session: AgentSession;
   telemetry?: Telemetry;
+  /** Holds only what the agent `accepts`. */
+  task?: TaskEquipment;
   log(message: string): void;
   /**
    * Hands over new events, and the turn's usage so far, while the turn is under way. They are stored if `send` is cut
@@ -84,6 +98,8 @@ export interface SandboxAgentDef extends RemoteAgentDef {
   unattended?: boolean;
   /** Installs the agent. It is cached like a spec's `prepare`, under the agent's name and version. */
   install?: PrepareHook;
+  /** What of `ctx.task` the adapter hands to its agent. A task that brings anything else is refused. */
+  accepts?: readonly EquipmentKind[];
 }
 
 export interface Agent extends SandboxAgentDef {

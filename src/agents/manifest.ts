@@ -10,6 +10,14 @@ export interface McpServer {
   env?: Record<string, string>;
 }
 
+/** A server that the agent reaches over HTTP. Only a task brings one. */
+export interface RemoteMcpServer {
+  name: string;
+  type: "sse" | "http";
+  url: string;
+  headers?: Record<string, string>;
+}
+
 export type AgentSetupSkill =
   | { kind: "local"; name: string; path: string; sha256: string }
   | { kind: "repo"; source: string; ref?: string; commit?: string; skills: string[] };
@@ -24,12 +32,24 @@ export interface AgentSetupManifest {
     name: string;
     resolvedVersion?: string;
   }[];
-  mcpServers?: Omit<McpServer, "env">[];
+  mcpServers?: (Omit<McpServer, "env"> | Omit<RemoteMcpServer, "headers">)[];
   nativeConfigFile?: { agent: string; path: string; sha256: string };
 }
 
-export function withoutSecrets(servers: readonly McpServer[] | undefined): AgentSetupManifest["mcpServers"] {
-  return servers?.map(({ name, command, args }) => ({ name, command, args }));
+export function withoutSecrets(servers: readonly (McpServer | RemoteMcpServer)[]): AgentSetupManifest["mcpServers"] {
+  if (servers.length === 0) return undefined;
+  return servers.map(({ name, ...server }) =>
+    "url" in server ? { name, type: server.type, url: server.url } : { name, command: server.command, args: server.args },
+  );
+}
+
+/** The experiment's servers, and the task's, which win a name that both use. */
+export function serversOf(
+  options: { mcpServers?: McpServer[] },
+  { task }: { task?: { mcpServers: (McpServer | RemoteMcpServer)[] } },
+): (McpServer | RemoteMcpServer)[] {
+  const all = [...(options.mcpServers ?? []), ...(task?.mcpServers ?? [])];
+  return [...new Map(all.map((server) => [server.name, server])).values()];
 }
 
 export async function writeAgentSetup(sandbox: Sandbox, manifest: AgentSetupManifest): Promise<void> {

@@ -6,8 +6,9 @@ import { promisify } from "node:util";
 import { UsageError, messageOf } from "../core/errors.ts";
 import { sha256 } from "../core/hash.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { quote } from "../sandbox/shell.ts";
 import type { AgentSetupSkill } from "./manifest.ts";
-import { setupFault } from "./workspace.ts";
+import { mustRun, setupFault } from "./workspace.ts";
 
 const FETCH_TIMEOUT_MS = 300_000;
 
@@ -42,6 +43,14 @@ export async function installSkills(
     installed.push(await installing);
   }
   return installed;
+}
+
+/** Copies the skills that a task's image holds, if it has any, to where the agent looks for them. */
+export async function installTaskSkills(sandbox: Sandbox, from: string | undefined, dir: string): Promise<void> {
+  if (from === undefined) return;
+  const [source, target] = [quote(from), quote(dir)];
+  const copy = `mkdir -p ${target} && { [ ${source} -ef ${target} ] || cp -RL ${source}/. ${target}; }`;
+  await mustRun(sandbox, `copy the task's skills from ${from}`, copy);
 }
 
 export function installedSkillNames(skills: readonly AgentSetupSkill[]): string[] {

@@ -4,7 +4,7 @@ import type { ValueAssertion } from "../scoring/matchers.ts";
 import { valueCheck } from "../scoring/value-check.ts";
 import type { SandboxHandle, SessionHandle, TestContext } from "./context-types.ts";
 import { ConversationView, sessionHandle, startConversation, type Conversation } from "./conversation.ts";
-import type { EvalHost } from "./host.ts";
+import { hostedBy, type EvalHost } from "./host.ts";
 import { inGroup, TestEnded, type Recording } from "./recording.ts";
 import { FileReference, sandboxHandle } from "./sandbox-handle.ts";
 import { scopedAssertions } from "./scoped-assertions.ts";

@@ -1,7 +1,9 @@
 import type { AgentSession } from "../agents/agent.ts";
 import type { Feedback } from "../core/feedback.ts";
+import type { Environment, Instance } from "../sandbox/provider.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Judge } from "../scoring/judge/index.ts";
+import type { Question } from "../scoring/judge/questions.ts";
 import type { TestContext } from "./context-types.ts";
 import type { PlayedTurn, Recording } from "./recording.ts";
 

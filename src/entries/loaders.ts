@@ -1,1 +1,1 @@
-export { loadJson, loadYaml } from "../authoring/loaders.ts";
+export { loadCsv, loadJson, loadJsonl, loadText, loadYaml } from "../project/formats/data/loaders.ts";

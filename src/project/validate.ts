@@ -1,5 +1,6 @@
 import * as Schema from "effect/Schema";
 import type { Config, EvalDef, ExperimentDef } from "../authoring/definitions.ts";
+import { translationOf } from "../authoring/translation.ts";
 import { CHANNELS } from "../core/coverage.ts";
 import { UsageError } from "../core/errors.ts";
 import { nearest } from "../core/ids.ts";
@@ -122,6 +123,7 @@ const AGENT: Rule = {
     setup: callback,
     teardown: callback,
     unattended: flag,
+    accepts: texts,
     tracing: object({
       protocol: oneOf("http/json", "http/protobuf"),
       scope: oneOf("attempt", "run"),
@@ -162,6 +164,11 @@ export function assertConfig(value: unknown, source: Source): asserts value is C
 
 export function assertEval(value: unknown, source: Source): asserts value is EvalDef {
   refuseId(value, source);
+  checkEval(value, source);
+  for (const warning of translationOf(value).warnings ?? []) source.warn(warning);
+}
+
+function checkEval(value: unknown, source: Source): asserts value is EvalDef {
   check(value, EVAL, [], source);
 }
 

@@ -1,4 +1,4 @@
-import type { Agent } from "../agents/agent.ts";
+import { ALL_EQUIPMENT, type Agent } from "../agents/agent.ts";
 import type { ExperimentDef, Solution } from "../authoring/definitions.ts";
 import { completeCoverage } from "../core/coverage.ts";
 import { Fault, messageOf, UsageError } from "../core/errors.ts";
@@ -45,7 +45,9 @@ export async function planCheck(project: Project, options: RunOptions, { notice 
     experiments.push(trial);
     for (const evaluation of subjects) {
       const { solution, environment } = evaluation.definition;
-      const spec = sandbox ?? (environment && defaultForEnvironments);
+      // The config's local sandbox is only the default that `init` writes, and has no images.
+      const needsImage = (environment?.image ?? environment?.dockerfile) && !model && sandbox?.provider === "local";
+      const spec = (needsImage ? undefined : sandbox) ?? (environment && defaultForEnvironments);
       const agent = agentOf(id, (id === Trial.solution && solution) || (() => {}), spec);
       const own = { id, file, definition: { ...definition, agent, sandbox: spec } };
       const { sandbox: choice } = await resolveExperiment({ experiment: own, evals: [evaluation] }, config, options);
@@ -98,6 +100,7 @@ function agentOf(name: string, solution: Solution, sandbox: SandboxSpec | undefi
     name,
     kind: sandbox ? "sandbox" : "remote",
     coverage: completeCoverage,
+    accepts: ALL_EQUIPMENT,
     async send(input, ctx) {
       const free = { inputTokens: 0, outputTokens: 0, costUSD: 0 };
       const returned = await (async () => solution(input, ctx))().catch(blameTheEval);

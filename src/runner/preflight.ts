@@ -1,4 +1,5 @@
 import type { Config } from "../authoring/definitions.ts";
+import { translationOf } from "../authoring/translation.ts";
 import { groupBy } from "../core/collections.ts";
 import { messageOf, UsageError } from "../core/errors.ts";
 import type { LoadedEval } from "../project/load.ts";
@@ -6,6 +7,7 @@ import { preflightJudge } from "../scoring/judge/index.ts";
 import { sourceText } from "./attempt/record.ts";
 import type { Experiment } from "./experiment.ts";
 import type { PlannedAttempt } from "./plan.ts";
+import { refuseUnsupported, skipUnsupported } from "./unsupported.ts";
 import type { Announcer } from "./services.ts";
 
 export interface Intent {
@@ -15,12 +17,13 @@ export interface Intent {
   callsAgent: boolean;
 }
 
-/** Refuses a plan that could not be carried out, before anything is created or paid for. */
+/** Refuses a plan that could not be carried out, before anything is created or paid for. It may turn attempts into skips. */
 export async function preflightPlan(
   plan: PlannedAttempt[],
   intent: Omit<Intent, "callsAgent">,
   announcer: Announcer,
 ): Promise<void> {
+  await skipUnsupported(plan);
   const work = plan.filter(({ decision }) => decision.action === "run" || decision.action === "replay");
   for (const [experiment, attempts] of groupBy(work, (planned) => planned.experiment)) {
     const evals = [...new Set(attempts.map(({ evaluation }) => evaluation))];
@@ -43,33 +46,21 @@ export function preflightSteps(
     return [];
   };
   return [
+    quietly(() => refuseUnsupported(experiment, evals)),
     quietly(
       () =>
         intent.callsAgent &&
         naming(`${file} uses the agent "${agent.name}".`, async () => agent.preflight?.({ model })),
     ),
     quietly(() => Promise.all(evals.map((evaluation) => checkJudge(evaluation, intent.config)))),
-    quietly(() => refuseEnvironments(experiment, evals)),
     () => checkSandbox(experiment, intent),
   ];
 }
 
 async function checkJudge({ file, definition }: LoadedEval, config: Config): Promise<void> {
   const judge = definition.judge ?? config.judge;
-  if (judge?.model && sourceText(file)?.includes("judge"))
+  if (judge?.model && (translationOf(definition).usesJudge || sourceText(file)?.includes("judge")))
     await naming(`${file} uses a judge.`, async () => preflightJudge(judge));
-}
-
-function refuseEnvironments({ sandbox, id }: Experiment, evals: LoadedEval[]): void {
-  const refusals = evals.flatMap(({ id: evalId, definition: { environment } }) => {
-    if (!environment) return [];
-    const keys = sandbox ? sandbox.provider.unsupported(environment) : ["a sandbox"];
-    return keys.length > 0 ? [`${evalId} needs ${keys.join(", ")}`] : [];
-  });
-  if (refusals.length === 0) return;
-  const supplier = sandbox ? `the ${sandbox.provider.name} sandbox of ${id}` : `${id}, whose agent is a direct one,`;
-  const remedy = "Use a provider that can, such as dockerSandbox(), or leave these evals out.";
-  throw new UsageError(`${supplier} cannot supply what its evals need`, [...refusals.slice(0, 20), remedy].join("\n"));
 }
 
 async function checkSandbox({ sandbox, agent }: Experiment, { keep, callsAgent }: Intent): Promise<string[]> {

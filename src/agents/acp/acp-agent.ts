@@ -4,8 +4,8 @@ import type { PrepareHook } from "../../sandbox/spec.ts";
 import { callable, checkOptions, text, variables } from "../../sandbox/providers/options.ts";
 import { defineSandboxAgent, type Agent, type AgentContext, type AgentSetup } from "../agent.ts";
 import { either, identity, mcpServers, skills, texts } from "../option-rules.ts";
-import { withoutSecrets, type McpServer } from "../manifest.ts";
-import { installSkills, type SkillSpec } from "../skills.ts";
+import { serversOf, withoutSecrets, type McpServer } from "../manifest.ts";
+import { installSkills, installTaskSkills, type SkillSpec } from "../skills.ts";
 import type { AcpConversation } from "./conversation.ts";
 
 export interface AcpAgentOptions {
@@ -26,6 +26,8 @@ export interface AcpAgentOptions {
   /** Installed under `.agents/skills`. */
   skills?: SkillSpec[];
 }
+
+const SKILLS_DIR = ".agents/skills";
 
 const RULES = {
   ...identity,
@@ -52,6 +54,7 @@ export function acpAgent(options: AcpAgentOptions): Agent {
     name,
     version: options.version,
     unattended: true,
+    accepts: ["skills", "mcp-stdio"],
     coverage: {
       ...completeCoverage,
       usage: { status: "partial", reason: "ACP does not say what an agent's token counts cover" },
@@ -59,8 +62,9 @@ export function acpAgent(options: AcpAgentOptions): Agent {
     },
     install: options.install,
     async setup(sandbox, ctx) {
-      const installed = await installSkills(sandbox, options.skills ?? [], { dir: ".agents/skills" });
-      ctx.recordSetup(jsonOf({ skills: installed, mcpServers: withoutSecrets(options.mcpServers) }));
+      await installTaskSkills(sandbox, ctx.task?.skillsDir, SKILLS_DIR);
+      const installed = await installSkills(sandbox, options.skills ?? [], { dir: SKILLS_DIR });
+      ctx.recordSetup(jsonOf({ skills: installed, mcpServers: withoutSecrets(serversOf(options, ctx)) }));
       return options.setup?.(sandbox, ctx);
     },
     async send(input, ctx) {

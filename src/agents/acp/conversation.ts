@@ -7,6 +7,7 @@ import { AcpTranscript } from "../../o11y/transcripts/acp.ts";
 import { Recording } from "../../o11y/transcripts/recording.ts";
 import { failureIn, type Failure } from "../../o11y/transcripts/transcript.ts";
 import type { AgentContext } from "../agent.ts";
+import { serversOf } from "../manifest.ts";
 import { reportLive, turnOf } from "../outcome.ts";
 import { outputTail } from "../workspace.ts";
 import type { AcpAgentOptions } from "./acp-agent.ts";
@@ -78,7 +79,8 @@ export class AcpConversation {
       .connect(acp.ndJsonStream(this.#process.stdin, this.#process.stdout));
     const clientInfo = { name: "niceeval", version: VERSION };
     await connection.agent.request("initialize", { protocolVersion: acp.PROTOCOL_VERSION, clientInfo });
-    const mcpServers = (this.#options.mcpServers ?? []).map(({ name, command, args = [], env = {} }) => ({
+    const stdioServers = serversOf(this.#options, ctx).filter((server) => "command" in server);
+    const mcpServers = stdioServers.map(({ name, command, args = [], env = {} }) => ({
       name,
       command,
       args,

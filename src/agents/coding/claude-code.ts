@@ -2,6 +2,7 @@ import { completeCoverage } from "../../core/coverage.ts";
 import { ClaudeCodeTranscript } from "../../o11y/transcripts/claude-code.ts";
 import { checkOptions, positive, text } from "../../sandbox/providers/options.ts";
 import type { Agent, AgentContext } from "../agent.ts";
+import { serversOf } from "../manifest.ts";
 import { codingOptions, plugins } from "../option-rules.ts";
 import { writeFile } from "../workspace.ts";
 import { flag, serversByName, type CodingAgentConfig, type PluginSpec } from "./cli.ts";
@@ -30,9 +31,9 @@ export function claudeCodeAgent(config: ClaudeCodeConfig = {}): Agent {
       skillsDir: ".claude/skills",
       variables: () => ({ apiKey: ["ANTHROPIC_API_KEY"], baseUrl: "ANTHROPIC_BASE_URL" }),
       settings: { path: "~/.claude/settings.json", format: "json", reserved: ["model", "env"], defaults: () => ({}) },
-      async extend(sandbox) {
-        const mcpServers = serversByName(config.mcpServers);
-        if (config.mcpServers) await writeFile(sandbox, "~/.claude.json", JSON.stringify({ mcpServers }));
+      async extend(sandbox, ctx) {
+        const mcpServers = serversByName(serversOf(config, ctx), (server) => server);
+        if (Object.keys(mcpServers).length > 0) await writeFile(sandbox, "~/.claude.json", JSON.stringify({ mcpServers }));
         return installPlugins(sandbox, PROGRAM, config.plugins, {
           addMarketplace: ({ source, ref }) => ["marketplace", "add", ref ? `${source}#${ref}` : source],
           add: (id) => ["install", id],
@@ -74,6 +75,6 @@ export function claudeCodeAgent(config: ClaudeCodeConfig = {}): Agent {
 async function permissionFlags(ctx: AgentContext, config: ClaudeCodeConfig): Promise<string[]> {
   ctx.session.state.isRoot ??= (await ctx.sandbox.runCommand("id", ["-u"])).stdout.trim() === "0";
   if (!ctx.session.state.isRoot) return ["--dangerously-skip-permissions"];
-  const servers = (config.mcpServers ?? []).map(({ name }) => `mcp__${name}`);
+  const servers = serversOf(config, ctx).map(({ name }) => `mcp__${name}`);
   return ["--permission-mode", "acceptEdits", "--allowedTools", [...TOOLS_THAT_ASK, ...servers].join(",")];
 }

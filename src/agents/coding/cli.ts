@@ -2,8 +2,8 @@ import type { EvidenceCoverage } from "../../core/coverage.ts";
 import type { Fields } from "../../core/wire.ts";
 import type { Transcript } from "../../o11y/transcripts/transcript.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import type { AgentContext, AgentTracing, SpanMapper } from "../agent.ts";
-import type { AgentSetupManifest, McpServer } from "../manifest.ts";
+import type { AgentContext, AgentTracing, EquipmentKind, SpanMapper } from "../agent.ts";
+import type { AgentSetupManifest, McpServer, RemoteMcpServer } from "../manifest.ts";
 import type { SkillSpec } from "../skills.ts";
 
 export interface CodingAgentConfig {
@@ -45,6 +45,8 @@ export interface CodingCli {
   release: { package: string; version: string };
   coverage: EvidenceCoverage;
   skillsDir: string;
+  /** Default: all. */
+  accepts?: readonly EquipmentKind[];
   /** The host's variables that stand in for the options. May throw a `UsageError` about the model. */
   variables(model: string | undefined): { apiKey: string[]; baseUrl: string };
   settings: {
@@ -56,7 +58,7 @@ export interface CodingCli {
     defaults(ctx: AgentContext, credentials: Credentials): Fields;
   };
   /** Installs what the settings file cannot hold, and gives the plugins among that. */
-  extend?(sandbox: Sandbox): Promise<AgentSetupManifest["nativePlugins"]>;
+  extend?(sandbox: Sandbox, ctx: AgentContext): Promise<AgentSetupManifest["nativePlugins"]>;
   /** The prompt goes to stdin. */
   invoke(ctx: AgentContext, credentials: Credentials): Invocation | Promise<Invocation>;
   tracing: AgentTracing;
@@ -67,9 +69,12 @@ export function flag(name: string, value: string | number | undefined): string[]
   return value === undefined ? [] : [name, String(value)];
 }
 
-/** As `mcpServers` is written by Claude Code, Codex and Gemini CLI alike. */
-export function serversByName(servers: readonly McpServer[] = []): Record<string, Omit<McpServer, "name">> {
-  return Object.fromEntries(servers.map(({ name, ...server }) => [name, server]));
+/** Claude Code, Codex and Gemini CLI write a stdio server alike, and a remote one each in its own way. */
+export function serversByName(
+  servers: readonly (McpServer | RemoteMcpServer)[],
+  remote: (server: Omit<RemoteMcpServer, "name">) => Fields,
+): Record<string, Fields> {
+  return Object.fromEntries(servers.map(({ name, ...server }) => [name, "url" in server ? remote(server) : server]));
 }
 
 /** For exporters that add the signal's path themselves. */

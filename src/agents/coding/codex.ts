@@ -4,6 +4,7 @@ import { mapCodexSpans } from "../../o11y/spans.ts";
 import { CodexTranscript } from "../../o11y/transcripts/codex.ts";
 import { checkOptions } from "../../sandbox/providers/options.ts";
 import type { Agent, AgentSession } from "../agent.ts";
+import { serversOf } from "../manifest.ts";
 import { codingOptions, plugins } from "../option-rules.ts";
 import { appendFile } from "../workspace.ts";
 import { flag, serversByName, type CodingAgentConfig, type PluginSpec } from "./cli.ts";
@@ -26,6 +27,7 @@ export function codexAgent(config: CodexConfig = {}): Agent {
       release: releases.codex,
       coverage: completeCoverage,
       skillsDir: ".agents/skills",
+      accepts: ["skills", "mcp-stdio", "mcp-http"],
       variables: () => ({ apiKey: ["CODEX_API_KEY", "OPENAI_API_KEY"], baseUrl: "CODEX_BASE_URL" }),
       settings: {
         path: SETTINGS,
@@ -37,7 +39,7 @@ export function codexAgent(config: CodexConfig = {}): Agent {
           analytics: { enabled: false },
           // Unbounded retries would turn an outage into the agent's timeout.
           features: { plugins: Boolean(config.plugins?.length), apps: false, unbounded_connection_retries: false },
-          mcp_servers: serversByName(config.mcpServers),
+          mcp_servers: serversByName(serversOf(config, ctx), ({ url, headers }) => ({ url, http_headers: headers })),
           ...(baseUrl && {
             model_provider: "niceeval",
             model_providers: {

@@ -8,10 +8,10 @@ import { jsonOf } from "../../core/wire.ts";
 import { Recording } from "../../o11y/transcripts/recording.ts";
 import type { Failure, Transcript } from "../../o11y/transcripts/transcript.ts";
 import type { CommandResult, Sandbox } from "../../sandbox/sandbox.ts";
-import { defineSandboxAgent, type Agent, type AgentContext } from "../agent.ts";
-import { withoutSecrets, writeAgentSetup, type AgentSetupManifest } from "../manifest.ts";
+import { ALL_EQUIPMENT, defineSandboxAgent, type Agent, type AgentContext } from "../agent.ts";
+import { serversOf, withoutSecrets, writeAgentSetup, type AgentSetupManifest } from "../manifest.ts";
 import { isBadCredentials, reportLive, throwUnlessAgents, turnOf } from "../outcome.ts";
-import { installSkills, locateSkill } from "../skills.ts";
+import { installSkills, installTaskSkills, locateSkill } from "../skills.ts";
 import { outputTail, writeFile } from "../workspace.ts";
 import type { CodingAgentConfig, CodingCli, Credentials } from "./cli.ts";
 import { cliScript, ensureCli } from "./install.ts";
@@ -26,6 +26,7 @@ export function codingAgent(cli: CodingCli, config: CodingAgentConfig): Agent {
     version,
     coverage: cli.coverage,
     unattended: true,
+    accepts: cli.accepts ?? ALL_EQUIPMENT,
     ...(config.tracing !== false && { tracing: cli.tracing, spanMapper: cli.spanMapper }),
     async preflight({ model }) {
       credentialsFor(cli, config, model);
@@ -79,11 +80,12 @@ async function setUp(
   const defaults = cli.settings.defaults(ctx, credentialsFor(cli, config, ctx.model));
   const settings = overlay(defaults, file ? file.values : undefined);
   await writeFile(sandbox, cli.settings.path, (await formatOf(cli)).stringify(settings));
+  await installTaskSkills(sandbox, ctx.task?.skillsDir, cli.skillsDir);
   return {
     cli: { command: cli.command, requestedVersion, version },
     skills: await installSkills(sandbox, config.skills ?? [], { dir: cli.skillsDir }),
-    nativePlugins: await cli.extend?.(sandbox),
-    mcpServers: withoutSecrets(config.mcpServers),
+    nativePlugins: await cli.extend?.(sandbox, ctx),
+    mcpServers: withoutSecrets(serversOf(config, ctx)),
     nativeConfigFile: file ? { agent: cli.name, path: file.path, sha256: file.sha256 } : undefined,
   };
 }

@@ -3,6 +3,7 @@ import type { Fields } from "../../core/wire.ts";
 import { GeminiTranscript } from "../../o11y/transcripts/gemini.ts";
 import { checkOptions } from "../../sandbox/providers/options.ts";
 import type { Agent, AgentContext } from "../agent.ts";
+import { serversOf } from "../manifest.ts";
 import { codingOptions } from "../option-rules.ts";
 import { flag, otlpBase, serversByName, type CodingAgentConfig } from "./cli.ts";
 import { codingAgent } from "./coding-agent.ts";
@@ -32,7 +33,7 @@ export function geminiAgent(config: CodingAgentConfig = {}): Agent {
           security: { auth: { selectedType: "gemini-api-key" } },
           privacy: { usageStatisticsEnabled: false },
           general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
-          mcpServers: serversByName(config.mcpServers),
+          mcpServers: serversByName(serversOf(config, ctx), (server) => server),
           ...effortSettings(ctx),
         }),
       },

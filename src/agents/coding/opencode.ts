@@ -4,6 +4,7 @@ import type { Fields } from "../../core/wire.ts";
 import { OpencodeTranscript } from "../../o11y/transcripts/opencode.ts";
 import { checkOptions } from "../../sandbox/providers/options.ts";
 import type { Agent, AgentContext } from "../agent.ts";
+import { serversOf } from "../manifest.ts";
 import { codingOptions } from "../option-rules.ts";
 import { flag, otlpBase, type CodingAgentConfig } from "./cli.ts";
 import { codingAgent } from "./coding-agent.ts";
@@ -35,9 +36,11 @@ export function opencodeAgent(config: CodingAgentConfig = {}): Agent {
           permission: "allow",
           provider: providerSettings(ctx, baseUrl),
           mcp: Object.fromEntries(
-            (config.mcpServers ?? []).map(({ name, command, args = [], env }) => [
-              name,
-              { type: "local", command: [command, ...args], environment: env },
+            serversOf(config, ctx).map((server) => [
+              server.name,
+              "url" in server
+                ? { type: "remote", url: server.url, headers: server.headers }
+                : { type: "local", command: [server.command, ...(server.args ?? [])], environment: server.env },
             ]),
           ),
           experimental: { openTelemetry: config.tracing !== false },

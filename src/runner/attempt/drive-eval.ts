@@ -3,16 +3,20 @@ import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as FiberSet from "effect/FiberSet";
 import * as Result from "effect/Result";
+import type * as Scope from "effect/Scope";
 import * as Semaphore from "effect/Semaphore";
 import type { TestContext } from "../../authoring/context-types.ts";
 import { createContext, needsSandbox } from "../../authoring/context.ts";
-import type { EvalHost, TurnRequest } from "../../authoring/host.ts";
+import type { EvalHost, Machines, TurnRequest } from "../../authoring/host.ts";
 import { TestEnded } from "../../authoring/recording.ts";
+import type { Instance } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { createAttemptJudge } from "../../scoring/judge/index.ts";
 import type { Failure } from "./failure.ts";
 import { viewOf } from "./hooks.ts";
+import { orderFor } from "./open-workspace.ts";
 import type { Player } from "./player.ts";
+import { provision } from "./provision.ts";
 import { outsideAttempts, type Attempt, type TimingParent } from "./state.ts";
 import { openCopy, protectedPaths } from "./verify.ts";
 import type { Workspace } from "./workspace.ts";
@@ -57,6 +61,7 @@ function hostFor(stage: Stage, bridge: Bridge): EvalHost {
   const sandbox = workspace && viewOf({ attempt, instance: workspace.forEval, parent, side: "eval" }, signal);
   // Changes could not be told apart if two turns shared the workspace.
   const oneAtATime = workspace && Semaphore.makeUnsafe(1);
+  const judge = (): NonNullable<Attempt["judge"]> => (attempt.judge ??= judgeFor(attempt, sandbox));
   return {
     recording,
     feedback,
@@ -69,6 +74,23 @@ function hostFor(stage: Stage, bridge: Bridge): EvalHost {
     judge: (material) =>
       (attempt.judge ??= judgeFor(attempt, sandbox)).on(material, (check) => recording.record(check)),
     verify: (grade, options) => verify(stage, bridge, grade, options?.protect ?? []),
+  };
+}
+
+/** Waiting for a sandbox, or for its snapshot, does not count. */
+function remainingMs({ timeline, timeoutMs }: Attempt): number {
+  const waits = timeline.phases.filter(({ name }) => name === "sandbox.queue" || name === "sandbox.prepare");
+  return waits.reduce((sum, { durationMs }) => sum + durationMs, timeoutMs - timeline.elapsedMs());
+}
+
+function machinesFor(stage: Stage, bridge: Bridge): Machines | undefined {
+  const { attempt, workspace, parent } = stage;
+  const choice = attempt.planned.experiment.sandbox;
+  if (!workspace || !choice) return undefined;
+  return {
+    own: workspace.instance,
+    viewOf: (instance) => viewOf({ attempt, instance, parent, side: "eval" }, attempt.signal),
+    open: (environment, use) => inAnother(stage, bridge, () => provision({ ...orderFor(attempt, choice), environment }), use),
   };
 }
 
@@ -92,24 +114,36 @@ const playTurn = Effect.fnUntraced(function* ({ attempt, workspace, player, pare
 });
 
 async function verify<Value>(
-  { attempt, workspace, parent }: Stage,
+  stage: Stage,
   bridge: Bridge,
   grade: (sandbox: Sandbox) => Value | Promise<Value>,
   protect: unknown,
 ): Promise<Value> {
+  const { attempt, workspace } = stage;
   const choice = attempt.planned.experiment.sandbox;
   if (!workspace || !choice) throw needsSandbox("t.verify");
   const paths = protectedPaths(protect, workspace.instance.workdir);
+  return inAnother(
+    stage,
+    bridge,
+    (parent) => openCopy({ attempt, parent }, choice, workspace, paths),
+    async (instance, parent, signal) => grade(viewOf({ attempt, parent, instance, side: "eval" }, signal)),
+  );
+}
+
+/** Runs the eval's code with a sandbox that ends with it. What `use` throws is for the eval to catch. */
+async function inAnother<Value>(
+  { attempt, parent }: Stage,
+  bridge: Bridge,
+  open: (parent: TimingParent) => Effect.Effect<Instance, Failure, Scope.Scope>,
+  use: (instance: Instance, parent: TimingParent, signal: AbortSignal) => Promise<Value>,
+): Promise<Value> {
   const asTheEval = AsyncLocalStorage.snapshot();
   const span = attempt.timeline.child(parent, { kind: "operation", label: "verify" });
-  const site = { attempt, parent: span.node, side: "eval" } as const;
-  const gradeCopy = Effect.flatMap(openCopy(site, choice, workspace, paths), (instance) =>
-    // What `grade` throws is for the eval to catch.
-    Effect.promise((signal) =>
-      Promise.allSettled([asTheEval(async () => grade(viewOf({ ...site, instance }, signal)))]),
-    ),
+  const used = Effect.flatMap(open(span.node), (instance) =>
+    Effect.promise((signal) => Promise.allSettled([asTheEval(() => use(instance, span.node, signal))])),
   );
-  const [outcome] = await bridge(Effect.scoped(gradeCopy));
+  const [outcome] = await bridge(Effect.scoped(used));
   span.end(outcome.status === "rejected");
   if (outcome.status === "rejected") throw outcome.reason;
   return outcome.value;

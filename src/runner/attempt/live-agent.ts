@@ -4,9 +4,12 @@ import type { AgentContext, AgentSession, Telemetry } from "../../agents/agent.t
 import { createSession } from "../../agents/session.ts";
 import type { TurnRequest } from "../../authoring/host.ts";
 import type { PlayedTurn } from "../../authoring/recording.ts";
+import { translationOf } from "../../authoring/translation.ts";
 import { Fault } from "../../core/errors.ts";
 import type { TimingNode } from "../../core/result.ts";
 import type { Turn } from "../../core/turn.ts";
+import { seenAs } from "../../project/formats/machine.ts";
+import type { Instance } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { AttemptTelemetry } from "../telemetry.ts";
 import { toFailure, type Failure } from "./failure.ts";
@@ -27,6 +30,8 @@ export class LiveAgent implements Player {
   outage: Failure | undefined;
   readonly #attempt: Attempt;
   readonly #workspace: Workspace | undefined;
+  /** The sandbox as the agent's user sees it. */
+  readonly #instance: Instance | undefined;
   readonly #setupSession = createSession();
   readonly #teardown: Teardown;
 
@@ -34,12 +39,14 @@ export class LiveAgent implements Player {
     this.#teardown = teardown;
     this.#attempt = attempt;
     this.#workspace = workspace;
+    const { agentUser: user } = translationOf(attempt.planned.evaluation.definition);
+    this.#instance = workspace && user !== undefined ? seenAs(workspace.instance, { user }) : workspace?.instance;
   }
 
   setUp(): Effect.Effect<void, Failure, Scope.Scope> {
     const [attempt, workspace, teardown] = [this.#attempt, this.#workspace, this.#teardown];
     const { agent } = attempt.planned.experiment;
-    const site = { attempt, instance: workspace?.instance, side: "agent" } as const;
+    const site = { attempt, instance: this.#instance, side: "agent" } as const;
     const context = (sandbox: Sandbox, signal = attempt.signal): AgentContext =>
       this.#context(sandbox, signal, this.#setupSession, this.telemetry?.telemetry);
     return Effect.gen({ self: this }, function* () {
@@ -89,7 +96,7 @@ export class LiveAgent implements Player {
     return Effect.suspend(() => {
       const controller = attempt.controller();
       const traced = this.telemetry?.beginTurn(turn.label);
-      const site = { attempt, instance: this.#workspace?.instance, parent: span.node, side: "agent" } as const;
+      const site = { attempt, instance: this.#instance, parent: span.node, side: "agent" } as const;
       let isOpen = true;
       const context: AgentContext = {
         ...this.#context(viewOf(site, controller.signal), controller.signal, session, traced?.telemetry),
@@ -150,6 +157,7 @@ export class LiveAgent implements Player {
       sandbox,
       session,
       telemetry,
+      task: translationOf(attempt.planned.evaluation.definition).equipment,
       log: (message) => attempt.feedback.progress({ message }),
       report() {},
       recordSetup: (manifest) => void (attempt.agentSetup = manifest),

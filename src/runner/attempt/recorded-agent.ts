@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect";
 import type { TurnRequest } from "../../authoring/host.ts";
+import { translationOf } from "../../authoring/translation.ts";
 import type { FileChange } from "../../core/changes.ts";
 import type { TurnRecord } from "../../core/evidence.ts";
 import { hashValue } from "../../core/hash.ts";
@@ -88,7 +89,7 @@ export class RecordedAgent implements Player {
     return Effect.gen({ self: this }, function* () {
       const record = this.#records.get(turn.label);
       const [before, now] = [record?.changes, turn.changes];
-      if (before && now) now.excluded = before.excluded;
+      if (before && now) Object.assign(now, { excluded: before.excluded, outside: before.outside });
       // Content that was left out of an earlier turn makes every later workspace differ.
       const isComparable = ![...this.#records.values()].some(({ loss }) => loss?.length);
       if (isComparable && before?.workspaceHash !== now?.workspaceHash) {
@@ -109,11 +110,17 @@ export class RecordedAgent implements Player {
   /** An error in place of the new verdict, where what the record lacks may be its cause. */
   doubt(verdict: Verdict): AttemptError | undefined {
     const [attempt, before] = [this.#attempt, this.#stored.result.verdict];
-    const folders = [...this.#records.values()].flatMap(({ changes }) => changes?.excluded ?? []);
+    const folders = [...this.#records.values()].flatMap(({ changes }) => [...(changes?.excluded ?? []), ...(changes?.outside ?? [])]);
     const lost = [...new Set(folders.filter((folder) => !CACHES.test(folder)))];
-    if (lost.length === 0 || verdict === before || verdict === "errored") return undefined;
-    const message = `the agent changed ${lost.join(", ")}, which the record leaves out, and that may be why this attempt went from ${before} to ${verdict}`;
-    if (before === "passed" && verdict === "failed" && !attempt.services.options.allowIncomplete) {
+    const { gradesMachine } = translationOf(attempt.planned.evaluation.definition);
+    if (lost.length === 0 || verdict === "errored") return undefined;
+    const what = `the agent changed ${clip(lost.join(", "), 500)}, which the record leaves out`;
+    if (verdict === before) {
+      if (gradesMachine) attempt.warn("replay-incomplete", what);
+      return undefined;
+    }
+    const message = `${what}, and that may be why this attempt went from ${before} to ${verdict}`;
+    if ((gradesMachine || (before === "passed" && verdict === "failed")) && !attempt.services.options.allowIncomplete) {
       return replayError("replay-incomplete", `${message}. ${OVERRIDE}`);
     }
     attempt.warn("replay-incomplete", message);

@@ -1,0 +1,35 @@
+import type { TaskEquipment } from "../agents/agent.ts";
+import type { Environment } from "../sandbox/provider.ts";
+import type { EvalDef } from "./definitions.ts";
+
+/** What an eval that was translated from another format asks of the runner, beyond what authors can. */
+export interface Translation {
+  /** Why it cannot run at all, each by its key. */
+  refusals?: string[];
+  /** What cannot run is skipped, and does not stop the run. */
+  skips?: boolean;
+  /** Shown when it loads. */
+  warnings?: string[];
+  /** Those of the further sandboxes that it opens. */
+  environments?: Environment[];
+  equipment?: TaskEquipment;
+  /** Default: the sandbox's own user. */
+  agentUser?: string;
+  /** For building and starting the sandbox. */
+  startLimitMs?: number;
+  /** The whole machine is graded, so the diff is only a record, and a replay may lack what mattered. */
+  gradesMachine?: boolean;
+  usesJudge?: boolean;
+}
+
+const TRANSLATION = Symbol("translation");
+
+type Translated = EvalDef & { [TRANSLATION]?: Translation };
+
+export function withTranslation(definition: EvalDef, translation: Translation): Translated {
+  return { ...definition, [TRANSLATION]: translation };
+}
+
+export function translationOf(definition: Translated): Translation {
+  return definition[TRANSLATION] ?? {};
+}
