@@ -39,7 +39,9 @@ export interface AgentSetupManifest {
 export function withoutSecrets(servers: readonly (McpServer | RemoteMcpServer)[]): AgentSetupManifest["mcpServers"] {
   if (servers.length === 0) return undefined;
   return servers.map(({ name, ...server }) =>
-    "url" in server ? { name, type: server.type, url: server.url } : { name, command: server.command, args: server.args },
+    "url" in server
+      ? { name, type: server.type, url: server.url }
+      : { name, command: server.command, args: server.args },
   );
 }
 

@@ -4,7 +4,7 @@ import type { ValueAssertion } from "../scoring/matchers.ts";
 import { valueCheck } from "../scoring/value-check.ts";
 import type { SandboxHandle, SessionHandle, TestContext } from "./context-types.ts";
 import { ConversationView, sessionHandle, startConversation, type Conversation } from "./conversation.ts";
-import { hostedBy, type EvalHost } from "./host.ts";
+import type { EvalHost } from "./host.ts";
 import { inGroup, TestEnded, type Recording } from "./recording.ts";
 import { FileReference, sandboxHandle } from "./sandbox-handle.ts";
 import { scopedAssertions } from "./scoped-assertions.ts";
@@ -18,12 +18,20 @@ class ContextView extends ConversationView {
     this.#host = host;
   }
 
+  static hostOf(t: TestContext): EvalHost {
+    if (#host in t) return t.#host;
+    throw new TypeError("a loaded task's test needs the very `t` that niceeval gave, and not a copy of it");
+  }
+
   get sandbox(): SandboxHandle {
     const { sandbox, recording } = this.#host;
     if (!sandbox) throw needsSandbox("t.sandbox");
     return (this.#sandbox ??= sandboxHandle(sandbox, recording));
   }
 }
+
+/** For evals that are translated from other formats. */
+export const hostOf = (t: TestContext): EvalHost => ContextView.hostOf(t);
 
 export function createContext(host: EvalHost): TestContext {
   const { recording, feedback, signal, model, reasoningEffort, flags } = host;

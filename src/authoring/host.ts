@@ -2,6 +2,7 @@ import type { AgentSession } from "../agents/agent.ts";
 import type { Feedback } from "../core/feedback.ts";
 import type { Environment, Instance } from "../sandbox/provider.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Evaluation } from "../scoring/assertion.ts";
 import type { Judge } from "../scoring/judge/index.ts";
 import type { Question } from "../scoring/judge/questions.ts";
 import type { TestContext } from "./context-types.ts";
@@ -24,4 +25,17 @@ export interface EvalHost extends Pick<TestContext, "signal" | "model" | "reason
   sandbox: Sandbox | undefined;
   play(request: TurnRequest): Promise<void>;
   judge(material: () => { task: string; output: string }): Judge;
+  ask(question: Question): Promise<Evaluation>;
+  /** What is left of the attempt's timeout. */
+  remainingMs(): number;
+  /** Undefined for a direct agent. */
+  machines(): Machines | undefined;
+}
+
+/** Sandboxes as their provider offers them, which evals translated from other formats need. */
+export interface Machines {
+  own: Instance;
+  viewOf(instance: Instance): Sandbox;
+  /** Calls `use` with another sandbox of the same provider, which ends with it. */
+  open<Value>(environment: Environment, use: (instance: Instance) => Promise<Value>): Promise<Value>;
 }

@@ -17,6 +17,6 @@ export function withOrigin(definition: EvalDef, origin: Origin): WithOrigin {
   return { ...definition, [ORIGIN]: origin };
 }
 
-export function originOf(definition: WithOrigin): Origin | undefined {
+export function originOf(definition: Partial<WithOrigin>): Origin | undefined {
   return definition[ORIGIN];
 }

@@ -53,7 +53,7 @@ export function turnHandle(turn: PlayedTurn, host: EvalHost): TurnHandle {
   return handle;
 }
 
-function turnFailure(turn: PlayedTurn): Fault {
+export function turnFailure(turn: PlayedTurn): Fault {
   const cause = turn.events.findLast((event) => event.type === "error");
   const message = `turn ${turn.label} failed${cause ? `: ${clip(cause.message, 2000)}` : ""}`;
   return new Fault(message, { code: "turn-failed", blame: "agent" });

@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import type { Config, EvalDef, ExperimentDef } from "../authoring/definitions.ts";
+import { originOf } from "../authoring/origin.ts";
 import { userStack } from "../core/location.ts";
 import { codeOf, messageOf, shortageBehind, UsageError } from "../core/errors.ts";
 import { compareText, isRecord } from "../core/json.ts";
@@ -112,7 +113,10 @@ function membersOf(exported: unknown, file: string): [key: string | undefined, d
     return [[undefined, exported]];
   }
   const members = Object.entries(exported).sort(([a], [b]) => compareText(a, b));
-  const [badKey] = members.find(([key]) => /^\.{0,2}$|[/\\\p{Cc}]/u.test(key)) ?? [];
+  // The ids of rows and fixtures are not the author's to choose, so they may have several segments.
+  const segmentsOf = ([key, member]: [string, unknown]): string[] =>
+    isRecord(member) && originOf(member) ? key.split("/") : [key];
+  const [badKey] = members.find((entry) => segmentsOf(entry).some((part) => /^\.{0,2}$|[/\\\p{Cc}]/u.test(part))) ?? [];
   if (badKey === undefined) return members;
   const remedy = 'A key must not be empty, "." or "..", nor hold a slash, a backslash or a control character.';
   throw new UsageError(`${file}: ${literal(badKey)} cannot be part of an eval's id`, remedy);

@@ -61,7 +61,9 @@ async function obstaclesOf(experiment: Experiment, { definition }: LoadedEval): 
 async function sandboxObstacles({ sandbox, file }: Experiment, wanted: Environment[]): Promise<Obstacle[]> {
   if (wanted.length === 0) return [];
   if (!sandbox)
-    return [{ reason: "needs a sandbox, and the agent is a direct one", remedy: "Define the agent with defineSandboxAgent." }];
+    return [
+      { reason: "needs a sandbox, and the agent is a direct one", remedy: "Define the agent with defineSandboxAgent." },
+    ];
   const { provider } = sandbox;
   const keys = new Set((await Promise.all(wanted.map(async (each) => provider.unsupported(each)))).flat());
   if (keys.size === 0) return [];
@@ -73,7 +75,8 @@ async function sandboxObstacles({ sandbox, file }: Experiment, wanted: Environme
 function agentObstacles({ name, accepts = [] }: Agent, equipment: TaskEquipment | undefined): Obstacle[] {
   const needs = new Map<EquipmentKind, string>();
   if (equipment?.skillsDir !== undefined) needs.set("skills", "skills_dir");
-  for (const server of equipment?.mcpServers ?? []) needs.set(`mcp-${"url" in server ? server.type : "stdio"}`, "mcp_servers");
+  for (const server of equipment?.mcpServers ?? [])
+    needs.set(`mcp-${"url" in server ? server.type : "stdio"}`, "mcp_servers");
   const remedy = "An adapter of your own can take these from `ctx.task`, and list them in `accepts`.";
   return [...needs]
     .filter(([kind]) => !accepts.includes(kind))

@@ -32,8 +32,9 @@ export function claudeCodeAgent(config: ClaudeCodeConfig = {}): Agent {
       variables: () => ({ apiKey: ["ANTHROPIC_API_KEY"], baseUrl: "ANTHROPIC_BASE_URL" }),
       settings: { path: "~/.claude/settings.json", format: "json", reserved: ["model", "env"], defaults: () => ({}) },
       async extend(sandbox, ctx) {
-        const mcpServers = serversByName(serversOf(config, ctx), (server) => server);
-        if (Object.keys(mcpServers).length > 0) await writeFile(sandbox, "~/.claude.json", JSON.stringify({ mcpServers }));
+        const mcpServers = serversByName(serversOf(config, ctx));
+        if (Object.keys(mcpServers).length > 0)
+          await writeFile(sandbox, "~/.claude.json", JSON.stringify({ mcpServers }));
         return installPlugins(sandbox, PROGRAM, config.plugins, {
           addMarketplace: ({ source, ref }) => ["marketplace", "add", ref ? `${source}#${ref}` : source],
           add: (id) => ["install", id],

@@ -72,7 +72,7 @@ export function flag(name: string, value: string | number | undefined): string[]
 /** Claude Code, Codex and Gemini CLI write a stdio server alike, and a remote one each in its own way. */
 export function serversByName(
   servers: readonly (McpServer | RemoteMcpServer)[],
-  remote: (server: Omit<RemoteMcpServer, "name">) => Fields,
+  remote: (server: Omit<RemoteMcpServer, "name">) => Fields = (server) => server,
 ): Record<string, Fields> {
   return Object.fromEntries(servers.map(({ name, ...server }) => [name, "url" in server ? remote(server) : server]));
 }

@@ -33,7 +33,7 @@ export function geminiAgent(config: CodingAgentConfig = {}): Agent {
           security: { auth: { selectedType: "gemini-api-key" } },
           privacy: { usageStatisticsEnabled: false },
           general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
-          mcpServers: serversByName(serversOf(config, ctx), (server) => server),
+          mcpServers: serversByName(serversOf(config, ctx)),
           ...effortSettings(ctx),
         }),
       },

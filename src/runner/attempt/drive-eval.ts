@@ -71,8 +71,10 @@ function hostFor(stage: Stage, bridge: Bridge): EvalHost {
     sandbox,
     reasoningEffort: definition.reasoningEffort,
     play: (request) => bridge(oneAtATime ? oneAtATime.withPermit(playTurn(stage, request)) : playTurn(stage, request)),
-    judge: (material) =>
-      (attempt.judge ??= judgeFor(attempt, sandbox)).on(material, (check) => recording.record(check)),
+    judge: (material) => judge().on(material, (check) => recording.record(check)),
+    ask: (question) => judge().ask(question),
+    remainingMs: () => remainingMs(attempt),
+    machines: () => machinesFor(stage, bridge),
     verify: (grade, options) => verify(stage, bridge, grade, options?.protect ?? []),
   };
 }
@@ -90,7 +92,8 @@ function machinesFor(stage: Stage, bridge: Bridge): Machines | undefined {
   return {
     own: workspace.instance,
     viewOf: (instance) => viewOf({ attempt, instance, parent, side: "eval" }, attempt.signal),
-    open: (environment, use) => inAnother(stage, bridge, () => provision({ ...orderFor(attempt, choice), environment }), use),
+    open: (environment, use) =>
+      inAnother(stage, bridge, () => provision({ ...orderFor(attempt, choice), environment }), use),
   };
 }
 

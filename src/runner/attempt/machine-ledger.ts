@@ -12,7 +12,16 @@ const MARK = "/dev/.niceeval-turn";
 
 /** The harness's own files, and what agents keep for themselves. */
 const NOT_THE_TASKS = [
-  ...["/proc", "/sys", "/dev", "/solution", "/logs/verifier", "/tmp/.niceeval-*", "*/.config/opencode", "*/.local/*/opencode"],
+  ...[
+    "/proc",
+    "/sys",
+    "/dev",
+    "/solution",
+    "/logs/verifier",
+    "/tmp/.niceeval-*",
+    "*/.config/opencode",
+    "*/.local/*/opencode",
+  ],
   ...[".niceeval", ".claude*", ".codex", ".gemini", ".cache", ".npm", "__pycache__"].map((name) => `*/${name}`),
 ];
 
@@ -48,7 +57,8 @@ export function machineLedger(ledger: Ledger, instance: Instance, attempt: Attem
     },
     async endTurn(): Promise<TurnChanges> {
       const changes = await unlessLost(() => ledger.endTurn());
-      const found = instance.workdir === "/" ? "" : await administer(instance, "look for changes", FIND_CHANGED, instance.workdir);
+      const found =
+        instance.workdir === "/" ? "" : await administer(instance, "look for changes", FIND_CHANGED, instance.workdir);
       const outside = [
         ...found.split("\n").filter((path) => path !== "" && !BUSY_FOLDERS.test(path)),
         ...((await leftRunning()).length > 0 ? ["a running process"] : []),

@@ -34,7 +34,8 @@ export const openWorkspace = Effect.fnUntraced(function* (
     snapshot: isCached ? yield* attempt.phase("sandbox.prepare", () => snapshotOf(attempt, choice, layers)) : undefined,
     keepable: attempt.services.options.keep !== undefined,
     queueing: (wait) => attempt.phase("sandbox.queue", () => wait),
-    creating: (create) => attempt.timedPhase("sandbox.create", () => (startLimitMs ? attempt.within(startLimitMs, create) : create)),
+    creating: (create) =>
+      attempt.timedPhase("sandbox.create", () => (startLimitMs ? attempt.within(startLimitMs, create) : create)),
     release,
   });
   attempt.sandbox = { provider: provider.name, sandboxId: instance.id };
@@ -49,7 +50,9 @@ export const openWorkspace = Effect.fnUntraced(function* (
   if (spec.setupHooks.length > 0) {
     yield* attempt.timedPhase("sandbox.setup", (parent) => setUpSandbox({ ...site, parent }, spec, teardown));
   }
-  const ledger = yield* attempt.timedPhase("workspace.baseline", () => attempt.await(() => ledgerFor(attempt, instance)));
+  const ledger = yield* attempt.timedPhase("workspace.baseline", () =>
+    attempt.await(() => ledgerFor(attempt, instance)),
+  );
   return new Workspace(attempt, instance, ledger);
 });
 

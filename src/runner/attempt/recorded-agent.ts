@@ -110,7 +110,10 @@ export class RecordedAgent implements Player {
   /** An error in place of the new verdict, where what the record lacks may be its cause. */
   doubt(verdict: Verdict): AttemptError | undefined {
     const [attempt, before] = [this.#attempt, this.#stored.result.verdict];
-    const folders = [...this.#records.values()].flatMap(({ changes }) => [...(changes?.excluded ?? []), ...(changes?.outside ?? [])]);
+    const folders = [...this.#records.values()].flatMap(({ changes }) => [
+      ...(changes?.excluded ?? []),
+      ...(changes?.outside ?? []),
+    ]);
     const lost = [...new Set(folders.filter((folder) => !CACHES.test(folder)))];
     const { gradesMachine } = translationOf(attempt.planned.evaluation.definition);
     if (lost.length === 0 || verdict === "errored") return undefined;

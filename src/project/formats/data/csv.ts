@@ -17,7 +17,8 @@ interface Row {
 const DELIMITERS = [",", ";", "\t"];
 const FILLED_LINE = /^[ \t,;"]*[^\s,;"].*$/gm;
 const HEADER_FIRST = "The first row must name the columns: remove any title or note above it.";
-const QUOTE_CELLS = 'Put a cell in double quotes if it holds a separator or a line break, and write a quote in it as "".';
+const QUOTE_CELLS =
+  'Put a cell in double quotes if it holds a separator or a line break, and write a quote in it as "".';
 
 export function parseCsv(path: string, content: string): Table {
   const text = content.replaceAll("\r", "\n");

@@ -30,7 +30,11 @@ export function defineEvals<Row>(
       throw new UsageError(`${where()} repeats the id "${id}" of row ${other + 1}`, "Give each row its own id.");
     seen.set(id, index);
     const definition = define(row);
-    return [id, source && isRecord(definition) ? fromRow(definition, id, source, hashOfRest) : definition];
+    if (!isRecord(definition)) return [id, definition];
+    return [
+      id,
+      source ? fromRow(definition, id, source, hashOfRest) : withOrigin(definition, { parts: {}, replaces: [] }),
+    ];
   });
   return Object.fromEntries(members);
 }

@@ -104,7 +104,9 @@ function validate(schema: StandardSchema, value: unknown): Checked<unknown> | Pr
 function outcomeOf(checked: Checked<unknown>, above: Place = []): Outcome {
   if (!checked.issues) return { value: checked.value };
   const placeOf = ({ path = [] }: Issue): Place =>
-    path.map((step) => (typeof step === "object" ? step.key : step)).map((key) => (typeof key === "number" ? key : String(key)));
+    path
+      .map((step) => (typeof step === "object" ? step.key : step))
+      .map((key) => (typeof key === "number" ? key : String(key)));
   return { misfits: checked.issues.map((issue) => ({ place: [...above, ...placeOf(issue)], message: issue.message })) };
 }
 

@@ -1,0 +1,137 @@
+import { posix } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import { outputTail } from "../../../agents/workspace.ts";
+import type { TestContext } from "../../../authoring/context-types.ts";
+import { hostOf, needsSandbox } from "../../../authoring/context.ts";
+import type { EvalDef } from "../../../authoring/definitions.ts";
+import type { EvalHost } from "../../../authoring/host.ts";
+import { Fault } from "../../../core/errors.ts";
+import { clip } from "../../../core/text.ts";
+import { fieldsOf, itemsOf, parseJson, stringOf } from "../../../core/wire.ts";
+import type { FileEntry } from "../../../sandbox/provider.ts";
+import type { CommandResult, Sandbox } from "../../../sandbox/sandbox.ts";
+import { packTar } from "../../../sandbox/tar.ts";
+import { turnLimitMs } from "../folders.ts";
+import type { AgentEvalOptions } from "../loaders.ts";
+import { filesOf, MATCHERS, OWN_FOLDER, resultsOf, transcriptOf, vitestConfig, type Fixture } from "./files.ts";
+import { withJudge, type Case } from "./judging.ts";
+import { prepareProject, RUNNER_PATHS, takeRunner } from "./project.ts";
+
+/** For installing, and again for validating. */
+const OVERHEAD_MS = 1_800_000;
+const REPORT = `${OWN_FOLDER}/report.json`;
+
+/** A workspace file would override our config. No link or file may stand where our folders go. */
+const MAKE_WAY = `rm -rf -- "$@" vitest.workspace.* vitest.projects.* && for folder in node_modules node_modules/.bin; do
+  [ -d $folder ] || rm -f $folder; mkdir -p $folder; done && tar -xpof -`;
+
+/** An `.npmrc` of the agent's could make any script pass. */
+const NPM_RUN = ["run", "--script-shell=/bin/sh", "--if-present=false"];
+
+export function runOf(fixture: Fixture, options: AgentEvalOptions): Pick<EvalDef, "setup" | "test" | "timeoutMs"> {
+  const agentMs = (options.timeout ?? 600) * 1000;
+  return {
+    timeoutMs: agentMs + 2 * OVERHEAD_MS,
+    async setup(sandbox, ctx) {
+      await unpack(sandbox, "tar -xpof -", filesOf(fixture).visible);
+      await prepareProject(sandbox, options, ctx);
+    },
+    async test(t) {
+      const host = hostOf(t);
+      const [workspace, machines] = [host.sandbox, host.machines()];
+      if (!workspace || !machines) throw needsSandbox("a fixture");
+      const runner = await takeRunner(workspace, machines.own, fixture);
+      const task = (await options.editPrompt?.(fixture.prompt)) ?? fixture.prompt;
+      const turn = await t.send({ text: task, timeoutMs: turnLimitMs(host, agentMs, OVERHEAD_MS) });
+      turn.succeeded();
+      if (turn.status === "completed")
+        await validate(t, fixture, options, runner, { host, workspace, task, events: turn.events });
+    },
+  };
+}
+
+async function unpack(sandbox: Sandbox, script: string, entries: FileEntry[], args: string[] = []): Promise<void> {
+  const result = await sandbox.runCommand("sh", ["-c", script, "sh", ...args], { stdin: packTar(entries) });
+  if (result.exitCode !== 0)
+    throw new Fault(`cannot copy the fixture's files: ${outputTail(result)}`, {
+      code: "sandbox-io",
+      blame: "infrastructure",
+    });
+}
+
+function validate(
+  t: TestContext,
+  fixture: Fixture,
+  { scripts = [] }: AgentEvalOptions,
+  runner: FileEntry[],
+  facts: Case,
+): Promise<void> {
+  const { host, events } = facts;
+  const { evalFile } = fixture;
+  const written = {
+    [`${OWN_FOLDER}/results.json`]: resultsOf(events),
+    [`${OWN_FOLDER}/transcript.txt`]: transcriptOf(events),
+    ...(evalFile && { [`${OWN_FOLDER}/matchers.js`]: MATCHERS, "vitest.config.ts": vitestConfig(evalFile) }),
+  };
+  const files = [
+    ...filesOf(fixture).hidden,
+    ...Object.entries(written).map(([path, text]): FileEntry => ({
+      path,
+      kind: "file",
+      mode: 0o644,
+      bytes: Buffer.from(text),
+    })),
+  ];
+  const replaced = [OWN_FOLDER, ...files.map(({ path }) => path), ...(evalFile ? RUNNER_PATHS : [])];
+  return t.verify(async (sandbox) => {
+    await unpack(sandbox, MAKE_WAY, [...files, ...runner], replaced);
+    if (evalFile) await runVitest(sandbox, evalFile, facts);
+    for (const script of scripts)
+      recordCommand(host, `npm run ${script}`, await sandbox.runCommand("npm", [...NPM_RUN, script]));
+  });
+}
+
+async function runVitest(sandbox: Sandbox, evalFile: string, facts: Case): Promise<void> {
+  const { host } = facts;
+  const args = `node_modules/vitest/vitest.mjs run --config vitest.config.ts --reporter=default --reporter=json --outputFile.json=${REPORT}`;
+  const result = await withJudge(
+    sandbox,
+    facts,
+    sandbox.runCommand("node", args.split(" "), { env: { CI: "1", NO_COLOR: "1" } }),
+  );
+  const report = (await sandbox.fileExists(REPORT)) ? parseJson(await sandbox.readFile(REPORT)) : undefined;
+  const [file] = itemsOf(fieldsOf(report).testResults);
+  const tests = itemsOf(file?.assertionResults).filter(({ status }) => status === "passed" || status === "failed");
+  for (const { status, fullName, failureMessages } of tests) {
+    const messages = Array.isArray(failureMessages) ? failureMessages.join("\n") : "";
+    record(host, stringOf(fullName)?.trim() || evalFile, status === "passed" ? undefined : messages);
+  }
+  if (tests.some(({ status }) => status === "failed")) return;
+  // A file that does not load, or a hook that throws, most often meets a module that the agent left missing or broken.
+  const message = stringOf(file?.message) ?? "";
+  const isOwnFault = /^No test (suite )?found/.test(message) || message.includes(`${posix.sep}${evalFile}:`);
+  if (message && !isOwnFault) return record(host, `${evalFile} runs`, message);
+  if (tests.length > 0)
+    return result.exitCode === 0 ? undefined : recordCommand(host, "vitest reports no other error", result);
+  const isProjectBroken =
+    !report && (await sandbox.runCommand("node", ["-p", "require('./package.json')"])).exitCode !== 0;
+  const why = message || outputTail(result);
+  throw new Fault(`${evalFile} ran no test: ${clip(why, 2000)}`, {
+    code: "no-tests",
+    blame: isProjectBroken ? "agent" : "eval",
+  });
+}
+
+function recordCommand(host: EvalHost, name: string, { exitCode, stdout, stderr }: CommandResult): void {
+  const output = outputTail({ stdout: `${stdout}\n${stderr}`, stderr: "" });
+  record(host, name, exitCode === 0 ? undefined : `exit code ${exitCode}\n${output}`);
+}
+
+function record({ recording }: EvalHost, name: string, failure: string | undefined): void {
+  const received = failure && clip(stripVTControlCharacters(failure).replace(/\n\s+at .*node_modules.*/g, ""), 4000);
+  recording.record({
+    name,
+    severity: "gate",
+    evaluate: () => (failure === undefined ? { score: 1 } : { score: 0, received }),
+  });
+}

@@ -1,0 +1,67 @@
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { EvalDef } from "../../authoring/definitions.ts";
+import type { EvalHost } from "../../authoring/host.ts";
+import { withOrigin } from "../../authoring/origin.ts";
+import { withTranslation, type Translation } from "../../authoring/translation.ts";
+import { UsageError } from "../../core/errors.ts";
+import { hashValue } from "../../core/hash.ts";
+import { projectPath } from "../../core/location.ts";
+import { hashInput } from "../input-files.ts";
+import { Reads, watchReads } from "../reads.ts";
+
+export const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+
+/** Names are compared as they are spelt, also where the file system would not. */
+export const namesIn = (folder: string): string[] => (isFolder(folder) ? readdirSync(folder).sort() : []);
+
+export function requireFolder(path: string): void {
+  if (!isFolder(path))
+    throw new UsageError(`there is no folder ${projectPath(path)}`, "The path is relative to the project's root.");
+}
+
+class NoReads extends Reads {
+  override read(): void {}
+}
+
+/** What `load` reads is no input of the eval file as a whole. Each eval names its own share through `dependingOn`. */
+export function readingApart<Value>(load: () => Value): Value {
+  const reads = new NoReads();
+  return watchReads(() => reads, load);
+}
+
+/** Files and folders are hashed only for the evals that a run selects. `skips` tests base names. */
+export function dependingOn(definition: EvalDef, paths: string[], skips = (_name: string) => false): EvalDef {
+  const hashOf = (path: string): string => {
+    if (!isFolder(path)) return hashInput(path);
+    const entries = readdirSync(path, { withFileTypes: true }).filter(({ name }) => !skips(name));
+    const hashes = entries.map((entry) => [
+      entry.name,
+      (entry.isDirectory() ? hashOf : hashInput)(join(path, entry.name)),
+    ]);
+    return hashValue(Object.fromEntries(hashes));
+  };
+  return withOrigin(definition, {
+    replaces: [],
+    get parts() {
+      return Object.fromEntries(paths.map((path) => [projectPath(path), hashOf(path)]));
+    },
+  });
+}
+
+/** An eval that a run refuses, or skips, once it is selected. */
+export function unrunnable(translation: Translation & { refusals: string[] }, about: Partial<EvalDef> = {}): EvalDef {
+  const test: EvalDef["test"] = (t) => t.skip(translation.refusals.join("; "));
+  return withTranslation(dependingOn({ ...about, test }, []), translation);
+}
+
+/** The turn's time limit. Where a flag or an experiment has shortened the attempt, some time is still kept for grading. */
+export function turnLimitMs(host: EvalHost, ownMs: number | undefined, gradingMs: number): number {
+  const remainingMs = host.remainingMs();
+  const availableMs = Math.max(Math.round(remainingMs - Math.min(gradingMs, remainingMs / 4)), 1);
+  if (ownMs !== undefined && ownMs > availableMs) {
+    const message = `the agent may take ${ownMs / 1000} s, but the attempt's timeout leaves it ${Math.round(availableMs / 1000)} s. Remove timeoutMs from the experiment to give it all.`;
+    host.feedback.diagnostic({ code: "turn-shortened", level: "warning", message });
+  }
+  return Math.min(ownMs ?? Infinity, availableMs);
+}

@@ -1,0 +1,218 @@
+import { join, posix } from "node:path";
+import type { TaskEquipment } from "../../../agents/agent.ts";
+import { projectPath } from "../../../core/location.ts";
+import type { Environment } from "../../../sandbox/provider.ts";
+import { namesIn } from "../folders.ts";
+import { readText } from "../text-file.ts";
+import { COMPOSE_FILES, type Translator } from "./environment.ts";
+import type { Artifact, EnvironmentSettings, Healthcheck, Settings, StepSettings } from "./settings.ts";
+
+/** A task with its defaults filled in. Folders are absolute, and present only if they exist. */
+export interface Task {
+  environment: Environment;
+  equipment: TaskEquipment;
+  agentUser: string | undefined;
+  startLimitMs: number;
+  healthcheck: Healthcheck | undefined;
+  /** Copied into the workdir of a ready-made image. */
+  payload: string | undefined;
+  steps: Step[];
+  strategy: "mean" | "final";
+  /** All that the agent's work and its grade depend on, beyond the image. */
+  inputs: string[];
+}
+
+/** A task without `[[steps]]` is one step with no name. */
+export interface Step {
+  name: string | undefined;
+  prompt: string;
+  workdir: string | undefined;
+  solution: string | undefined;
+  healthcheck: Healthcheck | undefined;
+  agentLimitMs: number | undefined;
+  artifacts: Artifact[];
+  collect: { command: string; timeoutMs: number; user: string | undefined }[];
+  verifier: Verifier;
+  minReward: StepSettings["min_reward"];
+}
+
+export interface Verifier {
+  /** Laid over one another in `/tests`. */
+  tests: string[];
+  timeoutMs: number;
+  user: string | undefined;
+  env: Record<string, string>;
+  /** Present in separate mode. */
+  separate?: { environment: Environment; healthcheck: Healthcheck | undefined };
+}
+
+const CANARY_LINES = /^(?:[ \t]*(?:<!--(?=.*canary).*-->|#.*canary.*)[ \t]*(?:\n|$)(?:[ \t]*\n)*)+/i;
+
+const inMs = (seconds: number): number => Math.max(Math.round(seconds * 1000), 1);
+const userOf = (user: string | number | undefined): string | undefined => user?.toString();
+const holding = (folder: string, name: string): string | undefined =>
+  namesIn(folder).includes(name) ? folder : undefined;
+
+interface Source {
+  folder: string;
+  settings: Settings;
+  translator: Translator;
+  environment: Environment;
+}
+
+export async function translateTask(folder: string, settings: Settings, translator: Translator): Promise<Task> {
+  const context = join(folder, "environment");
+  const { table, source, composeFile } = await withCompose(context, settings.environment ?? {}, translator);
+  if (!source) translator.refuse("environment", "there is neither a docker_image nor an environment/Dockerfile");
+  if (holding(folder, "trajectory.json")) translator.refuse("trajectory.json", "an earlier history is not supported");
+  const environment = translator.environment("environment", table, source ?? {});
+  const declared = settings.steps?.length ? settings.steps : [undefined];
+  refuseStepNames(settings.steps ?? [], translator);
+  const steps: Step[] = [];
+  for (const step of declared) steps.push(await translateStep({ folder, settings, translator, environment }, step));
+  const names = namesIn(context);
+  const payload = names.length > 0 && !composeFile && !names.includes("Dockerfile") ? context : undefined;
+  const users = new Set(declared.map((step) => userOf(step?.agent?.user ?? settings.agent?.user)));
+  if (users.size > 1) translator.refuse("steps.agent.user", "changing the agent's user between steps is not supported");
+  const ownFiles = ["task.toml", "instruction.md", "tests"].map((name) => join(folder, name));
+  const stepFiles = steps.flatMap(({ name }) =>
+    name === undefined ? [] : ["instruction.md", "tests", "workdir"].map((each) => join(folder, "steps", name, each)),
+  );
+  return {
+    environment: { ...environment, network: sharedNetwork(settings, declared, steps, translator) },
+    equipment: translator.equipment(table),
+    agentUser: [...users][0],
+    startLimitMs: inMs(table.build_timeout_sec ?? 600),
+    healthcheck: table.healthcheck,
+    payload,
+    steps,
+    strategy: settings.multi_step_reward_strategy ?? "mean",
+    inputs: [...ownFiles, ...stepFiles, ...(payload ? [payload] : [])],
+  };
+}
+
+async function withCompose(
+  context: string,
+  written: EnvironmentSettings,
+  translator: Translator,
+): Promise<{ table: EnvironmentSettings; source?: Environment; composeFile?: string }> {
+  const names = namesIn(context);
+  const composeFile = COMPOSE_FILES.find((name) => names.includes(name));
+  const added = composeFile ? await translator.compose(context, composeFile) : {};
+  const table = { ...written, workdir: written.workdir ?? added.workdir, env: { ...added.env, ...written.env } };
+  const image = added.docker_image ?? written.docker_image;
+  const dockerfile = names.includes("Dockerfile") ? { path: join(context, "Dockerfile"), context } : undefined;
+  return { table, composeFile, source: image ? { image } : dockerfile && { dockerfile } };
+}
+
+function refuseStepNames(steps: readonly StepSettings[], translator: Translator): void {
+  const seen = new Set<string>();
+  for (const { name } of steps) {
+    if (/^\.{0,2}$|[/\\]/.test(name)) translator.refuse("steps.name", `"${name}" is not the name of a folder`);
+    if (seen.has(name.toLowerCase())) translator.refuse("steps.name", `"${name}" is used twice`);
+    seen.add(name.toLowerCase());
+  }
+}
+
+/** A container keeps the network that it starts with, so all who work in it must want the same. */
+function sharedNetwork(
+  settings: Settings,
+  declared: readonly (StepSettings | undefined)[],
+  steps: Step[],
+  translator: Translator,
+): Environment["network"] {
+  const base = translator.isOffline("environment", settings.environment) ?? false;
+  const wishes = declared.flatMap((step, index) =>
+    (steps[index]?.verifier.separate ? (["agent"] as const) : (["agent", "verifier"] as const)).map((key) => ({
+      key,
+      isOffline: translator.isOffline(key, step?.[key]) ?? translator.isOffline(key, settings[key]) ?? base,
+    })),
+  );
+  if (wishes.every(({ isOffline }) => isOffline)) return "none";
+  if (wishes.some(({ isOffline }) => isOffline)) {
+    const key = wishes.find(({ isOffline }) => isOffline !== base)?.key;
+    translator.refuse(`${key}.network_mode`, "changing the network of a running container is not supported");
+  }
+  return undefined;
+}
+
+async function translateStep(source: Source, step: StepSettings | undefined): Promise<Step> {
+  const { folder: root, settings, translator } = source;
+  const folder = step ? join(root, "steps", step.name) : root;
+  const instruction = projectPath(join(folder, "instruction.md"));
+  const text = holding(folder, "instruction.md")
+    ? readText(instruction)
+    : translator.refuse(instruction, "it is missing");
+  const agentLimit = step?.agent?.timeout_sec ?? settings.agent?.timeout_sec;
+  const collect = [...(settings.verifier?.collect ?? []), ...(step?.verifier?.collect ?? [])];
+  const artifacts = [...(settings.artifacts ?? []), ...(step?.artifacts ?? [])].map((each) =>
+    typeof each === "string" ? { source: each } : each,
+  );
+  for (const artifact of artifacts) refuseArtifact(artifact, translator);
+  for (const { service = "main" } of collect)
+    if (service !== "main") translator.refuse("verifier.collect.service", "Compose side services are not supported");
+  return {
+    name: step?.name,
+    prompt: text?.replace(CANARY_LINES, "") ?? "",
+    workdir: step && holding(folder, "workdir") && join(folder, "workdir"),
+    solution: holding(join(folder, "solution"), "solve.sh") ?? (step && holding(join(root, "solution"), "solve.sh")),
+    healthcheck: step?.healthcheck,
+    agentLimitMs: agentLimit === undefined ? undefined : inMs(agentLimit),
+    artifacts,
+    collect: collect.map(({ command, timeout_sec = 60, user }) => ({
+      command,
+      timeoutMs: inMs(timeout_sec),
+      user: userOf(user),
+    })),
+    verifier: await translateVerifier(source, folder, step),
+    minReward: step?.min_reward,
+  };
+}
+
+function refuseArtifact({ source, destination = "", service = "main" }: Artifact, translator: Translator): void {
+  if (service !== "main") translator.refuse("artifacts.service", "Compose side services are not supported");
+  if (`${source}/${destination}`.split("/").includes("..")) translator.refuse("artifacts", 'a path may not hold ".."');
+  if (posix.isAbsolute(destination) || destination === "manifest.json")
+    translator.refuse("artifacts.destination", "it must be relative, and not manifest.json");
+}
+
+async function translateVerifier(source: Source, folder: string, step: StepSettings | undefined): Promise<Verifier> {
+  const { folder: root, settings, translator } = source;
+  const [ours, all] = [step?.verifier, settings.verifier];
+  const folders = [...new Set([root, folder])].flatMap((each) => (holding(each, "tests") ? [join(each, "tests")] : []));
+  const verifier = {
+    tests: folders,
+    timeoutMs: inMs(ours?.timeout_sec ?? all?.timeout_sec ?? 600),
+    user: userOf(ours?.user ?? all?.user),
+    env: translator.variables("verifier.env", { ...all?.env, ...ours?.env }),
+  };
+  for (const table of [ours, all]) {
+    if (table?.environment_mode === "shared" && table.environment)
+      translator.refuse("verifier.environment_mode", '"shared" cannot go with [verifier.environment]');
+  }
+  const [mode] = [ours, all].flatMap((table) => table?.environment_mode ?? (table?.environment ? "separate" : []));
+  const own = ours?.environment ?? all?.environment;
+  const context = folders.findLast((each) => holding(each, "Dockerfile")) ?? folders.at(-1) ?? join(root, "tests");
+  const built = mode === "separate" ? await withCompose(context, own ?? {}, translator) : undefined;
+  if (!built?.source && !folders.some((each) => holding(each, "test.sh")))
+    translator.refuse(projectPath(join(folder, "tests/test.sh")), "it is missing");
+  if (!built) return verifier;
+
+  const { image, dockerfile } = source.environment;
+  const table = own
+    ? built.table
+    : { ...settings.environment, env: { ...settings.environment?.env, ...built.table.env } };
+  const environment = translator.environment("verifier.environment", table, built.source ?? { image, dockerfile });
+  const isOffline =
+    translator.isOffline("verifier", ours) ??
+    translator.isOffline("verifier", all) ??
+    translator.isOffline("verifier.environment", table);
+  return {
+    ...verifier,
+    tests: built.source?.dockerfile ? [] : folders,
+    separate: {
+      environment: { ...environment, network: isOffline ? "none" : undefined },
+      healthcheck: own?.healthcheck,
+    },
+  };
+}

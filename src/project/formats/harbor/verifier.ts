@@ -1,0 +1,157 @@
+import { posix } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import picomatch from "picomatch";
+import { outputTail } from "../../../agents/workspace.ts";
+import type { EvalHost, Machines } from "../../../authoring/host.ts";
+import { clip } from "../../../core/text.ts";
+import { walkHost } from "../../../sandbox/host-files.ts";
+import type { FileEntry, Instance } from "../../../sandbox/provider.ts";
+import { replaceInWorkspace } from "../../../sandbox/workspace.ts";
+import { KILL_TREE } from "../../../sandbox/shell.ts";
+import { packTar } from "../../../sandbox/tar.ts";
+import { administer, readPaths, seenAs } from "../machine.ts";
+import { awaitHealth, prepareContainer, taskFault } from "./prepare.ts";
+import { parseRewards, type Rewards } from "./rewards.ts";
+import type { Artifact } from "./settings.ts";
+import type { Step, Verifier } from "./task.ts";
+
+export interface Site {
+  host: EvalHost;
+  machines: Machines;
+  /** Stores files with the attempt. */
+  keep(files: { path: string; bytes: Uint8Array }[]): void;
+  /** The processes that the agent has left running. */
+  leftRunning(): Promise<string[]>;
+}
+
+export interface Verdict {
+  rewards: Rewards;
+  /** The end of the verifier's output. */
+  log: string;
+}
+
+const [LOGS, ARTIFACTS] = ["/logs/verifier", "/logs/artifacts"];
+const DECOY_WAIT_MS = 1200;
+
+/** Whatever stands at these paths goes, links too. Only the verifier's user may write there afterwards. */
+const CLEAR = `
+[ ! -L /logs ] || rm /logs
+rm -rf ${LOGS} $1; mkdir -p ${LOGS} && chown "$2" ${LOGS} && chown 0 /logs && chmod 755 /logs ${LOGS}`;
+
+/** Hides one step's tests and rewards from the next step's agent. */
+export async function forgetVerification(instance: Instance): Promise<void> {
+  await administer(instance, "remove the tests", `rm -rf /tests ${LOGS} && mkdir -p -m 777 ${LOGS}`);
+}
+
+export async function verifyStep(site: Site, step: Step): Promise<Verdict> {
+  const { machines, host } = site;
+  const { verifier } = step;
+  await runCollectHooks(site, step);
+  const artifacts = await gatherArtifacts(site, step.artifacts);
+  if (!verifier.separate) {
+    await layTests(machines, machines.own, verifier);
+    await stopTampering(site, verifier);
+    return runTests(site, machines.own, verifier);
+  }
+  const { environment, healthcheck } = verifier.separate;
+  return machines.open(environment, async (instance) => {
+    await prepareContainer(machines.viewOf(instance), environment, [verifier.user]);
+    await awaitHealth(machines.viewOf(instance), healthcheck, host.signal);
+    await deliver(instance, artifacts);
+    await layTests(machines, instance, verifier);
+    return runTests(site, instance, verifier);
+  });
+}
+
+async function runCollectHooks({ machines, host }: Site, { collect }: Step): Promise<void> {
+  for (const { command, timeoutMs, user } of collect) {
+    const result = await machines.viewOf(seenAs(machines.own, { user })).runShell(command, { timeoutMs });
+    const message = `\`${clip(command, 200)}\` exited with ${result.exitCode}: ${outputTail(result)}`;
+    if (result.exitCode !== 0) host.feedback.diagnostic({ code: "collect-failed", level: "warning", message });
+  }
+}
+
+async function gatherArtifacts(site: Site, declared: Artifact[]): Promise<FileEntry[]> {
+  const { own } = site.machines;
+  const gathered: FileEntry[][] = [];
+  for (const { source, destination, exclude = [] } of [{ source: ARTIFACTS, destination: "." }, ...declared]) {
+    const root = posix.resolve(own.workdir, source);
+    const isExcluded = picomatch(
+      exclude.flatMap((pattern) => [`**/${pattern}`, `**/${pattern}/**`].map((each) => posix.normalize(each))),
+      { dot: true },
+    );
+    const entries = (await readPaths(own, [root])).filter(({ path }) => !isExcluded(posix.relative(root, path)));
+    const stored = (path: string): string => posix.join("artifacts", destination ?? root, posix.relative(root, path));
+    site.keep(entries.flatMap(({ kind, path, bytes }) => (kind === "file" ? [{ path: stored(path), bytes }] : [])));
+    gathered.push(entries);
+  }
+  return gathered.flat();
+}
+
+/** Each file goes where it was. The verifier's own tests are not among what an artifact may replace. */
+async function deliver(instance: Instance, artifacts: FileEntry[]): Promise<void> {
+  const entries = artifacts
+    .filter(({ path }) => !/^\/tests(\/|$)/.test(path))
+    .map((entry) => ({ ...entry, path: entry.path.slice(1) }));
+  const files = entries.flatMap(({ kind, path }) => (kind === "folder" ? [] : [path]));
+  const fromRoot = seenAs(instance, { workdir: "/" });
+  await instance.write(artifacts.filter(({ kind, path }) => kind === "folder" && !path.startsWith("/tests/")));
+  if (files.length > 0) await replaceInWorkspace(fromRoot, packTar(entries), files);
+}
+
+function testEntries({ tests }: Verifier): FileEntry[] {
+  const entries = tests.flatMap((folder) => [...walkHost(folder, () => "take")]);
+  return [...new Map(entries.map((entry) => [entry.path, { ...entry, path: `/tests/${entry.path}` }])).values()];
+}
+
+async function layTests(machines: Machines, instance: Instance, verifier: Verifier): Promise<void> {
+  const asVerifier = seenAs(instance, { user: verifier.user });
+  const uid = (await machines.viewOf(asVerifier).runCommand("id", ["-u"])).stdout.trim();
+  // A separate verifier's image may hold its tests.
+  await administer(instance, "clear the verifier's folders", CLEAR, verifier.separate ? "" : "/tests", uid);
+  await asVerifier.write(testEntries(verifier));
+  await administer(instance, "make test.sh executable", "[ ! -f /tests/test.sh ] || chmod a+rx /tests/test.sh");
+}
+
+/**
+ * The agent's processes live on, since a server may be what is tested. So the tests and a decoy reward lie there for a
+ * while first, and if anything touches them those processes are ended.
+ */
+async function stopTampering({ machines, host, leftRunning }: Site, verifier: Verifier): Promise<void> {
+  if ((await leftRunning()).length === 0) return;
+  const { own } = machines;
+  const decoy: FileEntry = { path: `${LOGS}/reward.txt`, kind: "file", mode: 0o644, bytes: Buffer.from("0\n") };
+  await seenAs(own, { user: verifier.user }).write([decoy]);
+  await sleep(DECOY_WAIT_MS, undefined, { signal: host.signal });
+  const files = (entries: FileEntry[]): FileEntry[] => entries.filter(({ kind }) => kind !== "folder");
+  const laid = new Map(files([...testEntries(verifier), decoy]).map(({ path, bytes }) => [path, bytes]));
+  const found = files(await readPaths(own, ["/tests", LOGS]));
+  const isAsLaid = ({ path, bytes }: FileEntry): boolean =>
+    laid.has(path) && Buffer.compare(bytes, laid.get(path) ?? bytes) === 0;
+  if (found.length !== laid.size || !found.every(isAsLaid)) {
+    const message = `a process of the agent wrote to /tests or ${LOGS}, so its processes were ended before grading`;
+    host.feedback.diagnostic({ code: "verifier-tampering", level: "warning", message });
+    await administer(
+      own,
+      "end the agent's processes",
+      `${KILL_TREE}\nne_kill_tree "$@"; exit 0`,
+      ...(await leftRunning()),
+    );
+  }
+  await layTests(machines, own, verifier);
+}
+
+async function runTests(site: Site, instance: Instance, { user, env, timeoutMs }: Verifier): Promise<Verdict> {
+  const sandbox = site.machines.viewOf(seenAs(instance, { user }));
+  const { timedOut } = await sandbox.runShell(`/tests/test.sh >${LOGS}/test-stdout.txt 2>&1`, { env, timeoutMs });
+  const logs = (await readPaths(instance, [LOGS])).filter(({ kind }) => kind === "file");
+  site.keep(logs.map(({ path, bytes }) => ({ path: posix.relative("/logs", path), bytes })));
+  const textOf = (name: string): string | undefined => {
+    const file = logs.find(({ path }) => path === `${LOGS}/${name}`);
+    return file && new TextDecoder().decode(file.bytes);
+  };
+  const log = outputTail({ stdout: textOf("test-stdout.txt") ?? "", stderr: "" });
+  if (timedOut)
+    throw taskFault("verifier-timeout", `the verifier did not end within ${timeoutMs / 1000} s.\n${log}`.trim());
+  return { log, rewards: parseRewards({ json: textOf("reward.json"), text: textOf("reward.txt") }, log) };
+}
