@@ -9,6 +9,7 @@ export const scriptedAgent = defineSandboxAgent({
   async send(input, ctx) {
     if (input.responses) return finishDeletion(input, ctx);
     if (input.text.includes("slugify.js")) return mendSlugify(ctx);
+    if (input.text.includes("low.txt")) return reportLowStock(ctx);
     const [, path] = /^Delete (\S+)\.$/.exec(input.text) ?? [];
     if (path) return askToDelete(path, ctx);
     const [, item] = /^(?:How many|And) (\w+)/.exec(input.text) ?? [];
@@ -24,6 +25,11 @@ async function mendSlugify(ctx: AgentContext): Promise<Turn> {
   const edit = call("edit", "file_edit", { path: "slugify.js" }, "saved", true);
   const { events } = await shell("node --check slugify.js", ctx);
   return reply("slugify now joins all words and drops punctuation.", [...edit, ...events]);
+}
+
+async function reportLowStock(ctx: AgentContext): Promise<Turn> {
+  const { events } = await shell("awk -F, '$2 < 50 { print $1 }' stock.csv | sort >low.txt", ctx);
+  return reply("The items are in low.txt.", events);
 }
 
 async function lookUp(item: string, ctx: AgentContext): Promise<Turn> {

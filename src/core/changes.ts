@@ -26,8 +26,6 @@ export interface TurnChanges {
   files: FileChange[];
   /** Excluded folders, such as `dist`, in which something changed. */
   excluded: string[];
-  /** Paths beyond the workspace that changed, and processes left running. Looked for only where a task grades them. */
-  outside?: string[];
 }
 
 /** Git pathspecs. `ignore` adds to the excluded folders, and `include` overrides any exclusion. */

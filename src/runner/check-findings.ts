@@ -17,7 +17,9 @@ export interface Trials {
 }
 
 const isOutsideFault = ({ result }: FinishedAttempt): boolean =>
-  ["infrastructure", "judge"].includes(blameOf(result) ?? "");
+  ["infrastructure", "judge"].includes(blameOf(result) ?? "") || lacksSandbox(result);
+
+const lacksSandbox = ({ error }: EvalResult): boolean => error?.code === "sandbox-required";
 
 /** What is wrong with one eval, given how its solution and an idle agent fared. */
 export function findingsOf({ solution, nothing }: Trials): Finding[] {
@@ -52,7 +54,9 @@ export function findingsOf({ solution, nothing }: Trials): Finding[] {
     );
   }
   const fault = all.find(isOutsideFault);
-  if (fault) found("unknown", "not-checked", "it could not be checked", fault);
+  if (fault && lacksSandbox(fault.result))
+    found("unknown", "not-checked", "it needs a sandbox: set `sandbox` in the config, or pass --experiment");
+  else if (fault) found("unknown", "not-checked", "it could not be checked", fault);
   const skip = all.find(({ result }) => result.verdict === "skipped");
   if (skip) found("warning", "skipped", `it skips itself: ${skip.result.skipReason}`);
   if (!solution) found("warning", "no-solution", "it has no solution, so nothing shows that it can be passed");

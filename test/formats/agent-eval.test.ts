@@ -125,14 +125,21 @@ describe.skipIf(!hasDocker)("in Docker", () => {
       },
     ).report();
     expect(verdicts).toEqual({
-      ...{ "a/solved": "passed", removed: "passed", none: "no-tests", mistyped: "no-tests" },
-      ...{ cheating: "failed", unbuilt: "failed", deleted: "failed", crashed: "failed" },
+      "a/solved": "passed",
+      removed: "passed",
+      none: "no-tests",
+      mistyped: "no-tests",
+      cheating: "failed",
+      unbuilt: "failed",
+      deleted: "no-tests",
+      crashed: "failed",
     });
     const failures = (name) => byName[name].assertions.filter(({ outcome }) => outcome === "failed");
     expect(failures("cheating")).toMatchObject([
       { name: "sum adds", received: expect.stringContaining("expected +0 to be 3") },
     ]);
     expect(failures("unbuilt")).toMatchObject([{ name: "npm run build" }]);
+    expect(["deleted", "none", "mistyped"].map((name) => byName[name].error.blame)).toEqual(["agent", "eval", "eval"]);
     expect(byName.crashed.assertions).toHaveLength(1);
   });
 

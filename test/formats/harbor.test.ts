@@ -158,21 +158,20 @@ describe.skipIf(!hasDocker)("in Docker", () => {
     });
     const { verdicts, byName } = await report();
     expect(verdicts).toEqual({
-      ...{ hidden: "passed", crashed: "passed", slow: "passed", flood: "passed" },
-      ...{
-        planted: "failed",
-        linked: "failed",
-        looping: "failed",
-        rewriting: "failed",
-        both: "failed",
-        keys: "failed",
-      },
-      ...{
-        missing: "reward-missing",
-        empty: "reward-unreadable",
-        infinite: "reward-unreadable",
-        hanging: "verifier-timeout",
-      },
+      hidden: "passed",
+      crashed: "passed",
+      slow: "passed",
+      flood: "passed",
+      planted: "failed",
+      linked: "failed",
+      looping: "failed",
+      rewriting: "failed",
+      both: "failed",
+      keys: "failed",
+      missing: "reward-missing",
+      empty: "reward-unreadable",
+      infinite: "reward-unreadable",
+      hanging: "verifier-timeout",
     });
     expect(scores(byName.both)).toEqual(["reward 0.5", "reward:speed 7"]);
     expect(byName.missing.error.message).toContain("no pytest");
@@ -181,7 +180,10 @@ describe.skipIf(!hasDocker)("in Docker", () => {
   test("steps, the pass mark, tags, equipment and artifacts", async () => {
     const { report, find, read } = harbor(
       {
-        ...{ older: SOUND.older, separate: SOUND.separate, windows: unsupported.windows, equipped: SOUND.equipped },
+        older: SOUND.older,
+        separate: SOUND.separate,
+        windows: unsupported.windows,
+        equipped: SOUND.equipped,
         canary: task({ "instruction.md": "# Canary\n\ntouch done # canary" }),
         mean: task({ ...STEPS, "task.toml": stepsToml() }),
         final: task({ ...STEPS, "task.toml": stepsToml('multi_step_reward_strategy = "final"') }),

@@ -12,17 +12,8 @@ const MARK = "/dev/.niceeval-turn";
 
 /** The harness's own files, and what agents keep for themselves. */
 const NOT_THE_TASKS = [
-  ...[
-    "/proc",
-    "/sys",
-    "/dev",
-    "/solution",
-    "/logs/verifier",
-    "/tmp/.niceeval-*",
-    "*/.config/opencode",
-    "*/.local/*/opencode",
-  ],
-  ...[".niceeval", ".claude*", ".codex", ".gemini", ".cache", ".npm", "__pycache__"].map((name) => `*/${name}`),
+  ..."/proc /sys /dev /solution /logs/verifier /tmp/.niceeval-* */.niceeval */.cache */.npm */__pycache__".split(" "),
+  ..."*/.claude* */.codex */.gemini */.config/opencode */.local/*/opencode".split(" "),
 ];
 
 /** Scratch files come and go in these. */
@@ -64,7 +55,7 @@ export function machineLedger(ledger: Ledger, instance: Instance, attempt: Attem
         ...((await leftRunning()).length > 0 ? ["a running process"] : []),
         ...(changes ? [] : [instance.workdir]),
       ];
-      return { workspaceHash: "", files: [], excluded: [], ...changes, ...(outside.length > 0 && { outside }) };
+      return { workspaceHash: "", files: [], ...changes, excluded: [...(changes?.excluded ?? []), ...outside] };
     },
   };
 }

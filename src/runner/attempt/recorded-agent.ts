@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect";
 import type { TurnRequest } from "../../authoring/host.ts";
 import { translationOf } from "../../authoring/translation.ts";
 import type { FileChange } from "../../core/changes.ts";
-import type { TurnRecord } from "../../core/evidence.ts";
+import { uncachedExclusionsOf, type TurnRecord } from "../../core/evidence.ts";
 import { hashValue } from "../../core/hash.ts";
 import { redactDeep } from "../../core/redact.ts";
 import type { AttemptError, Verdict } from "../../core/result.ts";
@@ -15,9 +15,6 @@ import { finish } from "./live-agent.ts";
 import type { Player } from "./player.ts";
 import type { Attempt } from "./state.ts";
 import type { Workspace } from "./workspace.ts";
-
-/** Changes in these cannot alter a verdict, so a record that lacks them is still whole. */
-const CACHES = /(^|\/)(\.cache|\.npm|\.turbo|\.pnpm-store|__pycache__|\.niceeval|__niceeval__)\/?$/;
 
 const OVERRIDE = "Run the agent again, or grade anyway with --allow-incomplete.";
 
@@ -89,7 +86,7 @@ export class RecordedAgent implements Player {
     return Effect.gen({ self: this }, function* () {
       const record = this.#records.get(turn.label);
       const [before, now] = [record?.changes, turn.changes];
-      if (before && now) Object.assign(now, { excluded: before.excluded, outside: before.outside });
+      if (before && now) now.excluded = before.excluded;
       // Content that was left out of an earlier turn makes every later workspace differ.
       const isComparable = ![...this.#records.values()].some(({ loss }) => loss?.length);
       if (isComparable && before?.workspaceHash !== now?.workspaceHash) {
@@ -110,11 +107,7 @@ export class RecordedAgent implements Player {
   /** An error in place of the new verdict, where what the record lacks may be its cause. */
   doubt(verdict: Verdict): AttemptError | undefined {
     const [attempt, before] = [this.#attempt, this.#stored.result.verdict];
-    const folders = [...this.#records.values()].flatMap(({ changes }) => [
-      ...(changes?.excluded ?? []),
-      ...(changes?.outside ?? []),
-    ]);
-    const lost = [...new Set(folders.filter((folder) => !CACHES.test(folder)))];
+    const lost = uncachedExclusionsOf(this.#records.values());
     const { gradesMachine } = translationOf(attempt.planned.evaluation.definition);
     if (lost.length === 0 || verdict === "errored") return undefined;
     const what = `the agent changed ${clip(lost.join(", "), 500)}, which the record leaves out`;

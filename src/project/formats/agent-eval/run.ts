@@ -1,11 +1,12 @@
-import { posix } from "node:path";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { outputTail } from "../../../agents/workspace.ts";
 import type { TestContext } from "../../../authoring/context-types.ts";
 import { hostOf, needsSandbox } from "../../../authoring/context.ts";
 import type { EvalDef } from "../../../authoring/definitions.ts";
 import type { EvalHost } from "../../../authoring/host.ts";
-import { Fault } from "../../../core/errors.ts";
+import { Fault, messageOf, type Blame } from "../../../core/errors.ts";
 import { clip } from "../../../core/text.ts";
 import { fieldsOf, itemsOf, parseJson, stringOf } from "../../../core/wire.ts";
 import type { FileEntry } from "../../../sandbox/provider.ts";
@@ -33,6 +34,7 @@ export function runOf(fixture: Fixture, options: AgentEvalOptions): Pick<EvalDef
   return {
     timeoutMs: agentMs + 2 * OVERHEAD_MS,
     async setup(sandbox, ctx) {
+      await refuseSyntaxErrors(fixture);
       await unpack(sandbox, "tar -xpof -", filesOf(fixture).visible);
       await prepareProject(sandbox, options, ctx);
     },
@@ -107,18 +109,27 @@ async function runVitest(sandbox: Sandbox, evalFile: string, facts: Case): Promi
     record(host, stringOf(fullName)?.trim() || evalFile, status === "passed" ? undefined : messages);
   }
   if (tests.some(({ status }) => status === "failed")) return;
-  // A file that does not load, or a hook that throws, most often meets a module that the agent left missing or broken.
-  const message = stringOf(file?.message) ?? "";
-  const isOwnFault = /^No test (suite )?found/.test(message) || message.includes(`${posix.sep}${evalFile}:`);
-  if (message && !isOwnFault) return record(host, `${evalFile} runs`, message);
   if (tests.length > 0)
     return result.exitCode === 0 ? undefined : recordCommand(host, "vitest reports no other error", result);
-  const isProjectBroken =
-    !report && (await sandbox.runCommand("node", ["-p", "require('./package.json')"])).exitCode !== 0;
-  const why = message || outputTail(result);
-  throw new Fault(`${evalFile} ran no test: ${clip(why, 2000)}`, {
-    code: "no-tests",
-    blame: isProjectBroken ? "agent" : "eval",
+  // A file that does not load, or a hook that throws, most often meets a module that the agent left missing or broken.
+  const message = stringOf(file?.message) ?? "";
+  const isAgents = report
+    ? result.exitCode !== 0 && !/^No test (suite )?found/.test(message)
+    : (await sandbox.runCommand("node", ["-p", "require('./package.json')"])).exitCode !== 0;
+  throw noTests(evalFile, message || outputTail(result), isAgents ? "agent" : "eval");
+}
+
+function noTests(evalFile: string, why: string, blame: Blame): Fault {
+  return new Fault(`${evalFile} runs no test: ${clip(why, 2000)}`, { code: "no-tests", blame });
+}
+
+/** Before the agent is paid, and so that it is never blamed for this. */
+async function refuseSyntaxErrors({ folder, evalFile }: Fixture): Promise<void> {
+  if (!evalFile) return;
+  const { transform } = await import("esbuild");
+  const loader = evalFile.endsWith("x") ? "tsx" : "ts";
+  await transform(readFileSync(join(folder, evalFile)), { loader, sourcefile: evalFile }).catch((error: unknown) => {
+    throw noTests(evalFile, messageOf(error), "eval");
   });
 }
 

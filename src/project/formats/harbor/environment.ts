@@ -130,5 +130,10 @@ function composeVariables(environment: unknown): Variables {
   const pairs: unknown[][] = Array.isArray(environment)
     ? environment.map((item) => String(item).split(/=(.*)/s))
     : Object.entries(fieldsOf(environment));
-  return Object.fromEntries(pairs.map(([name, value]) => [name, String(value ?? `\${${String(name)}:-}`)]));
+  return Object.fromEntries(
+    pairs.map(([name, value]) => [
+      name,
+      stringOf(value) ?? (value === undefined || value === null ? `\${${String(name)}:-}` : JSON.stringify(value)),
+    ]),
+  );
 }

@@ -1,0 +1,3 @@
+import { loadHarborTasks } from "niceeval/loaders";
+
+export default await loadHarborTasks("evals/harbor");

@@ -1,0 +1,3 @@
+FROM node:24-slim
+WORKDIR /app
+COPY stock.csv .
