@@ -83,6 +83,7 @@ const Row = z.object({ id: z.string(), maxCost: z.coerce.number().optional() });
 test("a schema converts cells, and takes a column in any letter case", async () => {
   expect(await loadCsv(file("ID;Max Cost\n007;1e3"), Row)).toEqual([{ id: "007", maxCost: 1000 }]);
   expect(await loadCsv(file("question\nwhy\na; b\n"))).toEqual([{ question: "why" }, { question: "a; b" }]);
+  expect(await loadCsv(file("id, q\n1, a\n"))).toEqual([{ id: "1", q: "a" }]);
   for (const schema of [Row, z.array(Row)])
     expect(await loadJson(file('[{ "id": "a", "maxCost": "2" }]'), schema)).toEqual([{ id: "a", maxCost: 2 }]);
   expect(await loadYaml(file("id: a"), Row)).toEqual({ id: "a" });
@@ -100,6 +101,7 @@ test.each([
   [loadCsv, Buffer.from("id,q\n1,caf\xe9\n", "latin1"), ":2: this is not UTF-8"],
   [loadCsv, Buffer.from("id,q\n", "utf16le"), ":1: this is not UTF-8"],
   [loadCsv, "\n", ": it is empty"],
+  [loadJsonl, "", ": it is empty"],
   [loadJsonl, '{"id":"a"}\n\n{"id":\n', ":3: this is not JSON"],
   [loadJsonl, '{"id":"a"}\n\n{"id":2}\n', ":3: this does not fit the schema: id"],
   [loadJson, '[\n{"id":"a"},\n{"id":b}\n]', ":3: this is not JSON"],

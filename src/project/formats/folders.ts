@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { EvalDef } from "../../authoring/definitions.ts";
@@ -10,10 +11,17 @@ import { projectPath } from "../../core/location.ts";
 import { hashInput } from "../input-files.ts";
 import { Reads, watchReads } from "../reads.ts";
 
+/** While a loader runs, each folder is listed once. */
+const listings = new AsyncLocalStorage<Map<string, string[]>>();
+
 export const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 
 /** Names are compared as they are spelt, also where the file system would not. */
-export const namesIn = (folder: string): string[] => (isFolder(folder) ? readdirSync(folder).sort() : []);
+export function namesIn(folder: string): string[] {
+  const names = listings.getStore()?.get(folder) ?? (isFolder(folder) ? readdirSync(folder).sort() : []);
+  listings.getStore()?.set(folder, names);
+  return names;
+}
 
 export function requireFolder(path: string): void {
   if (!isFolder(path))
@@ -27,7 +35,7 @@ class NoReads extends Reads {
 /** What `load` reads is no input of the eval file as a whole. Each eval names its own share through `dependingOn`. */
 export function readingApart<Value>(load: () => Value): Value {
   const reads = new NoReads();
-  return watchReads(() => reads, load);
+  return listings.run(new Map(), () => watchReads(() => reads, load));
 }
 
 /** Files and folders are hashed only for the evals that a run selects. `skips` tests base names. */

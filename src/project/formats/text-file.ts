@@ -15,7 +15,8 @@ export function readText(path: string, limitMib = MAX_MIB): string {
   if (isUtf8(bytes) && !bytes.includes(0)) return new TextDecoder().decode(bytes).replaceAll("\r\n", "\n");
   const lines = bytes.toString("latin1").split("\n");
   const index = lines.findIndex((line) => line.includes("\0") || !isUtf8(Buffer.from(line, "latin1")));
-  throw flaw(path, index + 1, "this is not UTF-8 text", 'Save the file as UTF-8. In Excel, that is "CSV UTF-8".');
+  const cause = `this is not UTF-8 text${lines[index]?.includes("\0") ? ", as it holds a NUL byte" : ""}`;
+  throw flaw(path, index + 1, cause, 'Save the file as UTF-8. In Excel, that is "CSV UTF-8".');
 }
 
 function readBytes(path: string, limitMib: number): Buffer {

@@ -28,7 +28,7 @@ export async function parseJsonDocument(path: string, text: string): Promise<Doc
     const offsets: number[] = [];
     (await jsonc()).visit(text, { onError: (_code, offset) => void offsets.push(offset) }, { disallowComments: true });
     const remedy = "JSON has no comments or trailing commas. For one value on each line, use loadJsonl.";
-    throw flaw(path, lineAt(offsets[0] ?? 0), `this is not JSON: ${messageOf(error)}`, remedy);
+    throw flaw(path, lineAt(offsets[0] ?? 0), `this is not JSON: ${messageOf(error).replace(/\s+/g, " ")}`, remedy);
   }
 }
 

@@ -36,7 +36,7 @@ export async function loadCsv(path: string, schema?: StandardSchema): Promise<un
 /** Reads one JSON value from each line that is not blank. */
 export function loadJsonl<Row = unknown>(path: string, schema?: StandardSchema<Row>): Promise<Row[]>;
 export async function loadJsonl(path: string, schema?: StandardSchema): Promise<unknown> {
-  return load(path, parseJsonLines(path, readText(path)), schema);
+  return load(path, parseJsonLines(path, readData(path)), schema);
 }
 
 /** The schema describes each row of a list, or else the whole document. */
@@ -46,7 +46,7 @@ export function loadJson<Output, Data extends Output | Output[] | Rows<Output> =
   schema: StandardSchema<Output>,
 ): Promise<Data>;
 export async function loadJson(path: string, schema?: StandardSchema): Promise<unknown> {
-  return load(path, await parseJsonDocument(path, readText(path)), schema);
+  return load(path, await parseJsonDocument(path, readData(path)), schema);
 }
 
 /** The schema describes each row of a list, or else the whole document. */
@@ -56,13 +56,20 @@ export function loadYaml<Output, Data extends Output | Output[] | Rows<Output> =
   schema: StandardSchema<Output>,
 ): Promise<Data>;
 export async function loadYaml(path: string, schema?: StandardSchema): Promise<unknown> {
-  return load(path, await parseYamlDocument(path, readText(path, MAX_YAML_MIB)), schema);
+  return load(path, await parseYamlDocument(path, readData(path, MAX_YAML_MIB)), schema);
 }
 
 /** Reads a file's whole text, with `\n` for each CRLF. */
 export function loadText<Data = string>(path: string, schema?: StandardSchema<Data>): Promise<Data>;
 export async function loadText(path: string, schema?: StandardSchema): Promise<unknown> {
   return load(path, { value: readText(path), lineOf: async () => undefined }, schema);
+}
+
+/** A failed export leaves an empty file, which must not pass for a dataset with no rows. */
+function readData(path: string, limitMib?: number): string {
+  const text = readText(path, limitMib);
+  if (/\S/.test(text)) return text;
+  throw flaw(path, undefined, "it is empty");
 }
 
 async function load(path: string, document: Document, schema?: StandardSchema, remedy?: string): Promise<unknown> {

@@ -54,8 +54,7 @@ export function recordRewards(recording: Recording, rewards: Rewards, log: strin
     const threshold = marks.get(key);
     const explained = threshold !== undefined && {
       expected: `at least ${threshold}`,
-      received: String(score),
-      evidence: log || undefined,
+      received: `${score}\n${log}`.trim(),
     };
     recording.record({
       name: key === HEADLINE ? key : `${HEADLINE}:${key}`,
