@@ -14,3 +14,14 @@ function found(service, program, args) {
 export const hasDocker = found("Docker with the test images", "docker", ["image", "inspect", ...Object.values(images)]);
 
 export const hasBubblewrap = found("bubblewrap", "bwrap", "--ro-bind / / --unshare-pid --proc /proc true".split(" "));
+
+/** The Node that the cloud SDKs need. `.ci/with-services` provides it, and the cluster, unless NICEEVAL_TEST_CLOUD is off. */
+export const node24 = process.env.NICEEVAL_TEST_NODE24;
+
+const cluster = process.env.NICEEVAL_TEST_CLUSTER ?? "/none";
+
+export const hasCloud =
+  process.env.NICEEVAL_TEST_CLOUD !== "off" &&
+  hasDocker &&
+  found("Node 24", node24 ?? "/none", ["--version"]) &&
+  found("Kubernetes", `${cluster}/kubectl`, [`--kubeconfig=${cluster}/admin.kubeconfig`, "get", "--raw=/readyz"]);
