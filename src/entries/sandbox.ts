@@ -1,7 +1,23 @@
 export type { SandboxHandle } from "../authoring/context-types.ts";
 export { createCheckpoint, restoreCheckpoint } from "../sandbox/checkpoint.ts";
-export { defineSandbox, dockerSandbox, localSandbox } from "../sandbox/providers/factories.ts";
-export type { CustomSandboxSpec, DockerSandboxSpec, LocalSandboxSpec } from "../sandbox/providers/factories.ts";
+export {
+  defineSandbox,
+  deltaSandbox,
+  dockerSandbox,
+  e2bSandbox,
+  kubernetesSandbox,
+  localSandbox,
+  vercelSandbox,
+} from "../sandbox/providers/factories.ts";
+export type {
+  CustomSandboxSpec,
+  DeltaSandboxSpec,
+  DockerSandboxSpec,
+  E2BSandboxSpec,
+  KubernetesSandboxSpec,
+  LocalSandboxSpec,
+  VercelSandboxSpec,
+} from "../sandbox/providers/factories.ts";
 export type {
   CommandOptions,
   CommandResult,

@@ -6,6 +6,10 @@ import type { Access, ListedSandbox } from "./provider.ts";
 const LOADERS = new Map<string, () => Promise<Access>>([
   ["local", async () => (await import("./providers/local/access.ts")).localAccess],
   ["docker", async () => (await import("./providers/docker/access.ts")).dockerAccess()],
+  ["e2b", async () => (await import("./providers/e2b/service.ts")).connect()],
+  ["vercel", async () => (await import("./providers/vercel/service.ts")).connect()],
+  ["delta", async () => (await import("./providers/delta/service.ts")).deltaAccess()],
+  ["kubernetes", async () => (await import("./providers/kubernetes/access.ts")).kubernetesAccess()],
 ]);
 
 export const REACHABLE_PROVIDERS: readonly string[] = [...LOADERS.keys()];

@@ -4,6 +4,7 @@ import type { Feedback } from "../core/feedback.ts";
 import { registerSecretsIn } from "../core/redact.ts";
 import { clip } from "../core/text.ts";
 import { onAbort, orAbort } from "./abort.ts";
+import { unsupported } from "./faults.ts";
 import { CappedOutput } from "./output.ts";
 import type { Instance } from "./provider.ts";
 import type { CommandOptions, CommandResult } from "./sandbox.ts";
@@ -68,6 +69,14 @@ export async function runCommand(
     clearTimeout(timer);
     for (const unlink of links) unlink();
   }
+}
+
+/** `exec` for a sandbox with one user, who may or may not be root. */
+export function asOnlyUser(exec: Instance["exec"], isRoot: boolean): Instance["exec"] {
+  return async ({ user, ...request }) => {
+    if (user === undefined || (user === "root" && isRoot)) return exec(request);
+    throw unsupported(`this sandbox has one user, and cannot run a command as ${user}`);
+  };
 }
 
 /** `{ KEY: process.env.KEY }` is common, and an unset variable must not arrive as the text "undefined". */

@@ -1,4 +1,6 @@
-import { Fault } from "../core/errors.ts";
+import { Fault, messageOf } from "../core/errors.ts";
+import { clip } from "../core/text.ts";
+import { isPassingStatus } from "./retry.ts";
 
 export function sandboxLost(cause: string): Fault {
   return new Fault(`the sandbox is gone: ${cause}`, { code: "sandbox-lost", blame: "infrastructure" });
@@ -9,6 +11,20 @@ export function unsupported(message: string): Fault {
   return new Fault(message, { code: "sandbox-unsupported", blame: "eval" });
 }
 
-export function createFailed(message: string, options: { retryable?: boolean; cause?: unknown } = {}): Fault {
+export function createFailed(
+  message: string,
+  options: { retryable?: boolean; fatal?: boolean; cause?: unknown } = {},
+): Fault {
   return new Fault(message, { ...options, code: "sandbox-create-failed", blame: "infrastructure" });
+}
+
+/** By the service's HTTP status, if it gave one: a passing fault is tried again, and bad credentials end the experiment. */
+export function refusedCreate(
+  service: string,
+  cause: unknown,
+  status: number | undefined,
+  { retryable = isPassingStatus(status) }: { retryable?: boolean } = {},
+): Fault {
+  const message = `${service} could not make a sandbox: ${clip(messageOf(cause), 1000)}`;
+  return createFailed(message, { retryable, fatal: status === 401 || status === 403, cause });
 }

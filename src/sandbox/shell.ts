@@ -7,8 +7,32 @@ export function words(texts: readonly string[]): string {
   return texts.map(quote).join(" ");
 }
 
+/**
+ * Code that enters the folder and sets the variables, and the command to run after it.
+ * Values are exported by the shell where their names allow, which keeps them out of any list of processes.
+ */
+export function enterAndExport(
+  cwd: string,
+  env: Readonly<Record<string, string>>,
+  argv: readonly string[],
+): { setUp: string; command: readonly string[] } {
+  const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
+  if ([cwd, ...argv, ...variables].some((text) => text.includes("\0"))) {
+    throw new TypeError("a command's arguments and environment cannot hold a NUL character: pass it in `stdin`");
+  }
+  const odd = variables.filter((variable) => !/^[A-Za-z_]\w*=/.test(variable));
+  const exports = variables.filter((variable) => !odd.includes(variable)).map((text) => `export ${quote(text)}`);
+  const enter = `cd ${quote(cwd)} 2>/dev/null || { echo ${quote(`no such folder: ${cwd}`)} >&2; exit 126; }`;
+  return { setUp: [enter, ...exports].join("\n"), command: odd.length > 0 ? ["env", ...odd, ...argv] : argv };
+}
+
 /** Our scripts use the system's programs, not ones of the same name in a folder that the agent can write. */
 export const SYSTEM_PATH = "PATH=/usr/sbin:/usr/bin:/sbin:/bin:$PATH";
+
+/** Sets `ne_setsid`, and `ne_signals`: a shell makes its background jobs ignore two signals, which a command would inherit. */
+export const FIND_LAUNCHERS = `ne_setsid=$(command -v setsid) ne_signals=
+[ -n "$ne_setsid" ] && /usr/bin/env --default-signal --version 2>/dev/null >&2 &&
+  ne_signals="/usr/bin/env --default-signal=INT,QUIT"`;
 
 /** Every command has this variable, by which its children are found after they have left its session. */
 export const COMMAND_TAG = "NICEEVAL_COMMAND";

@@ -21,7 +21,9 @@ function emptyProject() {
   onTestFinished(() => void vi.unstubAllEnvs());
   const made = project({ "niceeval.config.ts": 'throw new Error("project code was loaded");' });
   const DOCKER_HOST = `unix://${TMPDIR}/no-engine.sock`;
-  return { ...made, runWithoutDocker: (args) => made.run(args, { XDG_CACHE_HOME, DOCKER_HOST }) };
+  // With the developer's HOME, `prune` would reach their cluster.
+  const run = (args, env) => made.run(args, { HOME: XDG_CACHE_HOME, ...env });
+  return { ...made, run, runWithoutDocker: (args) => run(args, { XDG_CACHE_HOME, DOCKER_HOST }) };
 }
 
 async function keepFailure(dir, spec) {
@@ -155,7 +157,9 @@ test("prune removes snapshots only when asked", async () => {
   const { runWithoutDocker } = emptyProject();
   const { instance, provider } = await open(plain());
   await instance.snapshot("installed");
-  expect((await runWithoutDocker("sandbox prune")).stdout).toMatch(/skipped docker: cannot reach.*\nNothing to remove/);
+  expect((await runWithoutDocker("sandbox prune")).stdout).toMatch(
+    /skipped docker: cannot reach.*\nNothing to remove/s,
+  );
   expect((await runWithoutDocker("sandbox prune --snapshots")).stdout).toContain("removed local snapshot installed");
   expect(await provider.snapshots.has("installed")).toBe(false);
 });

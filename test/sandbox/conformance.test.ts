@@ -52,10 +52,8 @@ describe.concurrent("conformance", () => {
     });
   }
 
-  test("a provider that loses exit codes and has no root fails just those checks", async () => {
-    const outcomes = await outcomesOf(
-      custom(plain(), (result) => ({ ...result, exitCode: result.exitCode === 3 ? 0 : result.exitCode })),
-    );
-    expect(namesWith(outcomes, "failed")).toEqual(["exit codes and both streams", "users"]);
+  test("a provider that has no root, and mistakes every exit code, fails just the check of users", async () => {
+    const outcomes = await outcomesOf(custom(plain(), (result) => ({ ...result, exitCode: 1 })));
+    expect(namesWith(outcomes, "failed")).toEqual(["users"]);
   });
 });

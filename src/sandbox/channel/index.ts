@@ -5,7 +5,7 @@ import { onAbort, orAbort } from "../abort.ts";
 import { sandboxLost } from "../faults.ts";
 import { CappedOutput } from "../output.ts";
 import type { ExecRequest } from "../provider.ts";
-import { quote, words } from "../shell.ts";
+import { enterAndExport, quote, words } from "../shell.ts";
 import { decodeFrames, splitAt } from "./framing.ts";
 import { type Markers, payloadAsCode, requestLine, serverScript, type ServerSettings } from "./server.ts";
 
@@ -115,17 +115,9 @@ export class Channel {
     }
   }
 
-  /** Values are exported by the shell where their names allow, which keeps them out of any list of processes. */
   #codeFor({ argv, cwd = this.#settings.workdir, env }: ExecRequest): string {
-    const variables = Object.entries({ ...this.#settings.env, ...env }).map(([name, value]) => `${name}=${value}`);
-    if ([cwd, ...argv, ...variables].some((text) => text.includes("\0"))) {
-      throw new TypeError("a command's arguments and environment cannot hold a NUL character: pass it in `stdin`");
-    }
-    const odd = variables.filter((variable) => !/^[A-Za-z_]\w*=/.test(variable));
-    const exports = variables.filter((variable) => !odd.includes(variable)).map((text) => `export ${quote(text)}`);
-    const command = odd.length > 0 ? ["env", ...odd, ...argv] : argv;
-    const enter = `cd ${quote(cwd)} 2>/dev/null || { echo ${quote(`no such folder: ${cwd}`)} >&2; exit 126; }`;
-    return [enter, ...exports, `ne_exec ${words(command)}`].join("\n");
+    const { setUp, command } = enterAndExport(cwd, { ...this.#settings.env, ...env }, argv);
+    return `${setUp}\nne_exec ${words(command)}`;
   }
 
   /** Nothing follows a payload until it has been taken, as `head` may read past the bytes that it was asked for. */

@@ -1,4 +1,4 @@
-import { COMMAND_TAG, FIND_TAGGED, KILL_TREE, quote, SYSTEM_PATH } from "../shell.ts";
+import { COMMAND_TAG, FIND_LAUNCHERS, FIND_TAGGED, KILL_TREE, quote, SYSTEM_PATH } from "../shell.ts";
 
 /**
  * The command at the far end of a channel. The server itself arrives over stdin, so that an agent's `pkill -f` finds
@@ -158,11 +158,8 @@ ne_path=$PATH ne_fast=$ne_spool ne_npm_prefix=
 ${SYSTEM_PATH}
 [ -n "$ne_contained" ] && [ -w /dev ] && ne_fast=/dev/.niceeval
 [ -n "$npm_config_prefix$NPM_CONFIG_PREFIX" ] || ne_npm_prefix=.npm-global
-ne_setsid=$(command -v setsid)
-ne_launch=$ne_setsid ne_signals=
-# A shell makes its background jobs ignore these signals, and a command would inherit that.
-[ -n "$ne_setsid" ] && /usr/bin/env --default-signal --version 2>/dev/null >&2 &&
-  ne_signals="/usr/bin/env --default-signal=INT,QUIT"
+${FIND_LAUNCHERS}
+ne_launch=$ne_setsid
 [ -z "$ne_user" ] || ne_set_up_user "$ne_user"
 mkdir -p -m 700 "$ne_fast" && mkfifo "$ne_fast/$ne_tag" || exit 1
 exec 3>&1 4<>"$ne_fast/$ne_tag" 5<&0 >/dev/null
@@ -192,4 +189,12 @@ export function serverScript(settings: ServerSettings, markers: Markers): string
   };
   const assignments = Object.entries(variables).map(([name, value]) => `ne_${name}=${quote(value)}`);
   return [...assignments, KILL_TREE, FRAMES, USERS, COMMANDS, MAIN].join("\n");
+}
+
+/** A script that runs its arguments as the server would, outside any channel. An empty user is the script's own. */
+export function asUser(user: string, workdir: string): string {
+  return `${USERS}
+ne_user=${quote(user)} ne_workdir=${quote(workdir)} ne_path=$PATH ne_npm_prefix=.npm-global
+[ -z "$ne_user" ] || ne_set_up_user "$ne_user"
+ne_become "$ne_user"; cd "$ne_workdir" && ne_exec "$@"`;
 }

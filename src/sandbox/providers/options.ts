@@ -17,6 +17,14 @@ export const positive: Rule = {
   expected: "a number above 0",
   accepts: (value) => typeof value === "number" && value > 0 && Number.isFinite(value),
 };
+export const whole: Rule = {
+  expected: "a whole number, 0 or more",
+  accepts: (value) => Number.isSafeInteger(value) && Number(value) >= 0,
+};
+export const texts: Rule = {
+  expected: "an array of non-empty strings",
+  accepts: (value) => Array.isArray(value) && value.every(text.accepts),
+};
 export const callable: Rule = { expected: "a function", accepts: (value) => typeof value === "function" };
 export const variables: Rule = {
   expected: "an object of strings",

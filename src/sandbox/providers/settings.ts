@@ -4,6 +4,9 @@ import type { Environment } from "../provider.ts";
 
 type Env = Readonly<Record<string, string | undefined>>;
 
+/** Who works where in a container, unless its eval says. */
+export const DEFAULT_PLACE = { user: "1000:1000", workdir: "/home/sandbox/workspace" };
+
 /** The variables of every command: the spec's, then the eval's. */
 export function sandboxEnv(own: Env | undefined, environment: Environment | undefined): Record<string, string> {
   const env = definedValues({ ...own, ...environment?.env });
@@ -16,13 +19,26 @@ export function envIdentity(own: Env | undefined, environment: Environment | und
   return redactDeep(sandboxEnv(own, environment));
 }
 
-/** The keys that an environment sets, other than those that a provider honours. Asking for no GPU asks for nothing. */
+/** The keys that an environment sets, other than those that a provider honours. No GPU, or the default network, asks for nothing. */
 export function keysBeyond(environment: Environment, honoured: (keyof Environment)[]): string[] {
-  const asked = Object.entries(environment).filter(([, value]) => value !== undefined && value !== 0);
+  const asked = Object.entries(environment).filter(
+    ([key, value]) => value !== undefined && value !== 0 && !(key === "network" && value === "default"),
+  );
   return asked.map(([key]) => key).filter((key) => !honoured.some((known) => known === key));
 }
 
 /** How long a sandbox lives if nobody ends it. */
 export function lifetimeSeconds(timeoutMs: number): number {
   return Math.min(Math.ceil(Math.max((2 * timeoutMs) / 1000, 20 * 60)), 2 ** 31 - 1);
+}
+
+/** An eval cannot win back a network that its experiment took away. */
+export function networkOf(own: Environment["network"], environment: Environment | undefined): Environment["network"] {
+  return own === "none" ? own : (environment?.network ?? own);
+}
+
+export function withoutUnset(values: Record<string, string | number | undefined>): Record<string, string | number> {
+  return Object.fromEntries(
+    Object.entries(values).flatMap(([key, value]) => (value === undefined ? [] : [[key, value]])),
+  );
 }

@@ -24,6 +24,66 @@ export interface DockerSandboxOptions {
   env?: Record<string, string | undefined>;
 }
 
+export interface E2BSandboxOptions {
+  /** It decides the image, the processors and the memory. Default: `base`. */
+  template?: string;
+  /** The Node that the template must have. */
+  runtime?: SandboxRuntime;
+  network?: "none" | "default";
+  /** Variables for every command. */
+  env?: Record<string, string | undefined>;
+}
+
+export interface VercelSandboxOptions {
+  /** Default: Vercel's own, which has Node 24. */
+  image?: string;
+  /** Starts from this snapshot in place of an image. */
+  snapshotId?: string;
+  /** The Node that the image or snapshot must have. */
+  runtime?: SandboxRuntime;
+  /** Each processor comes with 2048 MB, so the larger of the two demands decides. */
+  cpus?: number;
+  memoryMb?: number;
+  network?: "none" | "default";
+  /** Variables for every command. */
+  env?: Record<string, string | undefined>;
+}
+
+export interface DeltaSandboxOptions {
+  /** One of `delta-cli sandbox images`. */
+  image?: string;
+  cpus?: number;
+  memoryMb?: number;
+  gpus?: number;
+  gpuMemoryMb?: number;
+  /** Needs the 1.1 line of delta-cli. */
+  gpuType?: string;
+  /** One of `delta-cli sandbox providers`. */
+  backend?: string;
+  /** Variables for every command. */
+  env?: Record<string, string | undefined>;
+}
+
+export interface KubernetesSandboxOptions {
+  /** It needs a POSIX shell with coreutils or busybox. Default: `node:24-slim`. */
+  image?: string;
+  /** Default: that of the current context. */
+  namespace?: string;
+  /** Each of these three is both requested and the limit. */
+  cpus?: number;
+  memoryMb?: number;
+  gpus?: number;
+  imagePullPolicy?: "Always" | "IfNotPresent" | "Never";
+  /** The names of secrets in the namespace. */
+  imagePullSecrets?: string[];
+  nodeSelector?: Record<string, string>;
+  runtimeClassName?: string;
+  /** Runs the whole pod as this uid, as the `restricted` security standard demands. `root: true` is then refused. */
+  runAsUser?: number;
+  /** Variables for every command. They are not in the pod's definition. */
+  env?: Record<string, string | undefined>;
+}
+
 /** What is used of a custom provider's sandbox. A whole `Sandbox` will do. */
 export type CustomSandbox = Pick<Sandbox, "workdir" | "sandboxId" | "runCommand" | "uploadFile" | "stop"> &
   Partial<Sandbox>;

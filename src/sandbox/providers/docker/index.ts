@@ -2,14 +2,12 @@ import { dirname, resolve } from "node:path";
 import { orAbort } from "../../abort.ts";
 import type { Environment, Provider } from "../../provider.ts";
 import type { DockerSandboxOptions } from "../types.ts";
-import { envIdentity, sandboxEnv } from "../settings.ts";
+import { DEFAULT_PLACE, envIdentity, networkOf, sandboxEnv, withoutUnset } from "../settings.ts";
 import { listContainers } from "./access.ts";
 import { contextHash, type Dockerfile } from "./context.ts";
 import { connect, requireEngine } from "./engine.ts";
 import { dockerSnapshots, ensureImage, type Image, type Source } from "./images.ts";
 import { startContainer } from "./instance.ts";
-
-const DEFAULT_PLACE = { user: "1000:1000", workdir: "/home/sandbox/workspace" };
 
 export function dockerProvider(options: DockerSandboxOptions): Provider {
   const docker = connect();
@@ -30,8 +28,7 @@ export function dockerProvider(options: DockerSandboxOptions): Provider {
     cpus: environment.cpus ?? cpus,
     memoryMb: environment.memoryMb ?? memoryMb,
     gpus: environment.gpus,
-    // An eval cannot win back a network that its experiment took away.
-    network: network === "none" ? network : (environment.network ?? network),
+    network: networkOf(network, environment),
   });
   return {
     name: "docker",
@@ -67,10 +64,4 @@ function placeOf(environment: Environment, image: Image): { user: string; workdi
   const own = environment.image || environment.dockerfile;
   const defaults = own ? { user: image.user || "0", workdir: image.workdir || DEFAULT_PLACE.workdir } : DEFAULT_PLACE;
   return { user: environment.user ?? defaults.user, workdir: environment.workdir ?? defaults.workdir };
-}
-
-function withoutUnset(values: Record<string, string | number | undefined>): Record<string, string | number> {
-  return Object.fromEntries(
-    Object.entries(values).flatMap(([key, value]) => (value === undefined ? [] : [[key, value]])),
-  );
 }

@@ -29,8 +29,7 @@ export async function localProvider({ isolation = "auto", env }: LocalSandboxOpt
         env: envIdentity(env, environment),
       }),
     preflight: async (needs) => (isolated ? [] : withoutIsolation(isolation, needs)),
-    unsupported: (environment) =>
-      keysBeyond(environment, isolated || environment.network === "default" ? ["env", "network"] : ["env"]),
+    unsupported: (environment) => keysBeyond(environment, isolated ? ["env", "network"] : ["env"]),
     create: (request) => create(request, isolated, sandboxEnv(env, request.environment)),
     list: () => localAccess.list(),
     snapshots: localSnapshots(isolated),

@@ -1,0 +1,151 @@
+import type { Sandbox, SandboxInfo, SnapshotInfo } from "e2b";
+import type { Access, KeptState, ListedSandbox, Snapshots } from "../../provider.ts";
+import { OWN_NPM_PREFIX } from "../../remote/instance.ts";
+import { type Remote, RUN_FROM_VARIABLE } from "../../remote/shell.ts";
+import { visit } from "../../remote/visit.ts";
+import { isPassingStatus, withRetries } from "../../retry.ts";
+import { quote } from "../../shell.ts";
+import { importPeer, isSnapshotName, requireVariable, snapshotName } from "../cloud.ts";
+
+type Sdk = Omit<typeof import("e2b"), "default">;
+
+export const METADATA = {
+  tool: "tool",
+  owner: "niceeval-owner",
+  token: "niceeval-token",
+  keepable: "niceeval-keepable",
+} as const;
+
+/** The SDK would repeat only some failures. We repeat them all, or leave that to the runner, so it must not. */
+export const ONCE = { retries: 0 };
+
+/** What the smallest plan allows. */
+export const HOUR_SECONDS = 60 * 60;
+
+const WORKDIR = "/home/user/workspace";
+const UPLOAD_LIMIT_MS = 10 * 60_000;
+
+export async function connect(): Promise<E2bService> {
+  requireVariable(["E2B_API_KEY"], "Make a key in E2B's dashboard.");
+  return new E2bService(await importPeer("e2b", () => import("e2b")));
+}
+
+export class E2bService implements Access {
+  readonly sdk: Sdk;
+
+  constructor(sdk: Sdk) {
+    this.sdk = sdk;
+  }
+
+  /** Undefined when the service gave no answer that tells what happened. */
+  statusOf(error: unknown): number | undefined {
+    const { sdk } = this;
+    if (error instanceof sdk.AuthenticationError) return 401;
+    if (error instanceof sdk.RateLimitError) return 429;
+    if (error instanceof sdk.NotFoundError || error instanceof sdk.SandboxNotRunningError) return 404;
+    if (error instanceof sdk.InvalidArgumentError || error instanceof sdk.NotEnoughSpaceError) return 400;
+    return error instanceof sdk.SandboxError ? error.statusCode : undefined;
+  }
+
+  persist<T>(call: () => Promise<T>): Promise<T> {
+    return withRetries(call, (error) => isPassingStatus(this.statusOf(error)));
+  }
+
+  remoteOf(sandbox: Sandbox): Remote {
+    return {
+      workdir: WORKDIR,
+      prelude: OWN_NPM_PREFIX,
+      async run(script, { root, signal, onStdout }) {
+        const options = { envs: { NICEEVAL_SCRIPT: script }, user: root ? "root" : undefined, cwd: "/", timeoutMs: 0 };
+        const command = `exec /bin/sh -c ${quote(RUN_FROM_VARIABLE)}`;
+        await sandbox.commands.run(command, { ...options, signal, onStdout, retainOutput: false });
+      },
+      upload: async (path, bytes) => {
+        const data = new Blob([bytes]);
+        await this.persist(() => sandbox.files.write(path, data, { requestTimeoutMs: UPLOAD_LIMIT_MS }));
+      },
+      isFinal: (error) => !isPassingStatus(this.statusOf(error)),
+    };
+  }
+
+  find(metadata: Record<string, string>): Promise<SandboxInfo[]> {
+    return this.#pages(this.sdk.Sandbox.list({ ...ONCE, query: { metadata } }));
+  }
+
+  /** Metadata cannot change. So any sandbox that might have been kept counts as kept; if it was not, it expires. */
+  async list(): Promise<ListedSandbox[]> {
+    return (await this.find({ [METADATA.tool]: "niceeval" })).map(({ sandboxId, metadata, state }) => ({
+      id: sandboxId,
+      owner: metadata[METADATA.owner] ?? "",
+      state: state === "paused" ? "dormant" : "alive",
+      kept: metadata[METADATA.keepable] === "true",
+    }));
+  }
+
+  async state(id: string): Promise<"alive" | "dormant" | "expired"> {
+    const info = await this.#infoOf(id);
+    return !info ? "expired" : info.state === "paused" ? "dormant" : "alive";
+  }
+
+  async wake(id: string): Promise<void> {
+    await this.reconnect(id, HOUR_SECONDS * 1000);
+  }
+
+  reconnect(id: string, timeoutMs: number): Promise<Sandbox> {
+    return this.persist(() => this.sdk.Sandbox.connect(id, { ...ONCE, timeoutMs }));
+  }
+
+  async attach(id: string, argv: readonly string[], options: { terminal: boolean }): Promise<number> {
+    return visit(this.remoteOf(await this.reconnect(id, HOUR_SECONDS * 1000)), argv, options);
+  }
+
+  async suspend(id: string): Promise<KeptState> {
+    try {
+      await this.persist(() => this.sdk.Sandbox.pause(id, ONCE));
+      return { state: "dormant" };
+    } catch (error) {
+      const info = await this.#infoOf(id);
+      if (!info) throw error;
+      return info.state === "paused" ? { state: "dormant" } : { state: "alive", expiresAt: info.endAt.toISOString() };
+    }
+  }
+
+  async destroy(id: string): Promise<void> {
+    if (await this.#infoOf(id)) await this.kill(id);
+  }
+
+  async kill(id: string): Promise<void> {
+    await this.persist(() => this.sdk.Sandbox.kill(id, ONCE));
+  }
+
+  async snapshotOf(key: string): Promise<SnapshotInfo | undefined> {
+    return (await this.#pages(this.sdk.Sandbox.listSnapshots({ ...ONCE, name: snapshotName(key) })))[0];
+  }
+
+  readonly snapshots: Snapshots = {
+    has: async (key) => (await this.snapshotOf(key)) !== undefined,
+    list: async () => {
+      const names = (await this.#pages(this.sdk.Sandbox.listSnapshots(ONCE))).flatMap((snapshot) => snapshot.names);
+      // A full name is `<project>/<name>:<tag>`.
+      return [...new Set(names.map((name) => name.replace(/^.*\/|:.*$/g, "")).filter(isSnapshotName))];
+    },
+    remove: async (key) => {
+      const snapshot = await this.snapshotOf(key);
+      if (snapshot) await this.persist(() => this.sdk.Sandbox.deleteSnapshot(snapshot.snapshotId, ONCE));
+    },
+  };
+
+  /** An id may come from a record on disk, so only a sandbox with our metadata counts. */
+  async #infoOf(id: string): Promise<SandboxInfo | undefined> {
+    const info = await this.persist(() => this.sdk.Sandbox.getInfo(id, ONCE)).catch((error: unknown) =>
+      this.statusOf(error) === 404 ? undefined : Promise.reject(error),
+    );
+    return info?.metadata[METADATA.owner] ? info : undefined;
+  }
+
+  async #pages<Item>(pages: { hasNext: boolean; nextItems(): Promise<Item[]> }): Promise<Item[]> {
+    const items: Item[] = [];
+    while (pages.hasNext) items.push(...(await this.persist(() => pages.nextItems())));
+    return items;
+  }
+}
