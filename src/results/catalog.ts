@@ -1,5 +1,5 @@
 import { mkdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { groupBy } from "../core/collections.ts";
 import { shortHash } from "../core/hash.ts";
 import { standingOf, type StoredResult } from "../core/result.ts";
@@ -39,18 +39,28 @@ export class Catalog {
   readonly #warn: Warn;
   readonly #snapshots = new Map<string, StoredSnapshot | undefined>();
   readonly #loaded = new Map<Entry, StoredAttempt>();
+  readonly #known: StoredAttempt[];
+  #knownByFolder: Map<string, StoredAttempt> | undefined;
+  #uncached = 0;
   #byEval = new Map<string, Entry[]>();
   #byLocator: Map<string, Entry> | undefined;
   #unsaved: Index | undefined;
   #trustsCache = false;
 
-  /** `root` is absolute, and `folder` is the experiment's within it. */
-  constructor(root: string, folder: string, experimentId: string, warn: Warn) {
+  /** `root` is absolute, and `folder` is the experiment's within it. `known` is one whole snapshot, already read. */
+  constructor(root: string, folder: string, experimentId: string, warn: Warn, known: StoredAttempt[] = []) {
     this.experimentId = experimentId;
     this.#root = root;
     this.#dir = join(root, folder);
     this.#warn = warn;
+    this.#known = known;
+    if (known[0]) this.#snapshots.set(basename(known[0].snapshot.dir), known[0].snapshot);
     this.#build(this.#readCache());
+  }
+
+  /** How many attempts it had to read, for want of a cache. */
+  get uncached(): number {
+    return this.#uncached;
   }
 
   evalIds(): string[] {
@@ -104,8 +114,14 @@ export class Catalog {
 
   #read(entry: Entry): StoredAttempt | undefined {
     const snapshot = this.snapshot(entry.snapshot);
-    const attempt = this.#loaded.get(entry) ?? (snapshot && readAttempt(snapshot, entry.folder, this.#warn));
+    const attempt = this.#loaded.get(entry) ?? (snapshot && this.#attemptIn(snapshot, entry.folder));
     return attempt?.locator === entry.locator && attempt.result.fingerprint === entry.fingerprint ? attempt : undefined;
+  }
+
+  #attemptIn(snapshot: StoredSnapshot, folder: string): StoredAttempt | undefined {
+    if (snapshot !== this.#known[0]?.snapshot) return readAttempt(snapshot, folder, this.#warn);
+    this.#knownByFolder ??= new Map(this.#known.map((attempt) => [attempt.folder, attempt]));
+    return this.#knownByFolder.get(folder);
   }
 
   #readCache(): Index | undefined {
@@ -132,7 +148,9 @@ export class Catalog {
     this.#loaded.clear();
     const held = new Set<string>();
     for (const { dir: name, startedAt, snapshot } of found.sort(newestFirst)) {
-      const attempts = readAttempts(snapshot, this.#warn);
+      const isKnown = snapshot === this.#known[0]?.snapshot;
+      const attempts = isKnown ? this.#known : readAttempts(snapshot, this.#warn);
+      if (!isKnown) this.#uncached += attempts.length;
       const index = snapshot.meta.completedAt && snapshot.damaged.size === 0 ? settled : open;
       index.snapshots[name] = startedAt;
       for (const attempt of attempts) {

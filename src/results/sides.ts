@@ -19,8 +19,14 @@ export interface Side extends TallyOptions {
 
 /** An experiment id in `root`, a snapshot, or a results folder. A folder gives one side for each of its experiments. */
 export function resolveSide(root: string, text: string, warn: Warn): Side[] {
-  const own = openStore(root, () => {}).experimentIds();
-  if (own.includes(text)) return [currentSide(openStore(root, warn), text)];
+  const warnings: string[] = [];
+  const project = openStore(root, (message) => warnings.push(message));
+  const own = project.experimentIds();
+  if (own.includes(text)) {
+    const side = currentSide(project, text);
+    warnings.forEach((message) => warn(message));
+    return [side];
+  }
   if (!existsSync(text)) {
     const hint =
       own.length > 0

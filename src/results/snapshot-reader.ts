@@ -1,14 +1,17 @@
-import { existsSync, readFileSync } from "node:fs";
+import { constants, existsSync, readFileSync, realpathSync } from "node:fs";
 import { join, relative, sep } from "node:path";
-import { messageOf } from "../core/errors.ts";
+import { codeOf, messageOf } from "../core/errors.ts";
 import { compareText, isRecord } from "../core/json.ts";
-import { isAbsent, shown, subfoldersOf } from "./disk.ts";
+import { isAbsent, isWithin, shown, subfoldersOf } from "./disk.ts";
 import { RESULT_FILE, RESULTS_FORMAT, RESULTS_SCHEMA_VERSION, SNAPSHOT_FILE } from "./format.ts";
 import type { Producer, SkippedDir, SnapshotMeta, Warn } from "./format.ts";
 import { ATTEMPT_FOLDER } from "./layout.ts";
 import { encodeAttemptLocator } from "./locator.ts";
 import { checkMeta, checkResult } from "./schemas.ts";
 import { StoredAttempt, type StoredSnapshot } from "./stored-attempt.ts";
+
+// Node takes flags as a number too, which its types leave out.
+const WITHOUT_FOLLOWING = { encoding: "utf8", flag: constants.O_RDONLY | constants.O_NOFOLLOW } as unknown as "utf8";
 
 export type SnapshotClass =
   | { kind: "ok"; meta: SnapshotMeta }
@@ -41,7 +44,7 @@ function toProducer(value: unknown): Producer | undefined {
 export function readSnapshot(root: string, dir: string): StoredSnapshot | SkippedDir | undefined {
   let found: SnapshotClass;
   try {
-    found = classifySnapshot(JSON.parse(readFileSync(join(dir, SNAPSHOT_FILE), "utf8")));
+    found = classifySnapshot(readJsonWithin(root, join(dir, SNAPSHOT_FILE)));
   } catch (error) {
     if (!isAbsent(error)) return { dir, reason: "malformed", detail: describeDamage(error) };
     const wasSnapshot = /\d{4}-\d\d-\d\dT[^/\\]+$/.test(dir) && subfoldersOf(dir).length > 0;
@@ -53,6 +56,18 @@ export function readSnapshot(root: string, dir: string): StoredSnapshot | Skippe
     return { dir, reason: "incompatible-version", schemaVersion: found.schemaVersion, producer: found.producer };
   }
   return { root, dir, path: relative(root, dir).replaceAll(sep, "/"), meta: found.meta, damaged: new Set() };
+}
+
+/** Folders are listed without following links, so only the file itself could lead out of the root. That is refused. */
+export function readJsonWithin(root: string, file: string): unknown {
+  try {
+    return JSON.parse(readFileSync(file, WITHOUT_FOLLOWING));
+  } catch (error) {
+    if (codeOf(error) !== "ELOOP") throw error;
+    const target = realpathSync(file);
+    if (!isWithin(realpathSync(root), target)) throw new Error("it leads out of the results folder");
+    return JSON.parse(readFileSync(target, "utf8"));
+  }
 }
 
 export function describeSkip({ dir, reason, schemaVersion, producer, detail }: SkippedDir): string {
@@ -87,7 +102,7 @@ export function countAttempts(dir: string): number {
 export function readAttempt(snapshot: StoredSnapshot, folder: string, warn: Warn): StoredAttempt | undefined {
   const file = `${snapshot.dir}/${folder}/${RESULT_FILE}`;
   try {
-    const result = checkResult(JSON.parse(readFileSync(file, "utf8")));
+    const result = checkResult(readJsonWithin(snapshot.root, file));
     const { experimentId, startedAt: snapshotStartedAt } = snapshot.meta;
     result.locator ??= encodeAttemptLocator({
       experimentId,

@@ -2,11 +2,12 @@ import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import { compareText } from "../core/json.ts";
-import { Catalog } from "./catalog.ts";
+import { Catalog, isVoidReplay } from "./catalog.ts";
 import { currentAttemptsOf } from "./current.ts";
 import { shown, subfoldersOf } from "./disk.ts";
 import { RESULTS_DIR, type SkippedDir, SNAPSHOT_FILE, type Warn } from "./format.ts";
 import { decodeAttemptLocator } from "./locator.ts";
+import { readAttemptsCached, WORTH_CACHING } from "./result-cache.ts";
 import { describeSkip, newestFirst, readAttempts, readSnapshot } from "./snapshot-reader.ts";
 import type { StoredAttempt, StoredSnapshot } from "./stored-attempt.ts";
 
@@ -34,6 +35,7 @@ export class Store {
   readonly skipped: SkippedDir[];
   readonly #warn: Warn;
   readonly #isOneSnapshot: boolean;
+  readonly #newestAttempts = new Map<StoredSnapshot, StoredAttempt[]>();
   readonly #catalogs = new Map<string, Catalog>();
 
   constructor(root: string, dirs: string[], warn: Warn, isOneSnapshot: boolean) {
@@ -63,15 +65,23 @@ export class Store {
     return this.snapshots.filter(({ meta }) => meta.experimentId === experimentId);
   }
 
+  /** An experiment's newest snapshot is the one that every command reads, so only that one is cached. */
   attemptsIn(snapshot: StoredSnapshot): StoredAttempt[] {
-    return readAttempts(snapshot, this.#warn);
+    const newest = this.snapshots.find(({ meta }) => meta.experimentId === snapshot.meta.experimentId);
+    if (snapshot !== newest) return readAttempts(snapshot, this.#warn);
+    const attempts = this.#newestAttempts.get(snapshot) ?? readAttemptsCached(snapshot, this.#warn);
+    this.#newestAttempts.set(snapshot, attempts);
+    return [...attempts];
   }
 
   /** Each eval's attempts from its newest snapshot, in order of eval and attempt. */
   current(experimentId: string, wanted: (evalId: string) => boolean = () => true): StoredAttempt[] {
-    const [newest] = this.snapshotsOf(experimentId);
+    const [newest, ...older] = this.snapshotsOf(experimentId);
     if (!newest) return [];
-    if (this.#isOneSnapshot) return this.attemptsIn(newest).filter(({ result }) => wanted(result.id));
+    const attempts = this.attemptsIn(newest);
+    const standsAlone =
+      this.#isOneSnapshot || (older.length === 0 && !attempts.some(({ result }) => isVoidReplay(result)));
+    if (standsAlone) return attempts.filter(({ result }) => wanted(result.id));
     const catalog = this.#catalogOf(newest);
     const ids = catalog.evalIds().filter(wanted).sort(compareText);
     return ids.flatMap((evalId) => currentAttemptsOf(catalog, evalId));
@@ -94,14 +104,20 @@ export class Store {
   }
 
   #findIn(newest: StoredSnapshot, locator: string): StoredAttempt | undefined {
-    if (this.#isOneSnapshot) return this.attemptsIn(newest).find((attempt) => attempt.locator === locator);
+    const read = this.#isOneSnapshot ? this.attemptsIn(newest) : this.#newestAttempts.get(newest);
+    const found = read?.find((attempt) => attempt.locator === locator);
+    if (found || this.#isOneSnapshot) return found;
     const catalog = this.#catalogOf(newest);
     const entry = catalog.find(locator);
     return entry && catalog.load(entry);
   }
 
-  #catalogOf({ path, meta: { experimentId } }: StoredSnapshot): Catalog {
-    const catalog = this.#catalogs.get(experimentId) ?? new Catalog(this.root, dirname(path), experimentId, this.#warn);
+  #catalogOf(newest: StoredSnapshot): Catalog {
+    const { experimentId } = newest.meta;
+    const catalog =
+      this.#catalogs.get(experimentId) ??
+      new Catalog(this.root, dirname(newest.path), experimentId, this.#warn, this.#newestAttempts.get(newest));
+    if (catalog.uncached >= WORTH_CACHING) catalog.saveCache();
     this.#catalogs.set(experimentId, catalog);
     return catalog;
   }

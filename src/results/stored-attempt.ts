@@ -50,7 +50,8 @@ export class StoredAttempt {
   /** The result with its snapshot's context. */
   toEvalResult(): EvalResult {
     const { experimentId, agent, model, experiment } = this.snapshot.meta;
-    return { ...this.result, experimentId, agent, ...(model && { model }), ...(experiment && { experiment }) };
+    // Several times faster than spreading, which counts over 10,000 attempts.
+    return Object.assign({}, this.result, { experimentId, agent }, model && { model }, experiment && { experiment });
   }
 
   events(): Promise<StreamEvent[] | undefined> {

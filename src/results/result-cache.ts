@@ -1,0 +1,71 @@
+import { lstatSync } from "node:fs";
+import type { StoredResult } from "../core/result.ts";
+import { writeAtomically } from "./disk.ts";
+import { RESULT_FILE, SNAPSHOT_FILE, type Warn } from "./format.ts";
+import { readAttempts, readJsonWithin } from "./snapshot-reader.ts";
+import { StoredAttempt, type StoredSnapshot } from "./stored-attempt.ts";
+
+/** No eval's folder starts with a dot. It lies in the snapshot, so that it is deleted with it. */
+const CACHE_FILE = ".cache-1.json";
+
+/** Below this many attempts, reading is so quick that a command leaves no file behind. */
+export const WORTH_CACHING = 500;
+
+/** A file's size and the time of its last change, which no copy or edit keeps. */
+type Stamp = [size: number, changedMs: number];
+
+interface Cache {
+  meta: Stamp;
+  attempts: [folder: string, stamp: Stamp, result: StoredResult & { locator: string }][];
+}
+
+/**
+ * As `readAttempts`, but a large finished snapshot is read from one file. Each `result.json` is still looked at, and
+ * if any has changed or gone, all are read again.
+ */
+export function readAttemptsCached(snapshot: StoredSnapshot, warn: Warn): StoredAttempt[] {
+  const cached = readCache(snapshot, warn);
+  if (cached) return cached;
+  const readAt = Date.now();
+  const attempts = readAttempts(snapshot, warn);
+  if (attempts.length >= WORTH_CACHING && snapshot.meta.completedAt && snapshot.damaged.size === 0)
+    writeCache(snapshot, attempts, readAt);
+  return attempts;
+}
+
+function readCache(snapshot: StoredSnapshot, warn: Warn): StoredAttempt[] | undefined {
+  const { root, dir } = snapshot;
+  const holds = (file: string, [size, changedMs]: Stamp): boolean => {
+    const now = stampOf(`${dir}/${file}`);
+    return now[0] === size && now[1] === changedMs;
+  };
+  try {
+    // Its results were checked when it was written, and the stamps tie it to these very files.
+    const { meta, attempts } = readJsonWithin(root, `${dir}/${CACHE_FILE}`) as Cache;
+    if (!holds(SNAPSHOT_FILE, meta) || !attempts.every(([folder, stamp]) => holds(`${folder}/${RESULT_FILE}`, stamp)))
+      return undefined;
+    return attempts.map(([folder, , result]) => new StoredAttempt(snapshot, folder, result, result.locator, warn));
+  } catch {
+    return undefined;
+  }
+}
+
+function writeCache({ dir }: StoredSnapshot, attempts: StoredAttempt[], readAt: number): void {
+  try {
+    const rows = attempts.map(
+      ({ folder, result }) => [folder, stampOf(`${dir}/${folder}/${RESULT_FILE}`), result] as const,
+    );
+    if (rows.some(([, [, changedMs]]) => changedMs >= readAt)) return;
+    writeAtomically(
+      `${dir}/${CACHE_FILE}`,
+      JSON.stringify({ meta: stampOf(`${dir}/${SNAPSHOT_FILE}`), attempts: rows }),
+    );
+  } catch {
+    // Without the cache, as in a read-only folder, the next command reads the results again.
+  }
+}
+
+function stampOf(file: string): Stamp {
+  const { size, ctimeMs } = lstatSync(file);
+  return [size, ctimeMs];
+}

@@ -1,0 +1,42 @@
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { WORTH_CACHING } from "../../src/results/result-cache.ts";
+import { openStore } from "../../src/results/store.ts";
+import { store, suite } from "./support.ts";
+import { scratch } from "../support/project.ts";
+
+test("a large snapshot's cache never hides a change to its results", async () => {
+  const root = scratch();
+  store(root, "x", { older: "F" });
+  const { dir } = store(
+    root,
+    "x",
+    suite(WORTH_CACHING + 5, () => "P"),
+  );
+  const [cache, file] = [join(dir, ".cache-1.json"), (id) => join(dir, id, "a0/result.json")];
+  const edit = (path, from, to) => writeFileSync(path, readFileSync(path, "utf8").replace(from, to));
+  const read = async () => {
+    await sleep(20);
+    const warnings = [];
+    const attempts = openStore(root, (message) => warnings.push(message)).current("x");
+    return { warnings, verdicts: Object.fromEntries(attempts.map(({ result }) => [result.id, result.verdict])) };
+  };
+
+  const first = await read();
+  expect(existsSync(cache)).toBe(true);
+  expect(await read()).toEqual(first);
+  edit(cache, '"passed"', '"skipped"');
+  expect((await read()).verdicts.e0, "the cache is what was read").toBe("skipped");
+  writeFileSync(cache, '{"meta":');
+  expect(await read()).toEqual(first);
+
+  edit(file("e1"), "passed", "failed");
+  expect((await read()).verdicts).toMatchObject({ older: "failed", e0: "passed", e1: "failed" });
+  rmSync(file("e2"));
+  expect((await read()).verdicts.e2).toBeUndefined();
+  writeFileSync(file("e3"), '{"id":');
+  for (const { warnings } of [await read(), await read()])
+    expect(warnings).toEqual([expect.stringContaining("e3/a0/result.json")]);
+});
