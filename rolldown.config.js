@@ -25,7 +25,6 @@ const viewer = defineConfig({
   platform: "browser",
   external: /^node:/,
   treeshake: { moduleSideEffects: [{ test: /^node:/, sideEffects: false }] },
-  transform: { jsx: { runtime: "automatic", importSource: "preact" } },
   plugins: [
     {
       name: "styles",

@@ -53,8 +53,9 @@ function titleOf(result: StoredResult, varying: Set<string | undefined>): string
 }
 
 function exampleOf(result: StoredResult): string {
-  const name = result.error?.code ?? culpritsOf(result)[0]?.name ?? "";
-  return reasonOf(result).slice(name.length).replace(/^:? /, "");
+  const [culprit] = culpritsOf(result);
+  const name = result.error?.code ?? culprit?.name ?? "";
+  return reasonOf(result).slice(name.length).replace(/^:? /, "") || (culprit?.judge?.reasoning ?? "");
 }
 
 /** A message without the ids, ports and times that differ from one attempt to the next. */

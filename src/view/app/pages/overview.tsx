@@ -152,7 +152,7 @@ function Row({
       </td>
       <td title={errorsText(numbers)}>
         {counted(numbers.errored, { verdict: "errored" })}
-        <div class="muted">{blames}</div>
+        <div class="muted blames">{blames}</div>
       </td>
       <td title="~ marks an estimate, and ≥ a sum that lacks attempts with no known price">
         {costText(numbers) || "–"}
