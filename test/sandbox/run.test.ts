@@ -1,6 +1,9 @@
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { accessTo } from "../../src/sandbox/access.ts";
-import { project, scratch } from "../support/project.ts";
+import { project, repository, scratch } from "../support/project.ts";
 import { hasDocker, images } from "../support/services.ts";
 
 function suite(spec, assertion) {
@@ -64,4 +67,22 @@ describe.each([
 test("sandbox test says what it will create, and runs the suite", async () => {
   const { code, stdout } = await suite("localSandbox()", "").run("sandbox test", { XDG_CACHE_HOME: scratch() });
   expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringMatching(/will create.*✓ stdin.*\d+ passed/s) });
+});
+
+test("a local sandbox's folder is removed though no descriptor is free", () => {
+  const root = join(scratch(), "sandbox");
+  mkdirSync(join(root, "home"), { recursive: true });
+  const program = `
+    import { closeSync, openSync } from "node:fs";
+    import { removeFolder } from "./src/sandbox/providers/local/folder.ts";
+    const held = [];
+    try { for (;;) held.push(openSync("/dev/null")); } catch {}
+    setTimeout(() => closeSync(held.pop()), 200);
+    await removeFolder(process.argv[1]);`;
+  const script = 'ulimit -n 128; exec "$0" --import tsx --input-type module -e "$1" "$2"';
+  const { stderr } = spawnSync("sh", ["-c", script, process.execPath, program, root], {
+    cwd: repository,
+    encoding: "utf8",
+  });
+  expect({ stderr, left: existsSync(root) }).toEqual({ stderr: "", left: false });
 });

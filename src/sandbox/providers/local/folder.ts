@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -52,7 +53,13 @@ export function listFolders(): Folder[] {
 }
 
 export async function removeFolder(root: string): Promise<void> {
-  if (existsSync(root)) await run("/bin/sh", ["-c", `root=$0; ${REMOVE_ROOT}`, root]);
+  if (!existsSync(root)) return;
+  try {
+    await run("/bin/sh", ["-c", `root=$0; ${REMOVE_ROOT}`, root]);
+  } catch {
+    // With too many files open, no shell can start. This needs one descriptor, and waits for it.
+    await rm(root, { recursive: true, force: true, maxRetries: 10 });
+  }
 }
 
 /** How a program is started in the sandbox, and the paths that it sees. */
