@@ -1,3 +1,5 @@
+import { cutMark } from "../core/text.ts";
+
 /** A cut inside a word could leave half a secret, which redaction would not recognise. */
 const LONGEST_WORD = 4096;
 
@@ -34,7 +36,7 @@ export class CappedOutput {
     const [head, tail] = [Buffer.concat(this.#head), Buffer.concat(this.#tail).subarray(-this.#half)];
     const start = head.subarray(0, head.length - wordLength(Buffer.from(head.subarray(-LONGEST_WORD)).reverse()));
     const end = tail.subarray(wordLength(tail.subarray(0, LONGEST_WORD)));
-    return `${start.toString()}\n[niceeval] cut ${this.#size - start.length - end.length} bytes\n${end.toString()}`;
+    return start.toString() + cutMark(this.#size - start.length - end.length) + end.toString();
   }
 }
 

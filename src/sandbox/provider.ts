@@ -118,7 +118,7 @@ export interface Provider {
   /** Throws a `UsageError` when no sandbox could be made. Resolves to warnings, which are shown once. */
   preflight(needs: Needs): Promise<string[]>;
   /** The keys of an environment that this provider cannot honour. */
-  unsupported(environment: Environment): string[];
+  unsupported(environment: Environment): string[] | Promise<string[]>;
   /** Rejects with a `Fault`, `retryable` for a rate limit or a passing fault. After a rejection no sandbox is left. */
   create(request: CreateRequest): Promise<Instance>;
   /** Our sandboxes, whichever run owns them. */

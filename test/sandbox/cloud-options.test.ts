@@ -87,7 +87,7 @@ describe.skipIf(!hasCloud)("pods", () => {
     const environment = `environment: { image: "localhost/niceeval-test:busybox", cpus: 0.25, memoryMb: 64 }`;
     const hungry = `t.check((await t.sandbox.runShell("tail /dev/zero")).stderr, includes("ran out of memory"));`;
     const { report, service } = await onService("Kubernetes", {
-      task: [answers(script, "0\n/home/sandbox/workspace\n0\n") + hungry, environment],
+      task: [answers(script, "0\n/\n0\n") + hungry, environment],
     });
     const { verdicts, output } = await report();
     expect(verdicts, output).toEqual({ task: "passed" });

@@ -278,3 +278,8 @@ describe("the Docker provider", () => {
     });
   });
 });
+
+test.skipIf(!hasDocker)("Docker refuses GPUs that its engine lacks", async () => {
+  const provider = await providerOf(busybox());
+  expect([await provider.unsupported({ gpus: 1 }), await provider.unsupported({ gpus: 0 })]).toEqual([["gpus"], []]);
+});

@@ -1,5 +1,6 @@
 import Docker from "dockerode";
 import { codeOf, Fault, messageOf, UsageError } from "../../../core/errors.ts";
+import { isRecord } from "../../../core/json.ts";
 import { createFailed } from "../../faults.ts";
 
 export const LABEL = {
@@ -33,6 +34,14 @@ export async function requireEngine(docker: Docker): Promise<void> {
       "Start Docker, set DOCKER_HOST, or use localSandbox().",
     );
   }
+}
+
+/** True also for an engine that does not answer, which `requireEngine` reports. */
+export async function mayHaveGpus(docker: Docker): Promise<boolean> {
+  const info: unknown = await docker.info().catch(() => undefined);
+  if (!isRecord(info)) return true;
+  const { Runtimes: runtimes, DiscoveredDevices: devices } = info;
+  return (isRecord(runtimes) && "nvidia" in runtimes) || (Array.isArray(devices) && devices.length > 0);
 }
 
 export function statusOf(error: unknown): number | undefined {

@@ -5,7 +5,7 @@ import type { DockerSandboxOptions } from "../types.ts";
 import { DEFAULT_PLACE, envIdentity, networkOf, sandboxEnv, withoutUnset } from "../settings.ts";
 import { listContainers } from "./access.ts";
 import { contextHash, type Dockerfile } from "./context.ts";
-import { connect, requireEngine } from "./engine.ts";
+import { connect, mayHaveGpus, requireEngine } from "./engine.ts";
 import { dockerSnapshots, ensureImage, type Image, type Source } from "./images.ts";
 import { startContainer } from "./instance.ts";
 
@@ -42,7 +42,7 @@ export function dockerProvider(options: DockerSandboxOptions): Provider {
       env: envIdentity(env, environment),
     }),
     preflight: () => requireEngine(docker).then(() => []),
-    unsupported: () => [],
+    unsupported: async ({ gpus }) => (gpus && !(await mayHaveGpus(docker)) ? ["gpus"] : []),
     async create(request) {
       const environment = request.environment ?? {};
       const base = await orAbort(ensureImage(docker, sourceOf(environment), request.feedback), request.signal);
@@ -62,6 +62,6 @@ export function dockerProvider(options: DockerSandboxOptions): Provider {
 /** An eval that brings its own image gets that image's user and workdir, as its task was written for them. */
 function placeOf(environment: Environment, image: Image): { user: string; workdir: string } {
   const own = environment.image || environment.dockerfile;
-  const defaults = own ? { user: image.user || "0", workdir: image.workdir || DEFAULT_PLACE.workdir } : DEFAULT_PLACE;
+  const defaults = own ? { user: image.user || "0", workdir: image.workdir || "/" } : DEFAULT_PLACE;
   return { user: environment.user ?? defaults.user, workdir: environment.workdir ?? defaults.workdir };
 }

@@ -14,7 +14,7 @@ export interface Place {
   /** Undefined in a pod that has one user. */
   user: string | undefined;
   workdir: string;
-  /** The image's own `WORKDIR`, if it has one, takes the place of `workdir`. */
+  /** The image's own `WORKDIR` takes the place of `workdir`. */
   prefersImageWorkdir: boolean;
   memoryMb: number | undefined;
   env: Record<string, string>;
@@ -71,7 +71,7 @@ export function keptStateOf({ status, spec }: V1Pod): KeptState {
 async function imageWorkdir(channel: Channel): Promise<string | undefined> {
   const script = { text: "readlink /proc/1/cwd", privileged: true };
   const { stdout } = await runScript({ exec: (request) => channel.exec(request) }, script);
-  return /^(\/.+)\n$/s.exec(stdout.toString())?.[1];
+  return /^(\/.*)\n$/s.exec(stdout.toString())?.[1];
 }
 
 /** The status lags behind the end of the connection. */
