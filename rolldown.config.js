@@ -1,5 +1,6 @@
 import { readFileSync, readdirSync } from "node:fs";
 import { defineConfig } from "rolldown";
+import { quickSpreads } from "./scripts/quick-spreads.js";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
@@ -7,14 +8,37 @@ const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDepend
 const entriesIn = (folder) =>
   Object.fromEntries(readdirSync(folder).map((file) => [file.replace(/\.ts$/, ""), `${folder}/${file}`]));
 
+/** The entry points themselves, and what only `niceeval/reporters` needs. */
+const APART = /src.(entries|cli.programs|reporters).|xml|path-expression/;
+
 // Dependencies and peers stay outside. Everything else is bundled, which makes start-up several times faster.
-const library = defineConfig({
-  input: { ...entriesIn("src/entries"), ...entriesIn("src/cli/programs") },
-  platform: "node",
-  external: (id) => installed.some((name) => id === name || id.startsWith(`${name}/`)),
-  transform: { define: { NICEEVAL_VERSION: JSON.stringify(manifest.version) } },
-  output: { dir: "dist", cleanDir: true, chunkFileNames: "[name]-[hash].js" },
-});
+function forNode(input, output) {
+  // Node pays for each file that it loads, so all that is needed at once goes into one.
+  const atOnce = { name: "start", tags: ["$initial"], test: (id) => !APART.test(id) };
+  return defineConfig({
+    input,
+    platform: "node",
+    external: (id) => installed.some((name) => id === name || id.startsWith(`${name}/`)),
+    transform: { define: { NICEEVAL_VERSION: JSON.stringify(manifest.version) } },
+    plugins: [quickSpreads()],
+    checks: { ineffectiveDynamicImport: false },
+    output: {
+      dir: "dist",
+      chunkFileNames: "[name]-[hash].js",
+      comments: { jsdoc: false, annotation: false },
+      codeSplitting: { groups: [atOnce] },
+      ...output,
+    },
+  });
+}
+
+// The worker and the public entries share their state. The supervisor and the module hooks run apart from them.
+const { worker, cli, ...hooks } = entriesIn("src/cli/programs");
+const programs = [
+  forNode({ ...entriesIn("src/entries"), worker }, { cleanDir: true }),
+  forNode({ cli }),
+  forNode(hooks, { codeSplitting: false }),
+];
 
 const STYLES = "src/view/app/styles";
 
@@ -39,4 +63,4 @@ const viewer = defineConfig({
   output: { dir: "dist/view", format: "iife", minify: true },
 });
 
-export default [library, viewer];
+export default [...programs, viewer];

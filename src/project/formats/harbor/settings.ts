@@ -4,7 +4,8 @@ import { parse, TomlError } from "smol-toml";
 import { isRecord } from "../../../core/json.ts";
 import { flaw, readText } from "../text-file.ts";
 
-const { optionalKey: maybe, String: Text } = Schema;
+const maybe = Schema.optionalKey;
+const Text = Schema.String;
 const Texts = Schema.Array(Text);
 const Variables = Schema.Record(Text, Schema.Union([Text, Schema.Finite, Schema.Boolean]));
 const Amount = Schema.Union([Schema.Finite, Schema.FiniteFromString]).check(Schema.isGreaterThanOrEqualTo(0));
