@@ -90,13 +90,17 @@ export function explainAssertion(assertion: AssertionResult, style: Style, detai
   ];
 }
 
+/** What an assertion's mark does not say. A score is left out where it only repeats the outcome. */
+export function qualifiersOf(assertion: AssertionResult): string[] {
+  const notes = assertion.severity === "soft" ? ["soft"] : [];
+  if (assertion.outcome === "unavailable") return [...notes, "unavailable"];
+  const { score, threshold, outcome } = assertion;
+  if (score === (outcome === "passed" ? 1 : 0) && (threshold ?? 1) === 1) return notes;
+  return [...notes, `score ${Number(score.toFixed(3))}${threshold === undefined ? "" : `, needs ${threshold}`}`];
+}
+
 export function assertionTitle(assertion: AssertionResult, style: Style): string {
-  const notes: string[] = assertion.severity === "soft" ? ["soft"] : [];
-  if (assertion.outcome === "unavailable") notes.push("unavailable");
-  else if (!Number.isInteger(assertion.score) || (assertion.threshold ?? 1) !== 1) {
-    const needs = assertion.threshold === undefined ? "" : `, needs ${assertion.threshold}`;
-    notes.push(`score ${Number(assertion.score.toFixed(3))}${needs}`);
-  }
+  const notes = qualifiersOf(assertion);
   const mark = markOf(assertion.outcome === "unavailable" ? "errored" : assertion.outcome, style);
   const name = line([...(assertion.groupPath ?? []), assertion.name].join(" › "));
   return `${mark} ${name}${style.dim(notes.length > 0 ? ` (${notes.join(", ")})` : "")}`;

@@ -1,4 +1,4 @@
-import { cpSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -152,4 +152,26 @@ test("refuses what it cannot do, with the remedy", async () => {
   };
   for (const [args, said] of Object.entries(refusals))
     expect(await run(`view ${args}`)).toMatchObject({ code: 2, stderr: expect.stringContaining(said) });
+});
+
+test("names an attempt's stored files, as `show` does, which also gives a whole-number score", async () => {
+  const { dir, root, run } = emptyProject();
+  const assertions = [{ name: "reward", severity: "soft", outcome: "passed", score: 7 }];
+  const snapshot = store(root, "x", { a: "P" }, { each: { assertions } });
+  mkdirSync(join(snapshot.dir, "a/a0/files"));
+  const [{ locator }] = snapshot.stored;
+  const { files } = (await documentAt(await serve(dir), `attempts/${locator}`)).value;
+  expect(join(dir, files)).toBe(join(snapshot.dir, "a/a0/files"));
+  const { stdout } = await run(["show", locator]);
+  expect(stdout).toContain(files);
+  expect(stdout).toContain("reward (soft, score 7)");
+});
+
+test.skipIf(process.platform !== "linux")("--open hands the address to the system's opener", async () => {
+  const { dir, write, start, exists, read } = emptyProject();
+  write({ "bin/xdg-open": '#!/bin/sh\necho "$1" >opened' });
+  chmodSync(join(dir, "bin/xdg-open"), 0o755);
+  const { seen } = start("view --open", { PATH: join(dir, "bin") });
+  await expect.poll(() => exists("opened") && read("opened"), { timeout: 30_000 }).toMatch(/^http:.*\n$/);
+  await expect.poll(() => seen.stdout).toContain(read("opened"));
 });

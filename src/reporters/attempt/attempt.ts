@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { UsageError } from "../../core/errors.ts";
 import { lastReply } from "../../core/events.ts";
 import { agentCostOf, blameOf, type EvalResult, type SourceText } from "../../core/result.ts";
@@ -79,14 +81,27 @@ async function summarySections(attempt: StoredAttempt, result: EvalResult, style
       ...indent(block(message, 25)),
     ]),
     reply ? [style.dim("Last reply"), ...indent(block(reply, 8))] : [],
-    table(factsOf(asItRan(result), changed).map(([name, value]) => [style.dim(name), line(value, 400)])),
+    table(
+      factsOf(asItRan(result), changed, filesFolderOf(attempt)).map(([name, value]) => [
+        style.dim(name),
+        line(value, 400),
+      ]),
+    ),
     next.length > 0
       ? [`${style.dim("Next")}  ${style.cyan(`niceeval show ${line(attempt.locator)} ${next.join(" ")}`)}`]
       : [],
   ];
 }
 
-function factsOf(result: EvalResult, changed: string[]): [string, string][] {
+/** Where the files that its turns left are stored, such as a verifier's log. Undefined when there are none. */
+export function filesFolderOf({ snapshot, result, path }: StoredAttempt): string | undefined {
+  const folder = [path, result.artifactBase ?? path]
+    .map((base) => resolve(snapshot.root, base, "files"))
+    .find((dir) => existsSync(dir));
+  return folder && shown(folder);
+}
+
+function factsOf(result: EvalResult, changed: string[], files: string | undefined): [string, string][] {
   const { usage, sandbox, judgeCostUSD, locator } = result;
   const cost = agentCostOf(result);
   const buckets = {
@@ -106,6 +121,7 @@ function factsOf(result: EvalResult, changed: string[]): [string, string][] {
     Judge: judgeCostUSD === undefined ? undefined : dollars(judgeCostUSD),
     Changed: changed.length > 0 ? `${plural(changed.length, "file")}: ${listed(changed)}` : undefined,
     Sandbox: sandbox?.kept ? `${sandbox.provider}, kept: niceeval sandbox enter ${locator}` : sandbox?.provider,
+    Files: files,
     "Replay of": result.replayOf,
   };
   return Object.entries(facts).flatMap(([name, value]) => (value ? [[name, value]] : []));

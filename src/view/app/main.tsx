@@ -18,16 +18,16 @@ function App(): JSX.Element {
   const [revision, setRevision] = useState<string>();
   return (
     <Revision.Provider value={revision}>
-      <Frame onRevision={setRevision} />
+      <Frame revision={revision} onRevision={setRevision} />
     </Revision.Provider>
   );
 }
 
-function Frame({ onRevision }: { onRevision: (revision: string) => void }): JSX.Element {
+function Frame({ revision, onRevision }: { revision?: string; onRevision: (revision: string) => void }): JSX.Element {
   const route = useRoute();
   const envelope = useDocument("overview");
   const overview = envelope && "value" in envelope ? envelope.value : undefined;
-  const isConnected = usePolling(overview?.revision, onRevision);
+  const isConnected = usePolling(revision ?? overview?.revision, onRevision);
   const main = useRef<HTMLElement>(null);
   useLayoutEffect(() => {
     main.current?.focus({ preventScroll: true });

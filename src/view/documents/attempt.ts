@@ -3,6 +3,7 @@ import { lastReply, type StreamEvent } from "../../core/events.ts";
 import { redactDeep } from "../../core/redact.ts";
 import type { EvalResult } from "../../core/result.ts";
 import { clip } from "../../core/text.ts";
+import { filesFolderOf } from "../../reporters/attempt/attempt.ts";
 import { notesOn, patchOf } from "../../reporters/attempt/diff.ts";
 import { type TimingRow, timingRows } from "../../reporters/attempt/timing.ts";
 import { culpritsOf, explain, isProblem } from "../../reporters/failure.ts";
@@ -57,6 +58,7 @@ export async function attemptDocuments(
     sends: sendsOf(events),
     lastReply: clip(lastReply(events.filter((event) => "text" in event && typeof event.text === "string")), 4000),
     installed: JSON.stringify(installed, null, 2),
+    files: filesFolderOf(stored),
     commands: commandsFor(result, show),
     fixPrompt: isProblem(result) ? fixPromptFor(result, show) : undefined,
     conversation: { items: conversation.reduce((sum, page) => sum + page.length, 0), pages: conversation.length },

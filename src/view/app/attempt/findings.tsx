@@ -8,7 +8,7 @@ import {
   type StoredResult,
   type Verdict,
 } from "../../../core/result.ts";
-import { placeOf } from "../../../reporters/failure.ts";
+import { qualifiersOf, placeOf } from "../../../reporters/failure.ts";
 import { dollars } from "../../../reporters/format.ts";
 import { highlight, languageOf } from "../parts/highlight.tsx";
 import { Markdown } from "../parts/markdown.tsx";
@@ -20,22 +20,16 @@ export function verdictOf({ outcome }: AssertionResult): Verdict {
 }
 
 export function AssertionTitle({ assertion }: { assertion: AssertionResult }): JSX.Element {
-  const notes = [assertion.severity === "soft" && "soft", assertion.optional && "optional", scoreText(assertion)];
+  const notes = [...qualifiersOf(assertion), ...(assertion.optional ? ["optional"] : [])];
   return (
     <span class="finding-title">
       <Icon verdict={verdictOf(assertion)} label={assertion.outcome} />
       <code>{[...(assertion.groupPath ?? []), assertion.name].join(" › ")}</code>
-      {notes.map((note) => note && <span class="tag">{note}</span>)}
+      {notes.map((note) => (
+        <span class="tag">{note}</span>
+      ))}
     </span>
   );
-}
-
-/** Nothing where the score only repeats the outcome. */
-function scoreText(assertion: AssertionResult): string | undefined {
-  if (assertion.outcome === "unavailable") return "unavailable";
-  const { score, threshold, outcome } = assertion;
-  if (score === (outcome === "passed" ? 1 : 0) && (threshold ?? 1) === 1) return undefined;
-  return `score ${Number(score.toFixed(3))}${threshold === undefined ? "" : `, needs ${threshold}`}`;
 }
 
 export function Field({ name, text }: { name: string; text: string | undefined }): JSX.Element | null {
