@@ -39,7 +39,8 @@ export function codingAgent(cli: CodingCli, config: CodingAgentConfig): Agent {
     async setup(sandbox, ctx) {
       const manifest = await setUp(sandbox, ctx, cli, config);
       ctx.recordSetup(jsonOf(manifest));
-      await writeAgentSetup(sandbox, manifest);
+      // A task's tests may list its workdir, and know nothing of our files.
+      if (!ctx.task) await writeAgentSetup(sandbox, manifest);
     },
     send: (input, ctx) => runTurn(input, ctx, cli, config),
   });

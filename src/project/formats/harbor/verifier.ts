@@ -33,10 +33,10 @@ export interface Verdict {
 const [LOGS, ARTIFACTS] = ["/logs/verifier", "/logs/artifacts"];
 const DECOY_WAIT_MS = 1200;
 
-/** Whatever stands at these paths goes, links too. Only the verifier's user may write there afterwards. */
+/** Whatever stands at these paths goes, links too. */
 const CLEAR = `
 [ ! -L /logs ] || rm /logs
-rm -rf ${LOGS} $1; mkdir -p ${LOGS} && chown "$2" ${LOGS} && chown 0 /logs && chmod 755 /logs ${LOGS}`;
+rm -rf ${LOGS} $1; mkdir -p ${LOGS} && chown "$2" ${LOGS} && chown 0 /logs && chmod 755 /logs && chmod "$3" ${LOGS}`;
 
 /** Hides one step's tests and rewards from the next step's agent. */
 export async function forgetVerification(instance: Instance): Promise<void> {
@@ -49,8 +49,9 @@ export async function verifyStep(site: Site, step: Step): Promise<Verdict> {
   await runCollectHooks(site, step);
   const artifacts = await gatherArtifacts(site, step.artifacts);
   if (!verifier.separate) {
-    await layTests(machines, machines.own, verifier);
-    await stopTampering(site, verifier);
+    const isWatched = (await site.leftRunning()).length > 0;
+    await layTests(machines, machines.own, verifier, isWatched);
+    if (isWatched) await stopTampering(site, verifier);
     return runTests(site, machines.own, verifier);
   }
   const { environment, healthcheck } = verifier.separate;
@@ -58,7 +59,7 @@ export async function verifyStep(site: Site, step: Step): Promise<Verdict> {
     await prepareContainer(machines.viewOf(instance), environment, [verifier.user]);
     await awaitHealth(machines.viewOf(instance), healthcheck, host.signal);
     await deliver(instance, artifacts);
-    await layTests(machines, instance, verifier);
+    await layTests(machines, instance, verifier, false);
     return runTests(site, instance, verifier);
   });
 }
@@ -104,11 +105,19 @@ function testEntries({ tests }: Verifier): FileEntry[] {
   return [...new Map(entries.map((entry) => [entry.path, { ...entry, path: `/tests/${entry.path}` }])).values()];
 }
 
-async function layTests(machines: Machines, instance: Instance, verifier: Verifier): Promise<void> {
+/** Tests may write their reports as another user, so the logs are closed to others only while the agent has processes. */
+async function layTests(machines: Machines, instance: Instance, verifier: Verifier, isWatched: boolean): Promise<void> {
   const asVerifier = seenAs(instance, { user: verifier.user });
   const uid = (await machines.viewOf(asVerifier).runCommand("id", ["-u"])).stdout.trim();
   // A separate verifier's image may hold its tests.
-  await administer(instance, "clear the verifier's folders", CLEAR, verifier.separate ? "" : "/tests", uid);
+  await administer(
+    instance,
+    "clear the verifier's folders",
+    CLEAR,
+    verifier.separate ? "" : "/tests",
+    uid,
+    isWatched ? "755" : "777",
+  );
   await asVerifier.write(testEntries(verifier));
   await administer(instance, "make test.sh executable", "[ ! -f /tests/test.sh ] || chmod a+rx /tests/test.sh");
 }
@@ -118,7 +127,6 @@ async function layTests(machines: Machines, instance: Instance, verifier: Verifi
  * while first, and if anything touches them those processes are ended.
  */
 async function stopTampering({ machines, host, leftRunning }: Site, verifier: Verifier): Promise<void> {
-  if ((await leftRunning()).length === 0) return;
   const { own } = machines;
   const decoy: FileEntry = { path: `${LOGS}/reward.txt`, kind: "file", mode: 0o644, bytes: Buffer.from("0\n") };
   await seenAs(own, { user: verifier.user }).write([decoy]);
@@ -138,7 +146,7 @@ async function stopTampering({ machines, host, leftRunning }: Site, verifier: Ve
       ...(await leftRunning()),
     );
   }
-  await layTests(machines, own, verifier);
+  await layTests(machines, own, verifier, true);
 }
 
 async function runTests(site: Site, instance: Instance, { user, env, timeoutMs }: Verifier): Promise<Verdict> {
