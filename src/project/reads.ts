@@ -36,12 +36,16 @@ export class Reads {
   }
 }
 
-const watcher = new AsyncLocalStorage<() => Reads>();
+const watcher = new AsyncLocalStorage<(() => Reads) | undefined>();
 
 /** Notes what `body`, and all that it starts, reads of the project through `node:fs`. */
 export function watchReads<Value>(reads: () => Reads, body: () => Value): Value {
   patchFileSystem();
   return watcher.run(reads, body);
+}
+
+export function unwatched<Value>(body: () => Value): Value {
+  return watcher.run(undefined, body);
 }
 
 type Access = (args: unknown[]) => void;

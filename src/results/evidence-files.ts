@@ -1,13 +1,18 @@
 import { type DiffWindow, toDiffWindow } from "../core/changes.ts";
 import type { Truncation } from "../core/events.ts";
 import type { AttemptEvidence } from "../core/evidence.ts";
-import { redact } from "../core/redact.ts";
+import { redact, redactBytes } from "../core/redact.ts";
 import { type ArtifactKind, artifactFileOf, BLOBS_DIR, SOURCES_DIR, TURNS_FILE } from "./format.ts";
+import { evalDirOf, hashedName } from "./layout.ts";
 import { hashEvalSource, normalizeEvalSource } from "./source-text.ts";
 import { type Storable, toStorable } from "./storable.ts";
 import { packTurns } from "./turn-records.ts";
 
 const MAX_STRING_BYTES = 262_144;
+const MAX_PATH_LENGTH = 400;
+
+/** In an attempt's folder, for the artifacts of its turns. */
+export const FILES_DIR = "files";
 
 /** `diff` stands in for the turns' changes, for a writer that has no turn records. */
 export type WritableEvidence = AttemptEvidence & { diff?: DiffWindow[] };
@@ -51,7 +56,19 @@ export function toEvidenceFiles(evidence: WritableEvidence, sourceFiles: SourceF
   const { turns, blobs } = packTurns(evidence.turns, evidence.events, events);
   if (turns.length > 0) files.own.set(TURNS_FILE, JSON.stringify(turns));
   for (const [name, bytes] of blobs) files.shared.set(`${BLOBS_DIR}/${name}`, bytes);
+  for (const [name, bytes] of artifactsOf(evidence)) files.own.set(name, redactBytes(bytes));
   return files;
+}
+
+/** The agent chose these names. Any that could leave the folder, pass for an attempt or collide gets a hashed one. */
+function artifactsOf({ turns }: AttemptEvidence): Map<string, Uint8Array> {
+  const artifacts = turns.flatMap((turn) => turn.artifacts ?? []);
+  const named = artifacts.map(({ path, bytes }) => ({ name: redact(path).split("/").map(evalDirOf).join("/"), bytes }));
+  const folders = new Set(
+    named.flatMap(({ name }) => Array.from(name.matchAll(/\//g), ({ index }) => name.slice(0, index).toLowerCase())),
+  );
+  const isUsable = (name: string): boolean => name.length <= MAX_PATH_LENGTH && !folders.has(name.toLowerCase());
+  return new Map(named.map(({ name, bytes }) => [`${FILES_DIR}/${isUsable(name) ? name : hashedName(name)}`, bytes]));
 }
 
 function withTruncations<T extends { truncated?: Truncation[] }>({ value, truncated }: Storable<T>): T {

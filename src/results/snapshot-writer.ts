@@ -89,7 +89,10 @@ export class SnapshotWriter {
     const dir = `${this.dir}/${this.#evalDir(result.id)}/a${result.attempt}`;
     const isNew = makeFolder(dir, this.#folders);
     const writeAll = (writeEvidence: typeof writeAtomically): void => {
-      for (const [name, content] of files?.own ?? []) writeEvidence(`${dir}/${name}`, content);
+      for (const [name, content] of files?.own ?? []) {
+        if (name.includes("/")) mkdirSync(dirname(`${dir}/${name}`), { recursive: true });
+        writeEvidence(`${dir}/${name}`, content);
+      }
       writeAtomically(`${dir}/${RESULT_FILE}`, indented(result));
     };
     if (isNew) removingOnFailure(dir, () => writeAll(writeFileSync));

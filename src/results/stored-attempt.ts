@@ -1,4 +1,5 @@
-import { join, resolve } from "node:path";
+import { existsSync, readdirSync } from "node:fs";
+import { join, relative, resolve, sep } from "node:path";
 import { type DiffData, toDiffData } from "../core/changes.ts";
 import { messageOf } from "../core/errors.ts";
 import type { StreamEvent } from "../core/events.ts";
@@ -7,7 +8,7 @@ import type { JsonValue } from "../core/json.ts";
 import type { EvalResult, O11ySummary, SourceText, StoredResult } from "../core/result.ts";
 import type { TraceSpan } from "../core/trace.ts";
 import { readWithin, shown } from "./disk.ts";
-import type { EvidenceFiles } from "./evidence-files.ts";
+import { FILES_DIR, type EvidenceFiles } from "./evidence-files.ts";
 import { ARTIFACT_KINDS, artifactFileOf, BLOBS_DIR, SOURCES_DIR, TURNS_FILE } from "./format.ts";
 import type { ArtifactKind, SnapshotMeta, Warn } from "./format.ts";
 import { type Check, checkDiff, checkEvents, checkJson, checkO11y } from "./schemas.ts";
@@ -99,12 +100,25 @@ export class StoredAttempt {
   async files(): Promise<EvidenceFiles> {
     const sources = (await this.#json(artifactFileOf("sources"), checkSourceList)) ?? [];
     const blobs = blobNamesOf((await this.#json(TURNS_FILE, checkTurns)) ?? []);
-    const own = [...ARTIFACT_KINDS.map((kind: ArtifactKind) => artifactFileOf(kind)), TURNS_FILE];
+    const own = [
+      ...ARTIFACT_KINDS.map((kind: ArtifactKind) => artifactFileOf(kind)),
+      TURNS_FILE,
+      ...this.#gatheredFiles(),
+    ];
     const shared = [
       ...sources.map(({ sha256 }) => `${SOURCES_DIR}/${sha256}.json`),
       ...[...blobs].map((name) => `${BLOBS_DIR}/${name}`),
     ];
     return { own: await this.#readAll(own), shared: await this.#readAll(shared) };
+  }
+
+  #gatheredFiles(): string[] {
+    const folder = this.#placesOf(FILES_DIR).find((path) => existsSync(path));
+    if (!folder) return [];
+    const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+    return files.map(({ parentPath, name }) =>
+      join(FILES_DIR, relative(folder, parentPath), name).replaceAll(sep, "/"),
+    );
   }
 
   async #readAll(names: string[], pathOf = (name: string): string => name): Promise<Map<string, Uint8Array>> {
@@ -132,9 +146,9 @@ export class StoredAttempt {
     return undefined;
   }
 
-  /** A name with a folder is shared by a snapshot. A reused attempt's evidence is where the attempt first ran. */
+  /** Sources and blobs are shared by a snapshot. A reused attempt's evidence is where the attempt first ran. */
   #placesOf(name: string): string[] {
-    const isShared = name.includes("/");
+    const isShared = name.includes("/") && !name.startsWith(`${FILES_DIR}/`);
     const base = this.result.artifactBase?.split(/[/\\]/);
     const here = join(this.snapshot.dir, isShared ? "" : this.folder, name);
     return base ? [here, resolve(this.snapshot.root, ...(isShared ? base.slice(0, 2) : base), name)] : [here];

@@ -24,7 +24,7 @@ export function packTurns(turns: TurnRecord[], events: StreamEvent[], stored: St
   const blobs = new Map<string, Uint8Array>();
   const positions = new Map(events.map((event, index) => [event, index]));
 
-  function pack(turn: TurnRecord): StoredTurn {
+  function pack({ artifacts: _artifacts, ...turn }: TurnRecord): StoredTurn {
     const loss = new Set(turn.loss);
     const from = turn.events[0] ? (positions.get(turn.events[0]) ?? -1) : 0;
     const shared = stored.slice(from, from + turn.events.length);

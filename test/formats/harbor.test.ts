@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { project } from "../support/project.ts";
 import { hasDocker, images } from "../support/services.ts";
 import { dockerfile, loading, rewarding, task, under } from "./support.ts";
 
@@ -30,6 +31,7 @@ const UNSUPPORTED = {
   escape: [{ "task.toml": 'artifacts = ["../x"]' }, "artifacts"],
   skills: [{ "task.toml": '[environment]\nskills_dir = "/skills"' }, "environment.skills_dir"],
   syntax: [{ "task.toml": "\n[agent\n" }, "tasks/syntax/task.toml:2"],
+  gpus: [{ "task.toml": '[environment]\ngpus = 1\ngpu_types = ["H100"]' }, "environment.gpu_types"],
   type: [{ "task.toml": "[agent]\ntimeout_sec = true" }, "agent.timeout_sec"],
   untested: [{ "tests/test.sh": undefined }, "tests/test.sh: it is missing"],
   partial: [{ "task.toml": undefined }, "task.toml: there is no such file"],
@@ -91,7 +93,7 @@ const SOUND = {
     "solution/solve.sh": "touch $NAME",
     "tests/test.sh": rewarding('[ -f /work/done ] && [ -f data.txt ] && [ "$A $B $C" = "listed fallback c" ]'),
   }),
-  root: task({ "task.toml": '[environment]\nworkdir = "/"', "tests/test.sh": rewarding("[ -f /done ]") }),
+  root: task({ "environment/Dockerfile": `FROM ${images.debian}`, "tests/test.sh": rewarding("[ -f /done ]") }),
   users: task({
     "task.toml": "[agent]\nuser = 1234",
     "environment/Dockerfile": dockerfile("RUN chmod 777 /app"),
@@ -218,16 +220,52 @@ describe.skipIf(!hasDocker)("in Docker", () => {
   });
 
   test("an edit reruns only its task, and a replay gives no verdict on work that it cannot restore", async () => {
+    const debian = `FROM ${images.debian}\nWORKDIR /app`;
     const { report, write, run } = harbor({
-      inside: task(),
+      inside: task({ "environment/Dockerfile": debian }),
+      mode: task({
+        "environment/Dockerfile": debian,
+        "instruction.md": "chmod +x /etc/issue",
+        "tests/test.sh": rewarding("[ -x /etc/issue ]"),
+      }),
+      server: task({ "instruction.md": "httpd -p 8080", "tests/test.sh": rewarding("pidof httpd") }),
       outside: task({ "instruction.md": "touch /etc/done", "tests/test.sh": rewarding("[ -f /etc/done ]") }),
     });
-    expect((await report()).verdicts).toEqual({ inside: "passed", outside: "passed" });
+    expect((await report()).verdicts).toEqual({
+      inside: "passed",
+      mode: "passed",
+      server: "passed",
+      outside: "passed",
+    });
     write({ "tasks/inside/tests/test.sh": rewarding("[ -s done ]"), "tasks/outside/solution/solve.sh": "" });
     const { output } = await run("run --dry");
     expect(output).toMatch(/e\/inside.*tasks\/inside\/tests.* changed/);
     expect(output).not.toMatch(/e\/outside.* changed/);
-    expect((await report("replay x")).verdicts).toEqual({ inside: "failed", outside: "replay-incomplete" });
+    expect((await report("replay x")).verdicts).toEqual({
+      inside: "failed",
+      mode: "replay-incomplete",
+      server: "replay-incomplete",
+      outside: "replay-incomplete",
+    });
+  });
+
+  test("a task that needs a GPU is refused by an engine that has none", async () => {
+    const { code, stderr } = await harbor({ a: task({ "task.toml": "[environment]\ngpus = 1" }) }).run("run");
+    expect([code, stderr]).toEqual([2, expect.stringContaining("e/a: needs gpus")]);
+  });
+
+  test("artifacts are stored without secrets, under harmless names, and survive a merge", async () => {
+    const prompt = "cd /logs/artifacts; mkdir a0; echo '{}' >a0/result.json; echo $KEY >$KEY; echo $KEY >key";
+    const suite = harbor(
+      { a: task({ "instruction.md": prompt, "task.toml": 'environment.env.KEY = "${MY_TOKEN}"' }) },
+      { options: '{ env: ["MY_TOKEN"] }' },
+    );
+    await suite.run("run", { MY_TOKEN: "made-up-secret" });
+    const merged = project();
+    expect((await merged.run(["merge", `${suite.dir}/.niceeval`])).code).toBe(0);
+    const files = merged.find(".niceeval/**/files/artifacts/**");
+    expect(files.map(merged.read).sort()).toEqual(["[redacted]\n", "[redacted]\n", "{}\n"]);
+    expect(files.join()).not.toMatch(/made-up-secret|artifacts\/a0\//);
   });
 
   test("a short attempt still leaves the verifier time", async () => {

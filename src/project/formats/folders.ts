@@ -9,7 +9,7 @@ import { UsageError } from "../../core/errors.ts";
 import { hashValue } from "../../core/hash.ts";
 import { projectPath } from "../../core/location.ts";
 import { hashInput } from "../input-files.ts";
-import { Reads, watchReads } from "../reads.ts";
+import { unwatched } from "../reads.ts";
 
 /** While a loader runs, each folder is listed once. */
 const listings = new AsyncLocalStorage<Map<string, string[]>>();
@@ -28,14 +28,9 @@ export function requireFolder(path: string): void {
     throw new UsageError(`there is no folder ${projectPath(path)}`, "The path is relative to the project's root.");
 }
 
-class NoReads extends Reads {
-  override read(): void {}
-}
-
 /** What `load` reads is no input of the eval file as a whole. Each eval names its own share through `dependingOn`. */
 export function readingApart<Value>(load: () => Value): Value {
-  const reads = new NoReads();
-  return listings.run(new Map(), () => watchReads(() => reads, load));
+  return listings.run(new Map(), () => unwatched(load));
 }
 
 /** Files and folders are hashed only for the evals that a run selects. `skips` tests base names. */

@@ -19,6 +19,9 @@ const NOT_THE_TASKS = [
 /** Scratch files come and go in these. */
 const BUSY_FOLDERS = /^\/(tmp|root|home\/[^/]+)?$/;
 
+// The `find` of busybox compares whole seconds.
+const SET_MARK = `: >${MARK} && { find ${MARK} -cnewer ${MARK} 2>/dev/null || sleep 1; }`;
+
 const FIND_CHANGED = `
 newer=-newer; ! find ${MARK} -cnewer ${MARK} 2>/dev/null || newer=-cnewer
 find / \\( -path "$1" ${NOT_THE_TASKS.map((path) => `-o -path '${path}'`).join(" ")} \\) -prune -o $newer ${MARK} -print 2>/dev/null | head -n 20`;
@@ -42,7 +45,7 @@ export function machineLedger(ledger: Ledger, instance: Instance, attempt: Attem
   };
   return {
     async beginTurn() {
-      await administer(instance, "mark the start of the turn", `: >${MARK}`);
+      await administer(instance, "mark the start of the turn", SET_MARK);
       leftRunning = await watchProcesses(instance);
       return (await unlessLost(() => ledger.beginTurn())) ?? [];
     },
