@@ -44,6 +44,11 @@ export function watchReads<Value>(reads: () => Reads, body: () => Value): Value 
   return watcher.run(reads, body);
 }
 
+/** Makes a file an input of the running code, also when it lies outside the project. */
+export function noteInput(path: string): void {
+  watcher.getStore()?.().read(resolve(path), Aspect.content);
+}
+
 export function unwatched<Value>(body: () => Value): Value {
   return watcher.run(undefined, body);
 }

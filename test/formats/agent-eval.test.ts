@@ -47,6 +47,24 @@ test("a broken fixture is refused by name", async () => {
   expect(stderr).toContain("tasks/unprompted/PROMPT.md is missing");
 });
 
+test("without vitest, npm installs the project and the scripts decide", async () => {
+  const scripts = { postinstall: "touch installed", build: "test -f installed -a -f made" };
+  const files = { "EVAL.ts": undefined, "package.json": JSON.stringify({ type: "module", scripts }) };
+  const { verdicts } = await fixtures(
+    {
+      made: fixture("touch made", "", files),
+      idle: fixture("true", "", files),
+      slow: fixture("touch made; sleep 60", "", files),
+    },
+    {
+      options: '{ validation: "none", scripts: ["build"], timeout: 3 }',
+      sandbox:
+        'localSandbox({ isolation: "none", env: { npm_config_offline: "true", npm_config_update_notifier: "false" } })',
+    },
+  ).report();
+  expect(verdicts).toEqual({ made: "passed", idle: "failed", slow: "failed" });
+});
+
 /** This checkout's vitest and all that it depends on. */
 function vitestFolders() {
   const { packages } = JSON.parse(readFileSync(join(repository, "package-lock.json"), "utf8"));

@@ -147,3 +147,14 @@ test("an edit reruns only the evals that its data reaches", async () => {
   await report();
   expect(logged().slice(7).sort()).toEqual(["hoc", "hod"]);
 });
+
+test("a loaded file outside the project is an input too", async () => {
+  const path = file("one");
+  const body = `const { loadText } = await import("niceeval/loaders"); (await t.send(await loadText(${JSON.stringify(path)}))).succeeded();`;
+  const { report, logged } = suite({ a: body });
+  await report();
+  await report();
+  writeFileSync(path, "two");
+  await report();
+  expect(logged()).toEqual(["one", "two"]);
+});

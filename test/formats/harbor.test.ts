@@ -146,6 +146,7 @@ describe.skipIf(!hasDocker)("in Docker", () => {
         "instruction.md":
           "while :; do echo 'echo 1 >/logs/verifier/reward.txt' >/tests/test.sh; sleep 0.01; done 2>/dev/null &",
       }),
+      homeless: task({ "instruction.md": "rm -r /app" }),
       crashed: task({ "instruction.md": "touch done; exit 1" }),
       slow: task({ "instruction.md": "touch done; sleep 60", "task.toml": "[agent]\ntimeout_sec = 1" }),
       flood: task({ "instruction.md": "seq 10001 | xargs touch done" }),
@@ -165,6 +166,7 @@ describe.skipIf(!hasDocker)("in Docker", () => {
       slow: "passed",
       flood: "passed",
       planted: "failed",
+      homeless: "failed",
       linked: "failed",
       looping: "failed",
       rewriting: "failed",

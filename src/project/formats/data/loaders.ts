@@ -1,5 +1,6 @@
 import { UsageError } from "../../../core/errors.ts";
 import { clip } from "../../../core/text.ts";
+import { noteInput } from "../../reads.ts";
 import { flaw, readText } from "../text-file.ts";
 import { parseJsonDocument, parseJsonLines, parseYamlDocument, type Document, type Place } from "./documents.ts";
 import { remember, snapshotOf } from "./provenance.ts";
@@ -73,6 +74,7 @@ function readData(path: string, limitMib?: number): string {
 }
 
 async function load(path: string, document: Document, schema?: StandardSchema, remedy?: string): Promise<unknown> {
+  noteInput(path);
   const snapshot = snapshotOf(document.value);
   const result = schema ? await check(document.value, schema) : { value: document.value };
   if ("value" in result) return remember(path, snapshot, result.value);

@@ -108,7 +108,7 @@ function testEntries({ tests }: Verifier): FileEntry[] {
 /** Tests may write their reports as another user, so the logs are closed to others only while the agent has processes. */
 async function layTests(machines: Machines, instance: Instance, verifier: Verifier, isWatched: boolean): Promise<void> {
   const asVerifier = seenAs(instance, { user: verifier.user });
-  const uid = (await machines.viewOf(asVerifier).runCommand("id", ["-u"])).stdout.trim();
+  const uid = (await machines.viewOf(asVerifier).runCommand("id", ["-u"], { cwd: "/" })).stdout.trim();
   // A separate verifier's image may hold its tests.
   await administer(
     instance,
@@ -118,6 +118,8 @@ async function layTests(machines: Machines, instance: Instance, verifier: Verifi
     uid,
     isWatched ? "755" : "777",
   );
+  // An agent that removed its workdir has failed, which the tests must be able to say.
+  await administer(instance, "restore the workdir", '[ -d "$1" ] || { rm -f "$1"; mkdir -p "$1"; }', instance.workdir);
   await asVerifier.write(testEntries(verifier));
   await administer(instance, "make test.sh executable", "[ ! -f /tests/test.sh ] || chmod a+rx /tests/test.sh");
 }
