@@ -24,7 +24,7 @@ function install(name, packages) {
 
 /** promptfoo needs Node 22 or later. */
 const newerNode =
-  process.env.BENCH_NEWER_NODE ?? (parseInt(process.versions.node) >= 22 ? process.execPath : undefined);
+  process.env.NICEEVAL_TEST_NODE24 ?? (parseInt(process.versions.node) >= 22 ? process.execPath : undefined);
 
 function offline(cwd, args, node = process.execPath) {
   const script = 'ip link set lo up && exec "$@"';
@@ -89,4 +89,5 @@ for (const count of [1, 1000]) {
     );
   }
 }
-if (!newerNode) console.log("\nSkipped promptfoo: set BENCH_NEWER_NODE to the path of Node 22 or later.");
+if (!newerNode)
+  console.log("\nSkipped promptfoo: it needs Node 22 or later. Set NICEEVAL_TEST_NODE24 to the path of one.");

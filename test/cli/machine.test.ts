@@ -54,8 +54,8 @@ test("a closed stdout and stderr change neither the results nor the exit code", 
 });
 
 test("too few open files are named as the cause, and the agent is not blamed", () => {
-  const project = suite(many(12, "sleep 1"), sandboxed());
-  const output = shell(project, 'ulimit -n 48; niceeval run --max-concurrency 12 --json r.json; echo "exit $?"');
+  const project = suite(many(24, "sleep 5"), sandboxed());
+  const output = shell(project, 'ulimit -n 48; niceeval run --max-concurrency 24 --json r.json; echo "exit $?"');
   const errors = project.json("r.json").results.flatMap(({ error }) => error ?? []);
   expect(errors.length).toBeGreaterThan(0);
   for (const error of errors)

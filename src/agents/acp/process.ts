@@ -17,7 +17,7 @@ export async function startInteractive(
   env: Record<string, string>,
   stop: AbortSignal,
 ): Promise<InteractiveProcess> {
-  const pipe = `/tmp/niceeval-stdin-${randomUUID()}`;
+  const pipe = `"\${TMPDIR:-/tmp}/niceeval-stdin-${randomUUID()}"`;
   await mustRun(sandbox, "make a pipe for the agent's input", `mkfifo -m 600 ${pipe}`);
   const stdout = new PassThrough();
   const gone = new AbortController();
