@@ -1,30 +1,22 @@
 import type { Options } from "yargs";
 import { UsageError } from "../core/errors.ts";
+import { between, runSettings, type Rule } from "../core/rules.ts";
 import type { KeepMode, Shard } from "../runner/options.ts";
 
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+const RULES = {
+  runs: runSettings.runs,
+  "max-concurrency": runSettings.maxConcurrency,
+  timeout: runSettings.timeoutMs,
+  budget: runSettings.budget,
+  "min-pass-rate": between(0, 1, "a fraction from 0 to 1, such as 0.9"),
+};
 
-interface Range {
-  min: number;
-  max: number;
-  whole?: boolean;
-  expected: string;
-}
-
-const RANGES = {
-  runs: { min: 1, max: 1_000_000, whole: true, expected: "a whole number from 1 to 1000000" },
-  "max-concurrency": { min: 1, max: 100_000, whole: true, expected: "a whole number from 1 to 100000" },
-  timeout: { min: 1, max: MAX_TIMEOUT_MS, expected: "a number of milliseconds, such as 600000 for ten minutes" },
-  budget: { min: 0, max: Number.MAX_VALUE, expected: "a number of US dollars, such as 2.50" },
-  "min-pass-rate": { min: 0, max: 1, expected: "a fraction from 0 to 1, such as 0.9" },
-} satisfies Record<string, Range>;
-
-type NumberFlag = keyof typeof RANGES;
+type NumberFlag = keyof typeof RULES;
 
 // yargs keeps only the message of what a `coerce` throws, so these put the remedy there.
-function toNumber(text: string, source: string, { min, max, whole, expected }: Range): number {
+function toNumber(text: string, source: string, { accepts, expected }: Rule): number {
   const value = text.trim() === "" ? NaN : Number(text);
-  if (value >= min && value <= max && (!whole || Number.isInteger(value))) return value;
+  if (accepts(value)) return value;
   throw new UsageError(`${source} is "${text}", and must be ${expected}`);
 }
 
@@ -40,7 +32,7 @@ export function numberFlag(name: NumberFlag, describe: string): Options & { coer
     type: "string",
     requiresArg: true,
     describe,
-    coerce: (value) => toNumber(last(value), `--${name}`, RANGES[name]),
+    coerce: (value) => toNumber(last(value), `--${name}`, RULES[name]),
   };
 }
 
@@ -48,7 +40,7 @@ export function numberFlag(name: NumberFlag, describe: string): Options & { coer
 export function fromEnvironment(name: NumberFlag): number | undefined {
   const variable = `NICEEVAL_${name.toUpperCase().replaceAll("-", "_")}`;
   const text = process.env[variable];
-  return text ? toNumber(text, variable, RANGES[name]) : undefined;
+  return text ? toNumber(text, variable, RULES[name]) : undefined;
 }
 
 export function toShard(value: string | string[]): Shard {

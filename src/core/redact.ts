@@ -1,6 +1,6 @@
 import { isRecord } from "./json.ts";
 
-export const REDACTED = "[redacted]";
+const REDACTED = "[redacted]";
 
 /** Shorter values, such as `true` or a port, would match ordinary text. */
 const MIN_SECRET_LENGTH = 8;

@@ -1,8 +1,9 @@
 import fs from "node:fs";
 import { createHash } from "node:crypto";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve, sep } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { projectPath } from "../core/location.ts";
+import { isWithin } from "../core/files.ts";
 import { shortHash } from "../core/hash.ts";
 
 // Taken before `node:fs` is watched, so that hashing an input is not itself a read.
@@ -23,10 +24,6 @@ function findBoundary(): string {
     if (existsSync(join(folder, ".git"))) return folder;
   }
   return process.cwd();
-}
-
-export function isWithin(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 
 export function isProjectFile(path: string): boolean {

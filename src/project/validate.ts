@@ -5,151 +5,118 @@ import { CHANNELS } from "../core/coverage.ts";
 import { UsageError } from "../core/errors.ts";
 import { nearest } from "../core/ids.ts";
 import { isRecord } from "../core/json.ts";
+import { amount, anyText, anyTexts, boolean, callable, either, object, oneOf, positive } from "../core/rules.ts";
+import { rule, runSettings, text, variables, wholeBetween, type Rule } from "../core/rules.ts";
 import { clip } from "../core/text.ts";
 import { isSandboxSpec } from "../sandbox/spec.ts";
 import { literal } from "../scoring/describe.ts";
 
-/** What a setting must be, in words for the error and as a test. `fields` and `each` describe what it holds. */
-interface Rule {
-  expected: string;
-  fits(value: unknown): boolean;
+/** A rule that may also describe what its value holds: named `fields`, or `each` value of a record. */
+interface Shape extends Rule {
   required?: boolean;
-  fields?: Record<string, Rule>;
-  each?: Rule;
+  fields?: Record<string, Shape>;
+  each?: Shape;
 }
 
-const rule = (expected: string, schema: Schema.Codec<unknown, unknown>): Rule => ({
-  expected,
-  fits: Schema.is(schema),
-});
-const required = (of: Rule): Rule => ({ ...of, required: true });
-const object = (fields: Record<string, Rule>): Rule => ({ expected: "an object", fits: isRecord, fields });
-const recordOf = (each: Rule): Rule => ({ expected: "an object", fits: isRecord, each });
-const oneOf = (...values: string[]): Rule =>
-  rule(values.map((value) => `"${value}"`).join(" or "), Schema.Literals(values));
+const required = (of: Shape): Shape => ({ ...of, required: true });
+const objectOf = (fields: Record<string, Shape>): Shape => ({ ...object, fields });
+const recordOf = (each: Shape): Shape => ({ ...object, each });
 
-/** Node's timers fire at once past this. */
-export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
-export const MAX_RUNS = 1_000_000;
+const { timeoutMs, maxConcurrency } = runSettings;
 
-const text = rule("text", Schema.String);
-const texts = rule('a list of texts, such as ["a", "b"]', Schema.Array(Schema.String));
-const flag = rule("true or false", Schema.Boolean);
-const callback: Rule = { expected: "a function", fits: (value) => typeof value === "function" };
-const amount = rule("a number of at least 0", Schema.Finite.check(Schema.isGreaterThanOrEqualTo(0)));
-const positive = rule("a number above 0", Schema.Finite.check(Schema.isGreaterThan(0)));
-const wholeNumber = (minimum: number, maximum: number): Rule =>
-  rule(`a whole number from ${minimum} to ${maximum}`, Schema.Int.check(Schema.isBetween({ minimum, maximum })));
-
-/** The settings that flags and environment variables can also give. */
-export const NUMBER_RULES = {
-  runs: wholeNumber(1, MAX_RUNS),
-  maxConcurrency: wholeNumber(1, 100_000),
-  budget: { ...amount, expected: "a number of US dollars, at least 0" },
-  timeoutMs: rule(
-    `a number of milliseconds from 1 to ${MAX_TIMEOUT_MS}`,
-    Schema.Finite.check(Schema.isBetween({ minimum: 1, maximum: MAX_TIMEOUT_MS })),
-  ),
-} satisfies Record<string, Rule>;
-
-const { timeoutMs, maxConcurrency } = NUMBER_RULES;
-
-const sandbox: Rule = { expected: "a spec from niceeval/sandbox, such as dockerSandbox()", fits: isSandboxSpec };
-const judge = object({ model: text, baseUrl: text, apiKeyEnv: text });
+const sandbox: Rule = { expected: "a spec from niceeval/sandbox, such as dockerSandbox()", accepts: isSandboxSpec };
+const judge = objectOf({ model: anyText, baseUrl: anyText, apiKeyEnv: anyText });
 
 const reporters: Rule = {
   expected: 'a list of reporters, such as [JUnit("junit.xml")]',
-  fits: (value) => Array.isArray(value) && value.every(isRecord),
+  accepts: (value) => Array.isArray(value) && value.every(isRecord),
 };
 
-const CONFIG = object({
-  name: rule(
-    "text, or an object of texts by locale",
-    Schema.Union([Schema.String, Schema.Record(Schema.String, Schema.String)]),
-  ),
+const CONFIG = objectOf({
+  name: either(anyText, variables),
   sandbox,
   judge,
   reporters,
   maxConcurrency,
   timeoutMs,
-  telemetry: object({ host: text, port: wholeNumber(0, 65_535) }),
+  telemetry: objectOf({ host: anyText, port: wholeBetween(0, 65_535) }),
   pricing: recordOf(
-    object({
+    objectOf({
       inputPerMTok: required(amount),
       outputPerMTok: required(amount),
       cacheReadPerMTok: amount,
       cacheWritePerMTok: amount,
     }),
   ),
-  workspace: text,
+  workspace: anyText,
 });
 
-const EVAL = object({
-  test: required(callback),
-  description: text,
-  tags: texts,
-  metadata: { expected: "an object", fits: isRecord },
+const EVAL = objectOf({
+  test: required(callable),
+  description: anyText,
+  tags: anyTexts,
+  metadata: object,
   judge,
   reporters,
   timeoutMs,
-  diff: object({ include: texts, ignore: texts }),
-  setup: callback,
-  solution: callback,
-  environment: object({
-    image: text,
-    dockerfile: object({ path: required(text), context: required(text) }),
-    workdir: text,
-    user: text,
+  diff: objectOf({ include: anyTexts, ignore: anyTexts }),
+  setup: callable,
+  solution: callable,
+  environment: objectOf({
+    image: anyText,
+    dockerfile: objectOf({ path: required(anyText), context: required(anyText) }),
+    workdir: anyText,
+    user: anyText,
     cpus: positive,
     memoryMb: positive,
     gpus: amount,
     network: oneOf("none", "default"),
-    env: recordOf(text),
+    env: recordOf(anyText),
   }),
 });
 
-const channel = object({ status: required(oneOf("complete", "partial", "unavailable")), reason: text });
+const channel = objectOf({ status: required(oneOf("complete", "partial", "unavailable")), reason: anyText });
 
-const AGENT: Rule = {
-  ...object({
-    name: required(rule("text that is not empty", Schema.NonEmptyString)),
+const AGENT: Shape = {
+  ...objectOf({
+    name: required(text),
     kind: required(oneOf("sandbox", "remote")),
-    send: required(callback),
-    version: text,
-    model: text,
-    coverage: object(Object.fromEntries([...CHANNELS, "shellStatus"].map((name) => [name, channel]))),
-    preflight: callback,
-    install: callback,
-    setup: callback,
-    teardown: callback,
-    unattended: flag,
-    accepts: texts,
-    tracing: object({
+    send: required(callable),
+    version: anyText,
+    model: anyText,
+    coverage: objectOf(Object.fromEntries([...CHANNELS, "shellStatus"].map((name) => [name, channel]))),
+    preflight: callable,
+    install: callable,
+    setup: callable,
+    teardown: callable,
+    unattended: boolean,
+    accepts: anyTexts,
+    tracing: objectOf({
       protocol: oneOf("http/json", "http/protobuf"),
       scope: oneOf("attempt", "run"),
-      env: callback,
-      configure: callback,
+      env: callable,
+      configure: callable,
     }),
-    spanMapper: callback,
+    spanMapper: callable,
   }),
   expected: "an agent, made with defineAgent, defineSandboxAgent or an adapter such as claudeCodeAgent()",
 };
 
-const EXPERIMENT = object({
+const EXPERIMENT = objectOf({
   agent: required(AGENT),
-  description: text,
-  model: text,
-  reasoningEffort: text,
-  flags: recordOf(required(rule("a JSON value", Schema.Json))),
-  labels: recordOf(rule("text or a number", Schema.Union([Schema.String, Schema.Finite]))),
-  earlyExit: flag,
+  description: anyText,
+  model: anyText,
+  reasoningEffort: anyText,
+  flags: recordOf(required(rule("a JSON value", Schema.is(Schema.Json)))),
+  labels: recordOf(either(anyText, rule("a number", Number.isFinite))),
+  earlyExit: boolean,
   evals: {
     expected: '"*", a list of eval ids or folders, or a function of the id',
-    fits: (value) => value === "*" || texts.fits(value) || callback.fits(value),
+    accepts: (value) => value === "*" || anyTexts.accepts(value) || callable.accepts(value),
   },
-  ...NUMBER_RULES,
+  ...runSettings,
   sandbox,
-  cache: flag,
+  cache: boolean,
 });
 
 /** Where a definition comes from, and who hears of keys that mean nothing. */
@@ -186,9 +153,9 @@ function refuseId(value: unknown, { file }: Source): void {
   }
 }
 
-function check(value: unknown, of: Rule, path: string[], source: Source): void {
+function check(value: unknown, of: Shape, path: string[], source: Source): void {
   if (value === undefined && !of.required && path.length > 0) return;
-  if (!of.fits(value)) {
+  if (!of.accepts(value)) {
     const name = path.length > 0 ? `"${path.join(".")}"` : "the default export";
     const found = value === undefined ? "is missing" : `is ${clip(literal(value), 80)}`;
     throw new UsageError(`${source.file}: ${name} ${found}`, `It must be ${of.expected}.`);

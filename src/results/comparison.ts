@@ -9,7 +9,7 @@ import { type Interval, mean, type Trials } from "../scoring/statistics/interval
 import type { Side } from "./sides.ts";
 import { asItRan, assuming, type EvalTrials, isCutShort, type Tally, tally, trialsByEval } from "./tally.ts";
 
-export const DEFAULT_MARGIN = 0.05;
+const DEFAULT_MARGIN = 0.05;
 
 export interface Both<T> {
   baseline: T;

@@ -1,7 +1,8 @@
-import { readdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, realpathSync } from "node:fs";
 import { readFile, realpath } from "node:fs/promises";
-import { isAbsolute, relative, sep } from "node:path";
+import { relative } from "node:path";
 import { codeOf, Fault, messageOf, shortageBehind } from "../core/errors.ts";
+import { isWithin } from "../core/files.ts";
 
 const CAUSES: Record<string, string> = {
   EROFS: "the file system is read-only",
@@ -11,18 +12,6 @@ const CAUSES: Record<string, string> = {
   ENOTDIR: "a file is in the place of a folder",
   EEXIST: "a file is in the place of a folder",
 };
-
-/** A reader sees the old content or the new, never a part. */
-export function writeAtomically(path: string, content: string | Uint8Array): void {
-  const temporary = `${path}.${process.pid}.tmp`;
-  try {
-    writeFileSync(temporary, content);
-    renameSync(temporary, path);
-  } catch (error) {
-    rmSync(temporary, { force: true });
-    throw error;
-  }
-}
 
 export function indented(value: unknown): string {
   return `${JSON.stringify(value, null, 2)}\n`;
@@ -67,11 +56,6 @@ export async function readWithin(root: string, path: string): Promise<Buffer | u
     if (isAbsent(error)) return undefined;
     throw error;
   }
-}
-
-export function isWithin(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way.split(sep)[0] !== ".." && !isAbsolute(way);
 }
 
 /** A path as a message names it. */

@@ -1,6 +1,6 @@
 import { lstatSync } from "node:fs";
 import type { StoredResult } from "../core/result.ts";
-import { writeAtomically } from "./disk.ts";
+import { writeAtomically } from "../core/files.ts";
 import { RESULT_FILE, SNAPSHOT_FILE, type Warn } from "./format.ts";
 import { readAttempts, readJsonWithin } from "./snapshot-reader.ts";
 import { StoredAttempt, type StoredSnapshot } from "./stored-attempt.ts";

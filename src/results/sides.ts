@@ -42,7 +42,7 @@ export function resolveSide(root: string, text: string, warn: Warn): Side[] {
   return sides;
 }
 
-export function currentSide(store: Store, experimentId: string, wanted?: (evalId: string) => boolean): Side {
+function currentSide(store: Store, experimentId: string, wanted?: (evalId: string) => boolean): Side {
   return toSide(store, experimentId, store.current(experimentId, wanted), wanted);
 }
 

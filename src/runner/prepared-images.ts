@@ -9,7 +9,7 @@ import type { Feedback } from "../core/feedback.ts";
 import { hashValue } from "../core/hash.ts";
 import { hashInput } from "../project/input-files.ts";
 import { Reads, watchReads } from "../project/reads.ts";
-import { writeAtomically } from "../results/disk.ts";
+import { writeAtomically } from "../core/files.ts";
 import { RESULTS_DIR } from "../results/format.ts";
 import { createSandbox } from "../sandbox/handle.ts";
 import type { Environment, Instance, Provider } from "../sandbox/provider.ts";

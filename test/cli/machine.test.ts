@@ -19,6 +19,14 @@ function shell(project, script, { mounts = false } = {}) {
   return spawnSync(program, args, { cwd: project.dir, env, encoding: "utf8", timeout: 60_000 }).stdout;
 }
 
+function childrenOf(pid) {
+  try {
+    return readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean);
+  } catch {
+    return [];
+  }
+}
+
 const many = (count, text = "a") => Object.fromEntries(Array.from({ length: count }, (_, n) => [n, sends(text)]));
 
 describe.skipIf(!canMount)("the disk", () => {
@@ -97,6 +105,11 @@ test.skipIf(process.platform !== "linux")(
       );
     const [project, random] = [make(), seeded(100)];
     const reported = new Set();
+    const calledAgainSince = (calls) =>
+      project
+        .logged()
+        .slice(calls)
+        .filter((n) => reported.has(n));
 
     for (let kill = 0; kill < 100; kill++) {
       const calls = project.logged().length;
@@ -104,31 +117,16 @@ test.skipIf(process.platform !== "linux")(
       const { child, done } = project.start(`run --shard ${(kill % 20) + 1}/20 --output human --max-concurrency 3`, {
         PAUSE: "8",
       });
-      const isEarly = random.next() < 0.2;
-      if (isEarly) await sleep(random.int(0, 400));
-      else
-        await Promise.race([
-          done,
-          vi
-            .waitFor(() => expect(project.logged().length).toBeGreaterThan(calls), { timeout: 30_000, interval: 5 })
-            .catch(() => {}),
-        ]);
+      if (random.next() < 0.2) await sleep(random.int(0, 400));
+      else while (child.exitCode === null && project.logged().length === calls) await sleep(5);
       await sleep(random.int(0, 40));
-      const workers =
-        child.exitCode === null
-          ? readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, "utf8").split(" ").filter(Boolean)
-          : [];
-      if (random.next() < 0.5) for (const pid of workers.filter(isAlive)) process.kill(Number(pid), "SIGKILL");
+      const workers = childrenOf(child.pid);
+      if (random.next() < 0.5 && workers.length > 0) spawnSync("sh", ["-c", 'kill -9 "$@"', "sh", ...workers]);
       child.kill("SIGKILL");
       const { output } = await done;
       await vi.waitFor(() => expect(workers.filter(isAlive)).toEqual([]), { timeout: 15_000, interval: 5 });
 
-      expect(
-        project
-          .logged()
-          .slice(calls)
-          .filter((n) => reported.has(n)),
-      ).toEqual([]);
+      expect(calledAgainSince(calls)).toEqual([]);
       for (const [, n] of output.matchAll(/[✓✗] e\/(\d+)/g)) reported.add(String(Number(n)));
     }
 
@@ -141,12 +139,7 @@ test.skipIf(process.platform !== "linux")(
 
     const calls = project.logged().length;
     const [resumed, undisturbed] = [await project.report(), await make().report()];
-    expect(
-      project
-        .logged()
-        .slice(calls)
-        .filter((n) => reported.has(n)),
-    ).toEqual([]);
+    expect(calledAgainSince(calls)).toEqual([]);
     expect([resumed.code, resumed.verdicts]).toEqual([undisturbed.code, undisturbed.verdicts]);
   },
 );

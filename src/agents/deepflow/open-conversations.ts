@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, readFileSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../core/errors.ts";
+import { writeAtomically } from "../../core/files.ts";
 import { hashValue } from "../../core/hash.ts";
 import { fieldsOf, parseJson } from "../../core/wire.ts";
 import { currentOwner, isOwnerDead } from "../../sandbox/owner.ts";
@@ -12,8 +13,7 @@ const FOLDER = ".niceeval/.deepflow";
 export function recordConversation(root: string, runtime: Runtime, id: string): () => Promise<void> {
   const path = join(root, FOLDER, `${hashValue([runtime.target, id])}.json`);
   mkdirSync(join(root, FOLDER), { recursive: true });
-  writeFileSync(`${path}.new`, JSON.stringify({ owner: currentOwner(), id, ...runtime.target }), { mode: 0o600 });
-  renameSync(`${path}.new`, path);
+  writeAtomically(path, JSON.stringify({ owner: currentOwner(), id, ...runtime.target }), 0o600);
   return () => release(runtime, id, path);
 }
 

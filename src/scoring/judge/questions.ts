@@ -25,7 +25,7 @@ export interface Criterion {
   weight?: number;
 }
 
-export function choiceQuestion(
+function choiceQuestion(
   question: string,
   data: Question["data"],
   choices: Record<string, { score: number; meaning: string }>,

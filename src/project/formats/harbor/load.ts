@@ -9,7 +9,7 @@ import { projectPath } from "../../../core/location.ts";
 import { redactDeep } from "../../../core/redact.ts";
 import { stringOf } from "../../../core/wire.ts";
 import { checkOptions, oneOf } from "../../../sandbox/providers/options.ts";
-import { MAX_TIMEOUT_MS } from "../../validate.ts";
+import { MAX_TIMEOUT_MS } from "../../../core/rules.ts";
 import { dependingOn, namesIn, readingApart, requireFolder, unrunnable } from "../folders.ts";
 import type { HarborOptions } from "../loaders.ts";
 import { Translator } from "./environment.ts";
