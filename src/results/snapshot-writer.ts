@@ -89,7 +89,7 @@ export class SnapshotWriter {
     for (const [path, content] of files?.shared ?? []) this.#share(path, content);
     const dir = `${this.dir}/${this.#evalDir(result.id)}/a${result.attempt}`;
     const isNew = makeFolder(dir, this.#folders);
-    const writeAll = (writeEvidence: typeof writeAtomically): void => {
+    const writeAll = (writeEvidence: (path: string, content: string | Uint8Array) => void): void => {
       for (const [name, content] of files?.own ?? []) {
         if (name.includes("/")) mkdirSync(dirname(`${dir}/${name}`), { recursive: true });
         writeEvidence(`${dir}/${name}`, content);
