@@ -1,6 +1,7 @@
 import { lstatSync } from "node:fs";
 import type { StoredResult } from "../core/result.ts";
 import { writeAtomically } from "../core/files.ts";
+import { compareText } from "../core/json.ts";
 import { RESULT_FILE, SNAPSHOT_FILE, type Warn } from "./format.ts";
 import { readAttempts, readJsonWithin } from "./snapshot-reader.ts";
 import { StoredAttempt, type StoredSnapshot } from "./stored-attempt.ts";
@@ -51,17 +52,50 @@ function readCache(snapshot: StoredSnapshot, warn: Warn): StoredAttempt[] | unde
 }
 
 function writeCache({ dir }: StoredSnapshot, attempts: StoredAttempt[], readAt: number): void {
-  try {
-    const rows = attempts.map(
-      ({ folder, result }) => [folder, stampOf(`${dir}/${folder}/${RESULT_FILE}`), result] as const,
-    );
-    if (rows.some(([, [, changedMs]]) => changedMs >= readAt)) return;
-    writeAtomically(
-      `${dir}/${CACHE_FILE}`,
-      JSON.stringify({ meta: stampOf(`${dir}/${SNAPSHOT_FILE}`), attempts: rows }),
-    );
-  } catch {
-    // Without the cache, as in a read-only folder, the next command reads the results again.
+  const builder = new CacheBuilder(dir, readAt);
+  for (const { folder, result } of attempts) builder.add(folder, result);
+  builder.save();
+}
+
+/** A run fills one as it writes, so that not even the first command after it has to read every file. */
+export class CacheBuilder {
+  readonly #dir: string;
+  readonly #knownAt: number;
+  readonly #rows = new Map<string, { id: string; attempt: number; json: string }>();
+  #isSound = true;
+
+  /** No cache is written if a file has changed since `knownAt`. */
+  constructor(dir: string, knownAt = Infinity) {
+    this.#dir = dir;
+    this.#knownAt = knownAt;
+  }
+
+  add(folder: string, result: StoredResult): void {
+    this.#quietly(() => {
+      const stamp = stampOf(`${this.#dir}/${folder}/${RESULT_FILE}`);
+      if (stamp[1] >= this.#knownAt) this.#isSound = false;
+      this.#rows.set(folder, { id: result.id, attempt: result.attempt, json: JSON.stringify([folder, stamp, result]) });
+    });
+  }
+
+  save(): void {
+    this.#quietly(() => {
+      const rows = [...this.#rows.values()].sort((a, b) => compareText(a.id, b.id) || a.attempt - b.attempt);
+      const meta = JSON.stringify(stampOf(`${this.#dir}/${SNAPSHOT_FILE}`));
+      writeAtomically(
+        `${this.#dir}/${CACHE_FILE}`,
+        `{"meta":${meta},"attempts":[${rows.map(({ json }) => json).join(",")}]}`,
+      );
+    });
+  }
+
+  /** Without the cache, as in a read-only folder, the next command reads the results again. */
+  #quietly(step: () => void): void {
+    try {
+      if (this.#isSound) step();
+    } catch {
+      this.#isSound = false;
+    }
   }
 }
 

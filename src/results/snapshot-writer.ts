@@ -12,6 +12,7 @@ import { RESULT_FILE, RESULTS_FORMAT, RESULTS_SCHEMA_VERSION, SNAPSHOT_FILE } fr
 import type { SnapshotHeader, SnapshotMeta } from "./format.ts";
 import { evalDirOf, experimentDirOf, hashedName, snapshotDirOf } from "./layout.ts";
 import { encodeAttemptLocator } from "./locator.ts";
+import { CacheBuilder, WORTH_CACHING } from "./result-cache.ts";
 import { readAttempts, readSnapshot } from "./snapshot-reader.ts";
 import { toStorable } from "./storable.ts";
 import type { StoredAttempt } from "./stored-attempt.ts";
@@ -50,6 +51,7 @@ export class SnapshotWriter {
   readonly dir: string;
   readonly #meta: SnapshotMeta;
   readonly #sourceFiles: SourceFiles = new Map();
+  #cache: CacheBuilder | undefined;
   readonly #folders = new Set<string>();
   readonly #sharedFiles = new Set<string>();
   /** Eval ids by their lower-case form, since some file systems ignore case. */
@@ -87,7 +89,8 @@ export class SnapshotWriter {
   /** Stores files as they are. `result.json` comes last, and no reader looks at a folder without one. */
   place(result: StoredResult, files?: EvidenceFiles): void {
     for (const [path, content] of files?.shared ?? []) this.#share(path, content);
-    const dir = `${this.dir}/${this.#evalDir(result.id)}/a${result.attempt}`;
+    const folder = `${this.#evalDir(result.id)}/a${result.attempt}`;
+    const dir = `${this.dir}/${folder}`;
     const isNew = makeFolder(dir, this.#folders);
     const writeAll = (writeEvidence: (path: string, content: string | Uint8Array) => void): void => {
       for (const [name, content] of files?.own ?? []) {
@@ -98,11 +101,18 @@ export class SnapshotWriter {
     };
     if (isNew) removingOnFailure(dir, () => writeAll(writeFileSync));
     else writeAll(writeAtomically);
+    this.#cache?.add(folder, result);
   }
 
   finish(final: Pick<SnapshotMeta, "completedAt" | "name"> = {}): void {
     const { completedAt = new Date().toISOString(), name = this.#meta.name } = final;
     writingTo(this.dir, () => writeMeta(this.dir, { ...this.#meta, name, completedAt }));
+    this.#cache?.save();
+  }
+
+  /** Call it before the first write. A large snapshot then gets its readers' cache when it is finished. */
+  expect(attempts: number): void {
+    if (attempts >= WORTH_CACHING) this.#cache = new CacheBuilder(this.dir);
   }
 
   #evalDir(id: string): string {

@@ -114,7 +114,8 @@ function openSinks(
   const shard = options.shard && wholePlan !== undefined ? { ...options.shard, plan: wholePlan } : undefined;
   const open = (experiment: Experiment): ResultSink => {
     const info = { ...runInfoOf(experiment, options), shard };
-    return new ResultSink(experiment, { info, startedAt, name: config.name, persist }, announcer);
+    const total = execution.plan.filter((planned) => planned.experiment.id === experiment.id).length;
+    return new ResultSink(experiment, { info, total, startedAt, name: config.name, persist }, announcer);
   };
   return Effect.sync(() => new Map(experiments.map((experiment) => [experiment, open(experiment)])));
 }

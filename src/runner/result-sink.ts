@@ -18,6 +18,8 @@ export interface SinkOptions {
   info: ExperimentRunInfo;
   startedAt: string;
   name: Parameters<typeof openSnapshot>[1]["name"];
+  /** How many attempts are planned. */
+  total: number;
   /** False for attempts that must never mix with real results. */
   persist: boolean;
 }
@@ -30,13 +32,14 @@ export class ResultSink {
   readonly #context: Pick<EvalResult, "experimentId" | "agent" | "model" | "experiment">;
   readonly #announcer: Announcer;
 
-  constructor(experiment: Experiment, { info, persist, ...header }: SinkOptions, announcer: Announcer) {
+  constructor(experiment: Experiment, { info, persist, total, ...header }: SinkOptions, announcer: Announcer) {
     const identity = { experimentId: experiment.id, agent: experiment.agent.name, model: experiment.model };
     this.#announcer = announcer;
     this.#context = toStorable({ ...identity, experiment: { ...info, selectedEvalIds: [] } }).value;
     if (!persist) return;
     try {
       this.#writer = openSnapshot(RESULTS_DIR, { ...identity, ...header, experiment: info });
+      this.#writer.expect(total);
     } catch (cause) {
       throw new UsageError(messageOf(cause), `No attempt was started, since ${RESULTS_DIR} could not take its result.`);
     }
