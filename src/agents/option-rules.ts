@@ -1,14 +1,7 @@
 import { isHttpUrl } from "../core/chat-request.ts";
 import { isRecord } from "../core/json.ts";
 import { fieldsOf, type Fields } from "../core/wire.ts";
-import { callable, text, variables, type Rule } from "../sandbox/providers/options.ts";
-
-export function either(...rules: Rule[]): Rule {
-  return {
-    expected: rules.map((rule) => rule.expected).join(", or "),
-    accepts: (value) => rules.some((rule) => rule.accepts(value)),
-  };
-}
+import { anyText, anyTexts, boolean, callable, text, variables, type Rule } from "../core/rules.ts";
 
 function listOf(example: string, accepts: (item: Fields) => boolean): Rule {
   return {
@@ -17,14 +10,6 @@ function listOf(example: string, accepts: (item: Fields) => boolean): Rule {
   };
 }
 
-/** May be empty, as an unset variable often is. */
-export const anyText: Rule = { expected: "a string", accepts: (value) => typeof value === "string" };
-export const boolean: Rule = { expected: "true or false", accepts: (value) => typeof value === "boolean" };
-export const object: Rule = { expected: "an object", accepts: isRecord };
-export const texts: Rule = {
-  expected: "a list of strings",
-  accepts: (value) => Array.isArray(value) && value.every((item) => typeof item === "string"),
-};
 export const httpUrl: Rule = {
   expected: "a URL that starts with http:// or https://",
   accepts: (value) => typeof value === "string" && isHttpUrl(value),
@@ -37,7 +22,7 @@ export const toolSet: Rule = {
 export const mcpServers = listOf(
   '{ name: "docs", command: "node", args: ["server.js"] }',
   ({ name, command, args = [], env = {} }) =>
-    text.accepts(name) && text.accepts(command) && texts.accepts(args) && variables.accepts(env),
+    text.accepts(name) && text.accepts(command) && anyTexts.accepts(args) && variables.accepts(env),
 );
 
 export const skills = listOf(

@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import type { Feedback } from "../core/feedback.ts";
 import { registerSecretsIn } from "../core/redact.ts";
+import { MAX_TIMEOUT_MS } from "../core/rules.ts";
 import { clip } from "../core/text.ts";
 import { onAbort, orAbort } from "./abort.ts";
 import { unsupported } from "./faults.ts";
@@ -12,7 +13,6 @@ import { MIB } from "./script.ts";
 
 /** What a result holds of each stream. */
 const MAX_OUTPUT_BYTES = 16 * MIB;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 const TIMED_OUT = 124;
 const MAX_PROGRESS_LINE = 16_384;
 
@@ -37,7 +37,7 @@ export async function runCommand(
   const timer =
     options.timeoutMs === undefined
       ? undefined
-      : setTimeout(() => stop.abort(timeout), Math.min(options.timeoutMs, MAX_TIMER_MS));
+      : setTimeout(() => stop.abort(timeout), Math.min(options.timeoutMs, MAX_TIMEOUT_MS));
   const links = [scope.signal, options.signal].map((signal) => onAbort(signal, () => stop.abort(signal?.reason)));
   const progress = options.stream && scope.feedback ? progressLines(scope.feedback) : undefined;
   const stdout = collect([options.onStdout?.bind(options), progress], stop);

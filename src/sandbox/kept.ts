@@ -1,7 +1,8 @@
 import * as Schema from "effect/Schema";
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../core/errors.ts";
+import { writeAtomically } from "../core/files.ts";
 import { sha256 } from "../core/hash.ts";
 import { compareText } from "../core/json.ts";
 import { redactDeep } from "../core/redact.ts";
@@ -25,7 +26,7 @@ const KeptRecord = Schema.Struct({
 export type KeptRecord = typeof KeptRecord.Type;
 
 /** The folder of the records, in the results folder. */
-export const KEPT_DIR = "sandboxes";
+const KEPT_DIR = "sandboxes";
 
 /** What the `sandbox` commands call a kept sandbox. */
 export function keptId({ provider, sandboxId }: Pick<KeptRecord, "provider" | "sandboxId">): string {
@@ -40,8 +41,7 @@ function pathOf(resultsRoot: string, record: KeptRecord): string {
 export function writeKept(resultsRoot: string, record: KeptRecord): string {
   const path = pathOf(resultsRoot, record);
   mkdirSync(join(resultsRoot, KEPT_DIR), { recursive: true });
-  writeFileSync(`${path}.${process.pid}`, `${JSON.stringify(redactDeep(record), null, 2)}\n`);
-  renameSync(`${path}.${process.pid}`, path);
+  writeAtomically(path, `${JSON.stringify(redactDeep(record), null, 2)}\n`);
   return keptId(record);
 }
 

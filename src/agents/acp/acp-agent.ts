@@ -1,9 +1,10 @@
 import { completeCoverage } from "../../core/coverage.ts";
 import { jsonOf } from "../../core/wire.ts";
 import type { PrepareHook } from "../../sandbox/spec.ts";
-import { callable, checkOptions, text, variables } from "../../sandbox/providers/options.ts";
+import { anyTexts, callable, either, text, variables } from "../../core/rules.ts";
+import { checkOptions } from "../../sandbox/providers/options.ts";
 import { defineSandboxAgent, type Agent, type AgentContext, type AgentSetup } from "../agent.ts";
-import { either, identity, mcpServers, skills, texts } from "../option-rules.ts";
+import { identity, mcpServers, skills } from "../option-rules.ts";
 import { serversOf, withoutSecrets, type McpServer } from "../manifest.ts";
 import { installSkills, installTaskSkills, type SkillSpec } from "../skills.ts";
 import type { AcpConversation } from "./conversation.ts";
@@ -32,7 +33,7 @@ const SKILLS_DIR = ".agents/skills";
 const RULES = {
   ...identity,
   command: text,
-  args: either(texts, callable),
+  args: either(anyTexts, callable),
   env: either(variables, callable),
   install: callable,
   setup: callable,

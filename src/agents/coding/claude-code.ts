@@ -1,6 +1,7 @@
 import { completeCoverage } from "../../core/coverage.ts";
 import { ClaudeCodeTranscript } from "../../o11y/transcripts/claude-code.ts";
-import { checkOptions, positive, text } from "../../sandbox/providers/options.ts";
+import { positive, text } from "../../core/rules.ts";
+import { checkOptions } from "../../sandbox/providers/options.ts";
 import type { Agent, AgentContext } from "../agent.ts";
 import { serversOf } from "../manifest.ts";
 import { codingOptions, plugins } from "../option-rules.ts";

@@ -1,8 +1,9 @@
 import { UsageError, messageOf } from "../../core/errors.ts";
 import { registerSecretsIn } from "../../core/redact.ts";
-import { checkOptions, text } from "../../sandbox/providers/options.ts";
+import { anyText, anyTexts, text } from "../../core/rules.ts";
+import { checkOptions } from "../../sandbox/providers/options.ts";
 import { defineAgent, type Agent } from "../agent.ts";
-import { anyText, identity, mcpServers, texts } from "../option-rules.ts";
+import { identity, mcpServers } from "../option-rules.ts";
 import type { McpServer } from "../manifest.ts";
 import type { DeepflowConversation } from "./conversation.ts";
 
@@ -27,8 +28,8 @@ const RULES = {
   provider: text,
   address: anyText,
   instructions: text,
-  skills: texts,
-  repos: texts,
+  skills: anyTexts,
+  repos: anyTexts,
   mcpServers,
   mcpConfig: text,
 };

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { UsageError } from "../../core/errors.ts";
 import { onSecret, registerSecretsIn } from "../../core/redact.ts";
 import { loadProject, type Project } from "../../project/load.ts";
@@ -10,6 +11,8 @@ import { Outbox } from "./outbox.ts";
 
 /** The process in which the user's code runs. Its supervisor prints, and decides the exit code. */
 export async function work(): Promise<never> {
+  // By default the heap grows to four times what is live before it is collected.
+  setFlagsFromString("--heap-growing-percent=60");
   const modules = new Modules();
   const { job, env, brief, signal } = await receiveAssignment();
   const outbox = new Outbox(brief);

@@ -1,6 +1,7 @@
 import { UsageError } from "../../core/errors.ts";
 import { makeSpec, type SandboxSpec } from "../spec.ts";
-import { callable, checkOptions, oneOf, positive, text, texts, variables, whole } from "./options.ts";
+import { callable, oneOf, positive, text, texts, variables, whole } from "../../core/rules.ts";
+import { checkOptions } from "./options.ts";
 import type {
   CustomSandboxOptions,
   DeltaSandboxOptions,

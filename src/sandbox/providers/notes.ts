@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { writeAtomically } from "../../core/files.ts";
 import * as Option from "effect/Option";
 import * as Schema from "effect/Schema";
 import { shortHash } from "../../core/hash.ts";
@@ -28,8 +29,7 @@ export function notesOf<Note>(provider: string, schema: Schema.Codec<Note>): Not
     all: () => (existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith(".json")) : []).flatMap(read),
     write(key, note) {
       mkdirSync(folder, { recursive: true });
-      writeFileSync(`${pathOf(key)}.${process.pid}`, JSON.stringify(note));
-      renameSync(`${pathOf(key)}.${process.pid}`, pathOf(key));
+      writeAtomically(pathOf(key), JSON.stringify(note));
     },
     remove: (key) => rmSync(pathOf(key), { force: true }),
   };

@@ -1,43 +1,7 @@
 import { UsageError } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
 import { registerSecretsIn } from "../../core/redact.ts";
-
-// Factories run while a project loads, where a schema library would cost more time than all the rest of this entry.
-
-export interface Rule {
-  expected: string;
-  accepts(value: unknown): boolean;
-}
-
-export const text: Rule = {
-  expected: "a non-empty string",
-  accepts: (value) => typeof value === "string" && value !== "",
-};
-export const positive: Rule = {
-  expected: "a number above 0",
-  accepts: (value) => typeof value === "number" && value > 0 && Number.isFinite(value),
-};
-export const whole: Rule = {
-  expected: "a whole number, 0 or more",
-  accepts: (value) => Number.isSafeInteger(value) && Number(value) >= 0,
-};
-export const texts: Rule = {
-  expected: "an array of non-empty strings",
-  accepts: (value) => Array.isArray(value) && value.every(text.accepts),
-};
-export const callable: Rule = { expected: "a function", accepts: (value) => typeof value === "function" };
-export const variables: Rule = {
-  expected: "an object of strings",
-  accepts: (value) =>
-    isRecord(value) && Object.values(value).every((item) => item === undefined || typeof item === "string"),
-};
-
-export function oneOf(...choices: string[]): Rule {
-  return {
-    expected: choices.map((choice) => `"${choice}"`).join(" or "),
-    accepts: (value) => choices.some((choice) => choice === value),
-  };
-}
+import type { Rule } from "../../core/rules.ts";
 
 /** An unknown option is refused: ignoring a misspelt `network` would run the agent with more than it was meant to have. */
 export function checkOptions<Options extends object>(

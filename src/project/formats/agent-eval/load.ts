@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
 import { basename, join, relative, resolve, sep } from "node:path";
-import { texts } from "../../../agents/option-rules.ts";
+import { anyTexts, callable, oneOf, positive } from "../../../core/rules.ts";
 import type { EvalDef } from "../../../authoring/definitions.ts";
 import { withTranslation } from "../../../authoring/translation.ts";
 import { UsageError } from "../../../core/errors.ts";
 import { projectPath } from "../../../core/location.ts";
 import { fieldsOf, parseJson } from "../../../core/wire.ts";
-import { callable, checkOptions, oneOf, positive } from "../../../sandbox/providers/options.ts";
+import { checkOptions } from "../../../sandbox/providers/options.ts";
 import { dependingOn, isFolder, namesIn, readingApart, requireFolder, unrunnable } from "../folders.ts";
 import type { AgentEvalOptions } from "../loaders.ts";
 import { readText } from "../text-file.ts";
@@ -14,7 +14,7 @@ import { isNeverCopied, type Fixture } from "./files.ts";
 import { runOf } from "./run.ts";
 
 const RULES = {
-  scripts: texts,
+  scripts: anyTexts,
   validation: oneOf("vitest", "none"),
   timeout: positive,
   setup: callable,

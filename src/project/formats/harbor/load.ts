@@ -1,15 +1,14 @@
 import { basename, join, resolve } from "node:path";
 import type { EvalDef } from "../../../authoring/definitions.ts";
 import { withTranslation } from "../../../authoring/translation.ts";
-import { texts } from "../../../agents/option-rules.ts";
+import { MAX_TIMEOUT_MS, anyTexts, oneOf } from "../../../core/rules.ts";
 import { UsageError } from "../../../core/errors.ts";
 import { hashValue } from "../../../core/hash.ts";
 import { isRecord } from "../../../core/json.ts";
 import { projectPath } from "../../../core/location.ts";
 import { redactDeep } from "../../../core/redact.ts";
 import { stringOf } from "../../../core/wire.ts";
-import { checkOptions, oneOf } from "../../../sandbox/providers/options.ts";
-import { MAX_TIMEOUT_MS } from "../../../core/rules.ts";
+import { checkOptions } from "../../../sandbox/providers/options.ts";
 import { dependingOn, namesIn, readingApart, requireFolder, unrunnable } from "../folders.ts";
 import type { HarborOptions } from "../loaders.ts";
 import { Translator } from "./environment.ts";
@@ -27,7 +26,7 @@ const passMark = {
 };
 
 export function loadTasks(path: string, options: HarborOptions): Promise<Record<string, EvalDef>> {
-  checkOptions("loadHarborTasks", options, { passMark, env: texts, unsupported: oneOf("refuse", "skip") });
+  checkOptions("loadHarborTasks", options, { passMark, env: anyTexts, unsupported: oneOf("refuse", "skip") });
   return readingApart(async () => {
     const tasks: [string, EvalDef][] = [];
     for (const folder of taskFolders(resolve(path))) tasks.push([basename(folder), await loadTask(folder, options)]);

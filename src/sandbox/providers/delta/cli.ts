@@ -15,7 +15,7 @@ const OLDEST = "1.0.87";
 const CALL_LIMIT_MS = 120_000;
 const INSTALL = "Run `npm install --global @delta-agentcloud/cli`.";
 
-export class DeltaError extends Error {
+class DeltaError extends Error {
   /** The envelope's error type, such as `not_found`; `network` when there was no envelope. */
   readonly type: string;
 

@@ -44,7 +44,7 @@ export async function mayHaveGpus(docker: Docker): Promise<boolean> {
   return (isRecord(runtimes) && "nvidia" in runtimes) || (Array.isArray(devices) && devices.length > 0);
 }
 
-export function statusOf(error: unknown): number | undefined {
+function statusOf(error: unknown): number | undefined {
   return error instanceof Error && "statusCode" in error && typeof error.statusCode === "number"
     ? error.statusCode
     : undefined;

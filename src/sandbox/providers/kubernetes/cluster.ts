@@ -180,6 +180,6 @@ function persist<T>(call: () => Promise<T>): Promise<T> {
   );
 }
 
-export function unless<T>(status: number, call: Promise<T>): Promise<T | undefined> {
+function unless<T>(status: number, call: Promise<T>): Promise<T | undefined> {
   return call.catch((error: unknown) => (statusOf(error) === status ? undefined : Promise.reject(error)));
 }
