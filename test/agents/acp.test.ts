@@ -4,13 +4,16 @@ import { project } from "../support/project.ts";
 
 const program = join(import.meta.dirname, "../fixtures/acp-agent.cjs");
 
-async function attempt(send, settings = {}, command = process.execPath) {
+async function attempt(sends, settings = {}, { command = process.execPath, args = [] } = {}) {
   const { report, json, find } = project({
     "evals/ask.eval.ts": `import { defineEval } from "niceeval";
-      export default defineEval({ async test(t) { await t.send(${JSON.stringify(send)}); t.succeeded(); } });`,
+      export default defineEval({ async test(t) { 
+        for (const input of ${JSON.stringify([sends].flat())}) await t.send(input);
+        t.succeeded();
+      } });`,
     "experiments/acp.ts": `import { acpAgent } from "niceeval/adapter";
       import { localSandbox } from "niceeval/sandbox";
-      const agent = acpAgent(${JSON.stringify({ command, args: [program] })});
+      const agent = acpAgent(${JSON.stringify({ command, args: [program, ...args] })});
       export default { agent, sandbox: localSandbox({ isolation: "none" }), ...${JSON.stringify(settings)} };`,
   });
   const [result] = (await report("run acp")).results;
@@ -25,7 +28,9 @@ test("the experiment's model is set through the protocol", async () => {
 });
 
 test("an effort that cannot be set is refused, not dropped", async () => {
-  expect((await attempt("end_turn", { reasoningEffort: "xhigh" })).error.code).toBe("agent-setting-unsupported");
+  const given = (arg) => attempt("end_turn", { reasoningEffort: "low" }, { args: [arg] });
+  expect((await given("--allow-all")).error.code).toBe("agent-setting-unsupported");
+  expect((await given("--effort=low")).verdict).toBe("passed");
 });
 
 test.each([
@@ -37,8 +42,18 @@ test.each([
   expect([verdict, ...said.slice(1)]).toEqual(["failed", "I am default", expect.stringContaining(reason)]);
 });
 
+test.each(["crash", { text: "hang", timeoutMs: 4000 }])("the conversation goes on after %j", async (first) => {
+  const { said } = await attempt([first, "end_turn"], { model: "big-model" });
+  expect(said.slice(3)).toEqual(["end_turn", "I am big-model"]);
+});
+
+test("an agent that cannot load a session does not start afresh", async () => {
+  const { said } = await attempt(["crash", "end_turn"], {}, { args: ["--forgetful"] });
+  expect(said.slice(3)).toEqual(["end_turn", expect.stringContaining("cannot load a session")]);
+});
+
 test("missing credentials and a missing program are not the agent's fault", async () => {
   expect((await attempt("auth")).error).toMatchObject({ code: "credentials-rejected", blame: "infrastructure" });
-  const { error } = await attempt("end_turn", {}, "no-such-program");
+  const { error } = await attempt("end_turn", {}, { command: "no-such-program" });
   expect(error).toMatchObject({ code: "agent-did-not-start", message: expect.stringContaining("no-such-program") });
 });

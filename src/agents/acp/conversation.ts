@@ -15,15 +15,20 @@ import { startInteractive, type InteractiveProcess } from "./process.ts";
 
 const AUTH_REQUIRED = -32_000;
 
-/** One process of the agent, which lives as long as its conversation. */
+interface Session {
+  connection: acp.ClientConnection;
+  sessionId: string;
+}
+
+/** One process of the agent serves the conversation. After a turn that ended it, another loads the session. */
 export class AcpConversation {
   readonly #name: string;
   readonly #options: AcpAgentOptions;
   readonly #argv: string[];
   readonly #env: Record<string, string>;
-  readonly #stop = new AbortController();
+  #stop = new AbortController();
   #process: InteractiveProcess | undefined;
-  #session: { connection: acp.ClientConnection; sessionId: string } | undefined;
+  #session: Session | undefined;
   #onUpdate: ((update: acp.SessionUpdate) => void) | undefined;
   #cost: number | undefined;
 
@@ -43,6 +48,8 @@ export class AcpConversation {
     let failure: Failure | undefined;
     ctx.signal.addEventListener("abort", stop);
     try {
+      if (this.#stop.signal.aborted) await this.#reset();
+      ctx.signal.throwIfAborted();
       const { connection, sessionId } = (this.#session ??= await this.#open(ctx));
       this.#onUpdate = (update) => {
         recording.add(update, JSON.stringify(update).length);
@@ -55,7 +62,7 @@ export class AcpConversation {
     } catch (error) {
       ctx.signal.throwIfAborted();
       if (error instanceof Fault) throw error;
-      failure = await this.#failureOf(error);
+      failure = await this.#failureOf(error, ctx.session.id === undefined ? "startup" : "agent");
     } finally {
       ctx.signal.removeEventListener("abort", stop);
       this.#onUpdate = undefined;
@@ -70,28 +77,41 @@ export class AcpConversation {
     await Promise.allSettled([this.#process?.exited]);
   }
 
-  async #open(ctx: AgentContext): Promise<{ connection: acp.ClientConnection; sessionId: string }> {
+  async #reset(): Promise<void> {
+    await this.stop();
+    [this.#stop, this.#session] = [new AbortController(), undefined];
+  }
+
+  async #open(ctx: AgentContext): Promise<Session> {
     this.#process = await startInteractive(ctx.sandbox, this.#argv, this.#env, this.#stop.signal);
     const connection = acp
       .client({ name: "niceeval" })
       .onNotification("session/update", ({ params }) => this.#onUpdate?.(params.update))
       .onRequest("session/request_permission", ({ params }) => allow(params.options))
       .connect(acp.ndJsonStream(this.#process.stdin, this.#process.stdout));
-    const clientInfo = { name: "niceeval", version: VERSION };
-    await connection.agent.request("initialize", { protocolVersion: acp.PROTOCOL_VERSION, clientInfo });
-    const stdioServers = serversOf(this.#options, ctx).filter((server) => "command" in server);
-    const mcpServers = stdioServers.map(({ name, command, args = [], env = {} }) => ({
-      name,
-      command,
-      args,
-      env: Object.entries(env).map(([key, value]) => ({ name: key, value })),
-    }));
-    const request: acp.NewSessionRequest = { cwd: ctx.sandbox.workdir, mcpServers };
-    const session = await connection.agent.request("session/new", request);
+    const session = await this.#join(connection, ctx);
     await this.#choose(connection, session, "model", ctx.model);
     await this.#choose(connection, session, "thought_level", ctx.reasoningEffort);
     ctx.session.capture(session.sessionId);
     return { connection, sessionId: session.sessionId };
+  }
+
+  async #join({ agent }: acp.ClientConnection, ctx: AgentContext): Promise<acp.NewSessionResponse> {
+    const hello: acp.InitializeRequest = {
+      protocolVersion: acp.PROTOCOL_VERSION,
+      clientInfo: { name: "niceeval", version: VERSION },
+    };
+    const { agentCapabilities } = await agent.request("initialize", hello);
+    const place: acp.NewSessionRequest = { cwd: ctx.sandbox.workdir, mcpServers: stdioServers(this.#options, ctx) };
+    const sessionId = ctx.session.id;
+    if (!sessionId) return agent.request("session/new", place);
+    if (!agentCapabilities?.loadSession)
+      throw new Error(`an earlier turn ended ${this.#argv[0]}, which cannot load a session to go on with it`);
+    const earlier: acp.LoadSessionRequest = { ...place, sessionId };
+    const loaded = await agent.request("session/load", earlier);
+    // It tells its history again, which belongs to no turn.
+    await new Promise(setImmediate);
+    return { ...loaded, sessionId };
   }
 
   /** A setting that does not reach the agent would put its results under the wrong name. */
@@ -101,7 +121,7 @@ export class AcpConversation {
     category: string,
     value: string | undefined,
   ): Promise<void> {
-    if (!value || [...this.#argv, ...Object.values(this.#env)].some((text) => text.includes(value))) return;
+    if (!value || [...this.#argv, ...Object.values(this.#env)].some((text) => hasWord(text, value))) return;
     const configId = configOptions?.find((option) => option.category === category)?.id;
     if (!configId) {
       const message = `${this.#name} offers no ${category} setting for "${value}". Pass it yourself, such as with args: (ctx) => ["--model", ctx.model].`;
@@ -110,8 +130,7 @@ export class AcpConversation {
     await connection.agent.request("session/set_config_option", { sessionId, configId, value });
   }
 
-  async #failureOf(error: unknown): Promise<Failure> {
-    const by = this.#session ? "agent" : "startup";
+  async #failureOf(error: unknown, by: Failure["by"]): Promise<Failure> {
     if (error instanceof acp.RequestError) {
       const message = error.data ? `${error.message}: ${JSON.stringify(error.data)}` : error.message;
       const isHttpStatus = error.code >= 400 && error.code < 600;
@@ -124,6 +143,23 @@ export class AcpConversation {
       result && `${this.#argv[0]} exited with code ${result.exitCode}: ${outputTail({ ...result, stdout: "" })}`;
     return { by, message: exit ?? messageOf(error) };
   }
+}
+
+/** `--allow-all` does not pass on the effort `low`. */
+function hasWord(text: string, word: string): boolean {
+  const spaced = (each: string): string => ` ${each.replace(/[^\w.-]+/g, " ").trim()} `;
+  return spaced(text).includes(spaced(word));
+}
+
+function stdioServers(options: AcpAgentOptions, ctx: AgentContext): acp.McpServer[] {
+  return serversOf(options, ctx)
+    .filter((server) => "command" in server)
+    .map(({ name, command, args = [], env = {} }) => ({
+      name,
+      command,
+      args,
+      env: Object.entries(env).map(([key, value]) => ({ name: key, value })),
+    }));
 }
 
 function allow(options: acp.PermissionOption[]): acp.RequestPermissionResponse {
