@@ -12,7 +12,7 @@ const USAGE = { input: 100, cacheRead: 900, cacheWrite: 10, output: 20, reasonin
  * that retrying does not get past an error. A reply is one of:
  * - `{ text?, calls?: [{ name, input }], usage?, cut? }`, where `cut` ends the stream half way;
  * - `{ status, headers?, body? }`;
- * - `{ hang: true }`.
+ * - `{ hang: true }`, or `{ reset: true }`, which breaks the connection before any answer.
  */
 export async function startModelServer(script, { host = "127.0.0.1", port = 0 } = {}) {
   const requests = [];
@@ -24,6 +24,7 @@ export async function startModelServer(script, { host = "127.0.0.1", port = 0 } 
     const index = requests.push(seen) - 1;
     const reply = Array.isArray(script) ? script[Math.min(index, script.length - 1)] : await script(seen, index);
     if (reply.status) sendStatus(response, reply);
+    else if (reply.reset) request.socket.resetAndDestroy();
     else if (!reply.hang) sendReply(response, api, seen, reply, index);
   });
   await once(server.listen(port, host), "listening");

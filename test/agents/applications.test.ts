@@ -2,6 +2,7 @@ import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { convertToModelMessages, generateText, stepCountIs, streamText, tool } from "ai";
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { Readable } from "node:stream";
 import { json } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
@@ -114,10 +115,13 @@ describe.each(Object.keys(adapters))("%s", (kind) => {
 
   // An application behind a UI message stream does not pass its model's status on.
   if (kind !== "uiMessageStream")
-    test.each([401, 429, 500])("HTTP %i is not the agent's fault", async (status) => {
-      const failing = (await start([{ status }])).send("Weather?");
-      await expect(failing).rejects.toMatchObject({ blame: "infrastructure", fatal: status === 401 });
-    });
+    test.each([{ status: 401 }, { status: 429 }, { status: 500 }, { reset: true }])(
+      "%j is not the agent's fault",
+      async (reply) => {
+        const failing = (await start([reply])).send("Weather?");
+        await expect(failing).rejects.toMatchObject({ blame: "infrastructure", fatal: reply.status === 401 });
+      },
+    );
 });
 
 test.each(["end", "destroy"])("a UI message stream cut by %s is a failed turn that keeps its text", async (how) => {
@@ -133,6 +137,24 @@ test.each(["end", "destroy"])("a UI message stream cut by %s is a failed turn th
   });
   const turn = await converse(uiMessageStreamAgent({ url })).send("Hi");
   expect([turn.status, lastReply(turn.events)]).toEqual(["failed", "Half"]);
+});
+
+function streaming(write) {
+  const url = serve((_request, response) => write(response.writeHead(200, { "content-type": "text/event-stream" })));
+  return converse(uiMessageStreamAgent({ url: () => url }));
+}
+
+test("an error chunk that names a rate limit is not graded, and any other is a failed turn", async () => {
+  const failing = (errorText) =>
+    streaming((response) => response.end(`data: ${JSON.stringify({ type: "error", errorText })}\n\n`)).send("Hi");
+  await expect(failing("Rate limit reached for m1")).rejects.toMatchObject({ blame: "infrastructure" });
+  expect((await failing("An error occurred.")).status).toBe("failed");
+});
+
+test("a stream without end is refused at its limit", async () => {
+  const endless = new Readable({ read: () => endless.push("x".repeat(65_536)) });
+  const { send } = streaming((response) => response.write("data: ", () => endless.pipe(response)));
+  await expect(send("Hi")).rejects.toMatchObject({ code: "output-too-large", blame: "agent" });
 });
 
 test("an application that is down is not graded", async () => {

@@ -169,7 +169,13 @@ describe.skipIf(!hasAgentClis())("the real CLIs", () => {
     expect((await runAll()).results[0].error).toMatchObject({ code, blame: "infrastructure" });
   });
 
-  test.each(["claude-code", "codex"])("a model stream that closes early fails the turn of %s", async (name) => {
+  test("a connection that is reset before any answer is not the agent's fault", async () => {
+    const options = { env: { CLAUDE_CODE_MAX_RETRIES: "0" } };
+    const { runAll } = await scripted("claude-code", [{ reset: true }], { files: hello, options });
+    expect((await runAll()).results[0].error).toMatchObject({ code: "service-unavailable", blame: "infrastructure" });
+  });
+
+  test.each(Object.keys(codingAgents))("a model stream that closes early fails the turn of %s", async (name) => {
     const options = { env: { CLAUDE_CODE_MAX_RETRIES: "0" } };
     const { results, output } = await (
       await scripted(name, [{ text: "Half of it", cut: true }], { files: hello, options })
@@ -180,6 +186,7 @@ describe.skipIf(!hasAgentClis())("the real CLIs", () => {
   test.each([
     ["claude-code", 8000],
     ["gemini", 20_000],
+    ["opencode", 20_000],
   ])("time that runs out while %s retries its service is not the agent's", async (name, timeoutMs) => {
     const { runAll } = await scripted(name, [{ status: 500 }], { files: hello, settings: { timeoutMs } });
     expect((await runAll()).results[0].error).toMatchObject({ code: "service-unavailable", blame: "infrastructure" });

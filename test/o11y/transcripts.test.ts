@@ -9,7 +9,8 @@ import { ClaudeCodeTranscript } from "../../src/o11y/transcripts/claude-code.ts"
 import { CodexTranscript } from "../../src/o11y/transcripts/codex.ts";
 import { GeminiTranscript } from "../../src/o11y/transcripts/gemini.ts";
 import { OpencodeTranscript } from "../../src/o11y/transcripts/opencode.ts";
-import { LIMITS, Recording } from "../../src/o11y/transcripts/recording.ts";
+import { Recording } from "../../src/o11y/transcripts/recording.ts";
+import { LIMITS } from "../../src/o11y/transcripts/transcript.ts";
 import { seeded } from "../support/random.ts";
 
 const captures = join(import.meta.dirname, "../fixtures/agent-output");
@@ -178,4 +179,23 @@ test("an endless line is dropped, and the rest is read", () => {
   const { events, transcript } = record(new CodexTranscript(), chunks);
   expect(events).toEqual(parse("codex", "basic").events);
   expect(transcript.gaps.events.reason).toMatch(/16 MiB/);
+});
+
+test.each([
+  [new GeminiTranscript(), (content) => ({ type: "message", role: "assistant", delta: true, content })],
+  [new AcpTranscript(), (text) => ({ sessionUpdate: "agent_message_chunk", content: { type: "text", text } })],
+])("an endless message in pieces is cut, and says so (%#)", (transcript, frame) => {
+  const { events } = record(transcript, Array(24).fill(lines(frame("x".repeat(2 ** 20)))));
+  expect([lastReply(events).length, transcript.gaps.messages.status]).toEqual([LIMITS.line, "partial"]);
+});
+
+test("an opencode request that was cut has unknown usage, not none", () => {
+  const step = (reason, input) => ({ type: "step_finish", part: { reason, tokens: { input, output: input } } });
+  const { transcript } = record(new OpencodeTranscript(), [lines(step("unknown", 0), step("stop", 5))]);
+  expect([transcript.ended, transcript.stuck, transcript.usage.requests, transcript.gaps.usage.status]).toEqual([
+    true,
+    undefined,
+    1,
+    "partial",
+  ]);
 });

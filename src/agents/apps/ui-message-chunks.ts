@@ -1,7 +1,7 @@
 import type { StreamEvent } from "../../core/events.ts";
 import { jsonOf, stringOf, type Fields } from "../../core/wire.ts";
 import { called, resulted, said, thought } from "../../o11y/make-events.ts";
-import { Transcript } from "../../o11y/transcripts/transcript.ts";
+import { Transcript, failureIn } from "../../o11y/transcripts/transcript.ts";
 import { approvalRequest } from "../convert/ai-sdk.ts";
 
 /** The chunks of the AI SDK's UI message stream. */
@@ -60,11 +60,9 @@ export class UiMessageTranscript extends Transcript {
         this.#approvals.delete(chunk.approvalId);
         return [];
       case "error":
+        return this.fail(failureIn(stringOf(chunk.errorText) ?? "the stream failed"));
       case "abort":
-        return this.fail({
-          by: "agent",
-          message: stringOf(chunk.errorText ?? chunk.reason) ?? "the stream was aborted",
-        });
+        return this.fail({ by: "agent", message: stringOf(chunk.reason) ?? "the stream was aborted" });
       case "finish":
         this.ended = chunk.finishReason !== "error";
         return [];

@@ -17,6 +17,13 @@ import type { CodingAgentConfig, CodingCli, Credentials } from "./cli.ts";
 import { cliScript, ensureCli } from "./install.ts";
 import { formatOf, overlay, readSettings } from "./settings.ts";
 
+const NO_TRACE = {
+  code: "trace-unavailable",
+  level: "warning",
+  message:
+    "there will be no trace: the sandbox cannot reach this machine, and has no Node to collect spans. Use an image with Node, or give the agent `tracing: false`.",
+} as const;
+
 export function codingAgent(cli: CodingCli, config: CodingAgentConfig): Agent {
   const version = config.version ?? cli.release.version;
   registerSecret(config.apiKey);
@@ -39,6 +46,7 @@ export function codingAgent(cli: CodingCli, config: CodingAgentConfig): Agent {
     async setup(sandbox, ctx) {
       const manifest = await setUp(sandbox, ctx, cli, config);
       ctx.recordSetup(jsonOf(manifest));
+      if (config.tracing !== false && !ctx.telemetry) ctx.diagnostic(NO_TRACE);
       // A task's tests may list its workdir, and know nothing of our files.
       if (!ctx.task) await writeAgentSetup(sandbox, manifest);
     },
@@ -93,33 +101,45 @@ async function setUp(
 
 async function runTurn(input: TurnInput, ctx: AgentContext, cli: CodingCli, config: CodingAgentConfig): Promise<Turn> {
   const { args, env, transcript } = await cli.invoke(ctx, credentialsFor(cli, config, ctx.model));
-  const hopeless = new AbortController();
-  const recording = new Recording(transcript, (events) => {
-    const { retry, sessionId, usage } = transcript;
-    ctx.session.capture(sessionId);
-    reportLive(ctx, events, usage);
+  const giveUp = new AbortController();
+  let hopeless: Failure | undefined;
+  const watch = (): void => {
+    const { retry, stuck } = transcript;
     if (retry) ctx.progress({ message: `retrying the model request: ${retry.message}` });
     // Left alone, Claude Code tries a bad key for three minutes.
-    if (retry && retry.attempt > 1 && isBadCredentials(retry)) hopeless.abort();
+    hopeless ??= retry && retry.attempt > 1 && isBadCredentials(retry) ? retry : stuck;
+    if (hopeless) giveUp.abort();
+  };
+  const recording = new Recording(transcript, (events) => {
+    ctx.session.capture(transcript.sessionId);
+    reportLive(ctx, events, transcript.usage);
+    watch();
   });
   let result: CommandResult | undefined;
   try {
     result = await ctx.sandbox.runShell(cliScript(cli.command, args), {
       env: { ...env, ...ctx.telemetry?.env, ...config.env },
       stdin: await promptFor(input, ctx.sandbox),
-      signal: AbortSignal.any([ctx.signal, hopeless.signal]),
+      signal: AbortSignal.any([ctx.signal, giveUp.signal]),
       onStdout: (chunk) => recording.write(chunk),
-      onStderr: (chunk) => transcript.noteStderr(chunk),
+      onStderr(chunk) {
+        transcript.noteStderr(chunk);
+        watch();
+      },
     });
   } catch (error) {
     // Time that ran out while the service was failing is not the agent's.
-    if (transcript.retry && (hopeless.signal.aborted || ctx.signal.aborted))
-      throwUnlessAgents(cli.name, transcript.retry);
-    throw error;
+    if (transcript.retry && ctx.signal.aborted) throwUnlessAgents(cli.name, transcript.retry);
+    if (error !== giveUp.signal.reason) throw error;
   } finally {
     recording.end(result);
   }
-  return turnOf(cli.name, transcript, recording.events, crashOf(cli, transcript, recording, result));
+  return turnOf(
+    cli.name,
+    transcript,
+    recording.events,
+    result ? crashOf(cli, transcript, recording, result) : hopeless,
+  );
 }
 
 function crashOf(

@@ -48,7 +48,8 @@ export function opencodeAgent(config: CodingAgentConfig = {}): Agent {
       },
       invoke: (ctx, { apiKey, baseUrl }) => ({
         args: [
-          ..."run --format json --thinking".split(" "),
+          // Only its log tells that it is retrying its service.
+          ..."run --format json --thinking --print-logs --log-level ERROR".split(" "),
           ...flag("--model", baseUrl ? `${CUSTOM}/${ctx.model}` : ctx.model),
           ...flag("--variant", baseUrl ? undefined : ctx.reasoningEffort),
           // With no title, it asks the model for one, and does not report what that used.

@@ -1,5 +1,5 @@
 import { createParser } from "eventsource-parser";
-import { messageOf } from "../../core/errors.ts";
+import { Fault, messageOf } from "../../core/errors.ts";
 import type { InputRequest, StreamEvent } from "../../core/events.ts";
 import type { Turn, TurnStatus } from "../../core/turn.ts";
 import { parseJson } from "../../core/wire.ts";
@@ -22,6 +22,8 @@ export type FrameHook<Frame> = (
 
 export const CLOSED_EARLY = "the stream closed before the turn ended";
 
+const MAX_STREAM_MIB = 128;
+
 /** The JSON of each server-sent event. Others, such as `[DONE]`, are passed over. */
 export function sseJsonFrames<Frame>(body: ReadableStream<Uint8Array>): SseFrameCursor<Frame> {
   const frames = framesOf(body);
@@ -32,7 +34,12 @@ export function sseJsonFrames<Frame>(body: ReadableStream<Uint8Array>): SseFrame
 async function* framesOf(body: ReadableStream<Uint8Array>): AsyncGenerator {
   const pending: string[] = [];
   const parser = createParser({ onEvent: ({ data }) => pending.push(data) });
+  let size = 0;
   for await (const chunk of body.pipeThrough(new TextDecoderStream())) {
+    if ((size += chunk.length) > MAX_STREAM_MIB * 2 ** 20) {
+      const message = `the agent's stream was past the limit of ${MAX_STREAM_MIB} MiB`;
+      throw new Fault(message, { code: "output-too-large", blame: "agent" });
+    }
     parser.feed(chunk);
     yield* pending
       .splice(0)
@@ -58,6 +65,7 @@ export async function driveFrameStream<Frame>(
   for (;;) {
     const frame = await cursor.next().catch((error: unknown) => {
       ctx.signal.throwIfAborted();
+      if (error instanceof Fault) throw error;
       problem ??= `${CLOSED_EARLY}: ${messageOf(error)}`;
       return null;
     });

@@ -58,7 +58,7 @@ export class AcpTranscript extends Transcript {
   #chunk(kind: string, frame: Fields): StreamEvent[] {
     const messageId = stringOf(frame.messageId) ?? "";
     const earlier = kind === this.#chunks.kind && messageId === this.#chunks.messageId ? [] : this.#flush();
-    this.#chunks = { kind, messageId, text: this.#chunks.text + textOfContent([frame.content]) };
+    this.#chunks = { kind, messageId, text: this.joined(this.#chunks.text, textOfContent([frame.content])) };
     return earlier;
   }
 
@@ -84,7 +84,9 @@ export class AcpTranscript extends Transcript {
 
   #stop(response: Fields): StreamEvent[] {
     const usage = usageOf(fieldsOf(response.usage));
-    const costUSD = (this.sessionCost ?? 0) - this.#earlierCost;
+    const total = this.sessionCost ?? 0;
+    // A total that has shrunk was counted afresh, by a new process.
+    const costUSD = total < this.#earlierCost ? total : total - this.#earlierCost;
     this.usage = usage && costUSD > 0 ? { ...usage, costUSD } : usage;
     this.ended = true;
     if (response.stopReason === "end_turn") return [];

@@ -33,7 +33,8 @@ export class ClaudeCodeTranscript extends Transcript {
   #system(frame: Fields): StreamEvent[] {
     if (frame.subtype === "permission_denied") this.markRejected(String(frame.tool_use_id));
     if (frame.subtype === "api_retry") {
-      const failure = modelFailure(stringOf(frame.error) ?? "the request failed", numberOf(frame.error_status));
+      const reason = frame.error === "unknown" ? undefined : stringOf(frame.error);
+      const failure = modelFailure(reason ?? "the connection failed", numberOf(frame.error_status));
       this.retry = { ...failure, attempt: numberOf(frame.attempt) ?? 1 };
     }
     if (frame.subtype !== "compact_boundary") return [];

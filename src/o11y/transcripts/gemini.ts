@@ -32,7 +32,7 @@ export class GeminiTranscript extends Transcript {
         this.sessionId = stringOf(frame.session_id);
         return [];
       case "message":
-        if (frame.role === "assistant") this.#text += stringOf(frame.content) ?? "";
+        if (frame.role === "assistant") this.#text = this.joined(this.#text, stringOf(frame.content) ?? "");
         return frame.delta ? [] : this.#flush();
       case "tool_use":
         return [...this.#flush(), ...this.#toolUse(frame)];

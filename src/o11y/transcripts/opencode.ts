@@ -6,31 +6,55 @@ import { called, resulted, said, thought } from "../make-events.ts";
 import { codingTool } from "../tool-names.ts";
 import { SUBAGENT_UNSEEN, Transcript, modelFailure, type Failure } from "./transcript.ts";
 
-/** The output of `opencode run --format json`. */
+/** After a model stream that closes early, opencode asks again at once and without end. */
+const MAX_CUTS_IN_A_ROW = 4;
+
+/** The output of `opencode run --format json`, with its error log on stderr. */
 export class OpencodeTranscript extends Transcript {
+  #cuts = 0;
+
+  override noteStderr(chunk: string): void {
+    const message = chunk.match(
+      /message="stream error" .*\bsmall=false .*\berror\.error="?(.*?)"?(?: error\.|$)/m,
+    )?.[1];
+    if (message) this.retry = { ...modelFailure(message, undefined), attempt: (this.retry?.attempt ?? 0) + 1 };
+  }
+
   protected read(frame: Fields): StreamEvent[] {
     this.sessionId ??= stringOf(frame.sessionID);
     const part = fieldsOf(frame.part);
     switch (frame.type) {
       case "step_start":
         this.ended = false;
+        this.retry = undefined;
         return [];
       case "text":
         return said(part.text);
       case "reasoning":
         return thought(part.text);
       case "tool_use":
+        this.#cuts = 0;
         return this.#tool(String(part.callID), String(part.tool), fieldsOf(part.state));
       case "step_finish":
-        this.usage = sumUsage([this.usage, stepUsage(part)]);
-        // No frame ends a turn. After a cut model stream, the reason is `unknown` or `other`.
-        this.ended = part.reason === "stop" || part.reason === "length";
+        this.#finishStep(part);
         return [];
       case "error":
         return this.fail(failureOf(fieldsOf(frame.error)));
       default:
         return [];
     }
+  }
+
+  /** No frame ends a turn. */
+  #finishStep(part: Fields): void {
+    const isCut = part.reason === "unknown" || part.reason === "other";
+    const usage = stepUsage(part);
+    if (isCut && !usage?.outputTokens) this.miss(["usage"], "a model stream closed before it had told its usage");
+    else this.usage = sumUsage([this.usage, usage]);
+    this.ended = part.reason === "stop" || part.reason === "length";
+    this.#cuts = isCut ? this.#cuts + 1 : 0;
+    if (this.#cuts >= MAX_CUTS_IN_A_ROW)
+      this.stuck = { by: "agent", message: `the model's stream closed early ${MAX_CUTS_IN_A_ROW} times in a row` };
   }
 
   #tool(callId: string, name: string, state: Fields): StreamEvent[] {

@@ -1,10 +1,6 @@
 import type { StreamEvent } from "../../core/events.ts";
 import { parseJson } from "../../core/wire.ts";
-import type { Exit, Transcript } from "./transcript.ts";
-
-/** In characters of the agent's output. An hour's turn of a coding agent prints a few million. */
-export const LIMITS = { line: 16 * 2 ** 20, turn: 32 * 2 ** 20 };
-const CONTENT = ["events", "actions", "messages"] as const;
+import { CONTENT, LIMITS, type Exit, type Transcript } from "./transcript.ts";
 
 /** Feeds a transcript from a stream of JSON lines and keeps its events, in linear time and bounded memory. */
 export class Recording {

@@ -18,6 +18,12 @@ export interface Exit {
   stderr: string;
 }
 
+/** In characters of the agent's output. An hour's turn of a coding agent prints a few million. */
+export const LIMITS = { line: 16 * 2 ** 20, turn: 32 * 2 ** 20 };
+
+/** The channels that lose by any output that is dropped. */
+export const CONTENT = ["events", "actions", "messages"] as const;
+
 /** Turns the frames of one turn into events, one frame at a time, and learns how the turn ended. */
 export abstract class Transcript {
   sessionId: string | undefined;
@@ -28,6 +34,8 @@ export abstract class Transcript {
   failure: Failure | undefined;
   /** The service's last error, while the agent is still trying again. */
   retry: (Failure & { attempt: number }) | undefined;
+  /** Why the turn should be ended, when the agent would go on for ever. */
+  stuck: Failure | undefined;
   /** What this turn is known to have done out of sight. */
   readonly gaps: EvidenceCoverage = {};
   readonly #rejected = new Set<string>();
@@ -63,6 +71,13 @@ export abstract class Transcript {
     return resulted(callId, this.#rejected.delete(callId) ? "rejected" : status, output);
   }
 
+  /** For a message that comes in pieces. */
+  protected joined(text: string, piece: string): string {
+    if (text.length < LIMITS.line) return text + piece;
+    this.miss(CONTENT, "a message was past the limit of 16 MiB");
+    return text;
+  }
+
   protected fail(failure: Failure): StreamEvent[] {
     this.ended = true;
     this.failure = failure;
@@ -72,9 +87,9 @@ export abstract class Transcript {
 
 export const SUBAGENT_UNSEEN = "a subagent's own work is not in the agent's output";
 
-/** A reply that stops short is a failed turn. It tells nothing of the service's state, unlike a status or a refusal. */
+/** A reply that stops short is a failed turn. A reset alone does not show that one had begun, and so is an outage. */
 const CUT_STREAM =
-  /stream (closed|ended)|closed (before|mid)|mid-(stream|response)|decoding response body|terminated|connection (was )?(closed|reset|lost)|ECONNRESET/i;
+  /stream (closed|ended)|closed (before|mid)|mid-(stream|response)|decoding response body|\bterminated|to the API was lost/i;
 
 /** For an error that arose between the agent and its model service. */
 export function modelFailure(message: string, status: number | undefined): Failure {
@@ -82,7 +97,7 @@ export function modelFailure(message: string, status: number | undefined): Failu
 }
 
 const SERVICE_WORDING =
-  /high demand|at capacity|overloaded|quota|usage limit|rate limit|stream disconnected|connection (failed|error|refused)|fetch failed|unable to connect|sending request|invalid_request_error/i;
+  /high demand|at capacity|overloaded|quota|usage limit|rate limit|stream disconnected|connection (failed|error|refused|reset|dropped)|ECONNRESET|fetch failed|(unable to|cannot) connect|sending request|invalid_request_error/i;
 
 /** For an error that is only text, and may be the agent's or its service's. */
 export function failureIn(message: string, status = statusIn(message)): Failure {
