@@ -1,16 +1,13 @@
-import { execFile } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, readdirSync, rmSync, statSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, readFileSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, parse, resolve } from "node:path";
-import { promisify } from "node:util";
-import { UsageError, messageOf } from "../core/errors.ts";
+import { UsageError } from "../core/errors.ts";
 import { sha256 } from "../core/hash.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { quote } from "../sandbox/shell.ts";
 import type { AgentSetupSkill } from "./manifest.ts";
-import { mustRun, setupFault } from "./workspace.ts";
-
-const FETCH_TIMEOUT_MS = 300_000;
+import { withoutLogin } from "./secrets.ts";
+import { fetchSkills, type RepoSkill } from "./skill-repos.ts";
+import { mustRun } from "./workspace.ts";
 
 export type SkillSpec = LocalSkill | RepoSkill;
 
@@ -19,15 +16,6 @@ interface LocalSkill {
   /** A folder with a SKILL.md, or a Markdown file, relative to the project. */
   path: string;
   name?: string;
-}
-
-interface RepoSkill {
-  kind: "repo";
-  /** A git URL, or GitHub's `owner/repo`. */
-  source: string;
-  /** May be left out if the repository has only one. */
-  skills?: string[];
-  ref?: string;
 }
 
 /** Puts each skill in a folder of its name under `dir`. */
@@ -82,43 +70,11 @@ async function installLocal(sandbox: Sandbox, spec: LocalSkill, dir: string, roo
   return { kind: "local", name, path: spec.path, sha256: sha256(hashes?.join("") ?? readFileSync(path)) };
 }
 
-/** The host fetches, since it has the user's git credentials and the sandbox may have no git. */
 async function installRepo(sandbox: Sandbox, spec: RepoSkill, dir: string): Promise<AgentSetupSkill> {
-  const clone = mkdtempSync(join(tmpdir(), "niceeval-skills-"));
-  try {
-    const commit = await fetchInto(clone, spec);
-    const folders = filesIn(clone).flatMap((file) => (basename(file) === "SKILL.md" ? [dirname(file)] : []));
-    const offered = new Map(
-      folders.map((each) => [each === "." ? basename(spec.source, ".git") : basename(each), each]),
-    );
-    const names = spec.skills ?? (offered.size === 1 ? [...offered.keys()] : []);
-    if (names.length === 0 || !names.every((name) => offered.has(name))) {
-      throw setupFault(
-        `\`skills\` must name skills of ${spec.source}, which has: ${[...offered.keys()].join(", ") || "none"}`,
-      );
-    }
-    for (const [name, folder] of offered) {
-      if (names.includes(name))
-        await sandbox.uploadDirectory(join(clone, folder), `${dir}/${name}`, { ignore: [".git"] });
-    }
-    return { kind: "repo", source: spec.source, ref: spec.ref, commit, skills: names };
-  } finally {
-    rmSync(clone, { recursive: true, force: true });
-  }
-}
-
-async function fetchInto(cwd: string, { source, ref = "HEAD" }: RepoSkill): Promise<string> {
-  const url = /^\w[\w.-]*\/[\w.-]+$/.test(source) ? `https://github.com/${source}.git` : source;
-  const options = { cwd, timeout: FETCH_TIMEOUT_MS, env: { ...process.env, GIT_TERMINAL_PROMPT: "0" } };
-  const git = (...args: string[]): Promise<{ stdout: string }> => promisify(execFile)("git", args, options);
-  try {
-    await git("init", "--quiet");
-    await git("fetch", "--quiet", "--depth=1", "--", url, ref);
-    await git("checkout", "--quiet", "FETCH_HEAD");
-    return (await git("rev-parse", "HEAD")).stdout.trim();
-  } catch (error) {
-    throw setupFault(`could not fetch skills from ${source}: ${messageOf(error)}`);
-  }
+  const { commit, names, archive } = await fetchSkills(spec);
+  const unpack = `mkdir -p ${quote(dir)} && tar -xpof - -C ${quote(dir)}`;
+  await mustRun(sandbox, `write skills to ${dir}`, unpack, { stdin: archive });
+  return { kind: "repo", source: withoutLogin(spec.source), ref: spec.ref, commit, skills: names };
 }
 
 function filesIn(folder: string): string[] {

@@ -1,4 +1,4 @@
-import { readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { lastReply } from "../../src/core/events.ts";
@@ -116,9 +116,21 @@ test("a missing address or program is reported before the run", async () => {
   );
 });
 
-/** Starts a run, and resolves when its turn is under way. */
-async function hangingRun() {
+test.each([
+  [{ lose: { "session create": 3 } }, 1],
+  [{ refuse: "session create" }, 0],
+])("a create that fails stays on record only if it may have taken effect: %j", async (plan, left) => {
+  const { records } = deepflow(plan);
+  await expect(start().send("one")).rejects.toMatchObject({ code: "deepflow-call-failed" });
+  expect(records()).toHaveLength(left);
+});
+
+/** Starts a run, and resolves when it waits for that command. */
+async function hangingRun(command = "invocation result") {
   const { env: fakes, calls } = deepflow({ hang: true });
+  const hold = join(fakes.FAKE_DEEPFLOW, `hold ${command}`);
+  if (command === "session create") writeFileSync(hold, "");
+  onTestFinished(() => rmSync(hold, { force: true }));
   // Pruning must find no engine, cluster or local sandbox of anyone else.
   const nowhere = scratch();
   const env = { ...fakes, HOME: nowhere, TMPDIR: nowhere, DOCKER_HOST: `unix://${nowhere}/none.sock` };
@@ -130,7 +142,7 @@ async function hangingRun() {
       export default { agent: deepflowAgent({ provider: "engine" }) };`,
   });
   const running = suite.start("run flow", env);
-  await vi.waitUntil(() => calls("invocation result").length > 0, 30_000);
+  await vi.waitUntil(() => calls(command).length > 0, 30_000);
   return { ...suite, ...running, env, calls };
 }
 
@@ -141,8 +153,11 @@ test.each(["SIGINT", "SIGKILL"])("a run that gets %s cancels its turn and releas
   expect([calls("msg cancel").length, calls("session release").length]).toEqual([1, 1]);
 });
 
-test("sandbox prune releases a dead run's conversation, and not a live run's", async () => {
-  const { child, done, calls, run, env, read, find } = await hangingRun();
+test.each([
+  ["session create", 0],
+  ["invocation result", 1],
+])("sandbox prune releases the conversation of a run killed in %s, and not a live run's", async (command, cancels) => {
+  const { child, done, calls, run, env, read, find } = await hangingRun(command);
   await run("sandbox prune", env);
   expect(calls("session release")).toEqual([]);
   // The supervisor is held still, so that neither of the run's processes can clean up after the other.
@@ -151,7 +166,11 @@ test("sandbox prune releases a dead run's conversation, and not a live run's", a
   child.kill("SIGKILL");
   await done;
   expect((await run("sandbox prune", env)).output).toContain("ses-1");
-  expect([calls("session release").length, find(".niceeval/.deepflow/*")]).toEqual([1, []]);
+  expect([calls("msg cancel").length, calls("session release").length, find(".niceeval/.deepflow/*")]).toEqual([
+    cancels,
+    1,
+    [],
+  ]);
 });
 
 test("facts are read to the end of their pages", async () => {

@@ -3,6 +3,7 @@ import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { project } from "../support/project.ts";
+import { hasDocker, images } from "../support/services.ts";
 
 const FRAMES = `{"type":"thread.started","thread_id":"t1"}
 {"type":"item.completed","item":{"id":"a","type":"agent_message","text":"Hello."}}
@@ -110,4 +111,34 @@ test("skills come from a repository at its ref, and an edit of a local one runs 
   write({ "tidy.md": "U" });
   await report("run cli", env);
   expect(find(".niceeval/**/diff.json")).toHaveLength(2);
+});
+
+test("a repository is fetched once for all attempts, and its token reaches neither the sandbox nor the results", async () => {
+  const token = "made-up-token-0123456789";
+  const repo = project({ "SKILL.md": "A" });
+  const script = "git init -q; git add .; git -c user.name=t -c user.email=t@example.com commit -qm skills";
+  execFileSync("sh", ["-ec", script], { cwd: repo.dir });
+  // It fetches from the folder, whatever address it is given.
+  const git = `#!/bin/sh\n[ $1 = fetch ] || exec /usr/bin/git "$@"\necho >>${repo.dir}/fetches; exec /usr/bin/git fetch -q ${repo.dir}`;
+  const codex = fakeCodex("1.0.0", "{ cat .agents/skills/tidy/*; rev __niceeval__/agent-setup.json; } > seen.txt");
+  const skills = [{ kind: "repo", source: `https://user:${token}@git.invalid/tidy.git` }];
+  const { report, env, written, stored } = suite({ apiKey, skills }, { programs: { codex, git } });
+  const { results } = await report("run cli --runs 3", env);
+  expect([results.map(({ verdict }) => verdict), repo.read("fetches")]).toEqual([["passed", "passed", "passed"], "\n"]);
+  expect(stored("agent-setup").skills).toMatchObject([{ source: "https://git.invalid/tidy.git", skills: ["tidy"] }]);
+  // Reversed, since redaction would hide a token that the agent had seen.
+  expect(written("seen.txt")).toMatch(/^A[^@]*dilavni\.tig\/\/:sptth/);
+});
+
+test.skipIf(!hasDocker)("a sandbox from which no trace can come says so", async () => {
+  const experiment = `import { codexAgent } from "niceeval/adapter";
+    import { dockerSandbox } from "niceeval/sandbox";
+    const install = ${JSON.stringify(`cat >/bin/codex; chmod +x /bin/codex`)};
+    const sandbox = dockerSandbox({ image: "${images.busybox}", network: "none" })
+      .prepare(async (box) => void (await box.runShell(install, { root: true, stdin: ${JSON.stringify(fakeCodex("1.0.0"))} })));
+    export default { agent: codexAgent({ apiKey: "${apiKey}" }), sandbox };`;
+  const { report, env } = suite({}, { files: { "experiments/cli.ts": experiment } });
+  const { results, output } = await report("run cli", env);
+  expect(results, output).toMatchObject([{ verdict: "passed", diagnostics: [{ code: "trace-unavailable" }] }]);
+  expect(output).toContain("there will be no trace");
 });

@@ -16,7 +16,7 @@ import { defineAgent, type Agent, type AgentContext } from "../agent.ts";
 import { httpUrl, identity, toolSet } from "../option-rules.ts";
 import { chatMessageEvents } from "../convert/openai.ts";
 import { reportLive, throwUnlessAgents } from "../outcome.ts";
-import { registerSecretHeaders } from "./headers.ts";
+import { registerSecretHeaders } from "../secrets.ts";
 
 const MAX_STEPS = 20;
 

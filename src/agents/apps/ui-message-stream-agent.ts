@@ -13,7 +13,7 @@ import { driveFrameStream, sseJsonFrames } from "../convert/frames.ts";
 import type { WireShape } from "../convert/reducers.ts";
 import { throwUnlessAgents } from "../outcome.ts";
 import { decide } from "./approvals.ts";
-import { registerSecretHeaders } from "./headers.ts";
+import { registerSecretHeaders } from "../secrets.ts";
 import { UiMessageTranscript } from "./ui-message-chunks.ts";
 
 export type UIMessagePartLike = WireShape<{ type: string }>;

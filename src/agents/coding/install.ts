@@ -3,6 +3,7 @@ import { fieldsOf, itemsOf, parseJson, stringOf } from "../../core/wire.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { quote } from "../../sandbox/shell.ts";
 import type { AgentSetupManifest } from "../manifest.ts";
+import { withoutLogin } from "../secrets.ts";
 import { mustRun, setupFault } from "../workspace.ts";
 import type { CodingCli, PluginSpec } from "./cli.ts";
 
@@ -61,6 +62,11 @@ export async function installPlugins(
   commands: PluginCommands,
 ): Promise<AgentSetupManifest["nativePlugins"]> {
   if (plugins.length === 0) return undefined;
+  // Before any command, as their text is stored.
+  const shown = plugins.map(({ name, marketplace }) => ({
+    name,
+    marketplace: { ...marketplace, source: withoutLogin(marketplace.source) },
+  }));
   const run = (what: string, args: string[]): Promise<string> =>
     mustRun(sandbox, what, cliScript(cli.command, ["plugin", ...args]));
   const idOf = ({ name, marketplace }: PluginSpec): string => `${name}@${marketplace.name}`;
@@ -70,7 +76,7 @@ export async function installPlugins(
   for (const plugin of plugins) await run(`install the plugin ${idOf(plugin)}`, commands.add(idOf(plugin)));
   const list = parseJson(await run("list the plugins", ["list", "--json"]));
   const listed = itemsOf(fieldsOf(list).installed ?? list);
-  return plugins.map((plugin) => ({
+  return shown.map((plugin) => ({
     agent: cli.name,
     ...plugin,
     resolvedVersion: stringOf(listed.find((each) => (each.id ?? each.pluginId) === idOf(plugin))?.version),

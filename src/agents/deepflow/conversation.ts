@@ -5,18 +5,25 @@ import { Fault, messageOf } from "../../core/errors.ts";
 import type { Turn, TurnInput } from "../../core/turn.ts";
 import type { Fields } from "../../core/wire.ts";
 import { said } from "../../o11y/make-events.ts";
-import { statusIn } from "../../o11y/transcripts/transcript.ts";
+import { failureIn } from "../../o11y/transcripts/transcript.ts";
 import type { AgentContext } from "../agent.ts";
 import { flag, serversByName } from "../coding/cli.ts";
 import { throwUnlessAgents } from "../outcome.ts";
 import type { DeepflowAgentOptions } from "./deepflow-agent.ts";
-import { recordConversation } from "./open-conversations.ts";
+import { recordOf } from "./open-conversations.ts";
 import { deepflowFault, withFreshPath } from "./program.ts";
 import { Runtime, findTarget } from "./runtime.ts";
 
 const POLL_MS = { first: 100, longest: 3000 };
 /** The text travels as one argument, and Linux allows no more. */
 const MAX_TEXT_BYTES = 128 * 1024 - 1;
+
+const MAY_HAVE_TAKEN_EFFECT = /no answer|no id|time(d )?out|deadline|reset|\bEOF\b|\b5\d\d\b/i;
+const MAY_BE_OPEN = {
+  code: "deepflow-unreleased",
+  level: "warning",
+  message: "DeepFlow may have opened a conversation. `niceeval sandbox prune` releases it once this run has ended.",
+} as const;
 
 export class DeepflowConversation {
   readonly #runtime: Runtime;
@@ -59,10 +66,16 @@ export class DeepflowConversation {
         ...flag("--mcp-config", mcp ? mcpPath : undefined),
         ...flag("--client-ref", key),
       ];
-      const id = await this.#runtime.create(flags, key);
-      // Should the record not be written, it is released all the same.
-      this.#release = () => this.#runtime.release(id);
-      this.#release = recordConversation(process.cwd(), this.#runtime, id);
+      const record = recordOf(process.cwd(), this.#runtime, options.provider, key);
+      record.note();
+      const id = await this.#runtime.create(flags, key).catch((error: unknown) => {
+        // Only a refusal shows that there is no conversation.
+        if (MAY_HAVE_TAKEN_EFFECT.test(messageOf(error))) ctx.diagnostic(MAY_BE_OPEN);
+        else record.remove();
+        throw error;
+      });
+      this.#release = () => this.#runtime.release(id).then(() => record.remove());
+      record.note(id);
       return id;
     });
   }
@@ -120,7 +133,6 @@ function judge(invocation: string, result: Fields): Turn {
   const message = [`invocation ${invocation} is ${status}, and its result ${state}`, ...reasons].join(": ");
   if (status === "succeeded" && state === "available") return { events: said(result.output), status: "completed" };
   if (status !== "failed") throw deepflowFault(status === "cancelled" ? status : `result-${state}`, message);
-  const httpStatus = statusIn(message);
-  if (httpStatus) throwUnlessAgents("DeepFlow", { by: "service", status: httpStatus, message });
+  throwUnlessAgents("DeepFlow", failureIn(message));
   return { events: [...said(result.output), { type: "error", message }], status: "failed" };
 }

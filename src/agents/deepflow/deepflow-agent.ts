@@ -5,6 +5,7 @@ import { checkOptions } from "../../sandbox/providers/options.ts";
 import { defineAgent, type Agent } from "../agent.ts";
 import { identity, mcpServers } from "../option-rules.ts";
 import type { McpServer } from "../manifest.ts";
+import { withoutLogin } from "../secrets.ts";
 import type { DeepflowConversation } from "./conversation.ts";
 
 export interface DeepflowAgentOptions {
@@ -42,6 +43,7 @@ export function deepflowAgent(options: DeepflowAgentOptions): Agent {
   if (options.mcpConfig && options.mcpServers)
     throw new UsageError("deepflowAgent() takes mcpConfig or mcpServers, not both");
   for (const { env = {} } of options.mcpServers ?? []) registerSecretsIn(env);
+  options.repos?.forEach(withoutLogin);
   return defineAgent({
     name: options.name ?? "deepflow",
     version: options.version,
