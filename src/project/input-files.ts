@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { createHash } from "node:crypto";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { projectPath } from "../core/location.ts";
 import { isWithin } from "../core/files.ts";
 import { shortHash } from "../core/hash.ts";
@@ -14,7 +14,12 @@ export const Aspect = { content: "", listing: "/", tree: "/**", existence: "/?" 
 
 export type Aspect = (typeof Aspect)[keyof typeof Aspect];
 
-const NEVER_INPUTS = /(^|[\\/])(node_modules|\.git|\.niceeval|\.env)($|[\\/])/;
+const NEVER_INPUTS = /(^|[\\/])(node_modules|\.git|\.niceeval)($|[\\/])/;
+
+/** The `.env` of the project, or of a folder above it, holds keys. One further down is part of a fixture. */
+function holdsKeys(path: string): boolean {
+  return basename(path) === ".env" && isWithin(dirname(path), process.cwd());
+}
 
 let boundary: string | undefined;
 
@@ -28,7 +33,7 @@ function findBoundary(): string {
 
 export function isProjectFile(path: string): boolean {
   boundary ??= findBoundary();
-  if (!isWithin(boundary, path) || NEVER_INPUTS.test(path.slice(boundary.length))) return false;
+  if (!isWithin(boundary, path) || NEVER_INPUTS.test(path.slice(boundary.length)) || holdsKeys(path)) return false;
   return !isWithin(tmpdir(), path) || isWithin(tmpdir(), boundary);
 }
 
@@ -49,7 +54,8 @@ export function hashInput(key: string): string {
     if (aspect === Aspect.content) return hashContent(path);
     if (aspect === Aspect.existence) return statSync(path).isDirectory() ? "folder" : "file";
     const names = readdirSync(path, { recursive: aspect === Aspect.tree, encoding: "utf8" });
-    return shortHash(JSON.stringify(names.filter((name) => !NEVER_INPUTS.test(name)).sort()));
+    const inputs = names.filter((name) => !NEVER_INPUTS.test(name) && !holdsKeys(join(path, name)));
+    return shortHash(JSON.stringify(inputs.sort()));
   } catch {
     return "missing";
   }

@@ -14,7 +14,7 @@ const ran = async (project, args = "run", env = {}) => {
 test("each kind of input reruns its attempts and is named; an unrelated edit reruns nothing", async () => {
   const experiment = (effort) =>
     `import { answer } from "../lib/agent.ts";\n${sandboxed({
-      send: 'log("sent"); fs.readFileSync("system.txt"); return reply(answer);',
+      send: 'log("sent"); fs.readFileSync("system.txt"); fs.readFileSync(".env"); return reply(answer);',
       keys: `reasoningEffort: process.env.EFFORT ?? "${effort}"`,
     })}`;
   const body = `
@@ -27,6 +27,8 @@ test("each kind of input reruns its attempts and is named; an unrelated edit rer
     "evals/a.eval.ts": `import { text } from "../lib/helper.ts"; export default { test(t) { t.skip(text); } };`,
     "evals/e.eval.ts": `import { text } from "../lib/helper.ts";\n${evals({ one: body })}`,
     "evals/fixture/blob.bin": Buffer.from([0, 1, 2]),
+    "evals/fixture/.env": "PORT=1",
+    ".env": "MODEL_KEY=the-first-key",
     "lib/helper.ts": 'import { readFileSync } from "node:fs"; export const text = readFileSync("prompt.txt", "utf8");',
     "lib/late.ts": "export const late = 1;",
     "lib/agent.ts": 'export const answer = "a";',
@@ -39,6 +41,7 @@ test("each kind of input reruns its attempts and is named; an unrelated edit rer
 
   project.write({
     "README.md": "x",
+    ".env": "MODEL_KEY=the-second-key",
     "lib/unused.ts": "",
     "evals/b.eval.ts": evals({ b: "" }),
     "niceeval.config.ts": "export default { maxConcurrency: 2 };",
@@ -53,6 +56,7 @@ test("each kind of input reruns its attempts and is named; an unrelated edit rer
     "runtime.txt": "q",
     "system.txt": "q",
     "evals/fixture/blob.bin": Buffer.from([0, 1, 3]),
+    "evals/fixture/.env": "PORT=2",
   };
   for (const [file, content] of Object.entries(edits)) {
     const original = project.read(file);
