@@ -3,8 +3,14 @@ import { compareText } from "../core/json.ts";
 
 const SKIPPED_FOLDERS = new Set(["node_modules", ".git", ".niceeval", "dist", ".next"]);
 
+export const EVAL_SUFFIX = /\.eval\.tsx?$/;
+
+export const evalFiles = (): string[] => discover("evals", EVAL_SUFFIX);
+
+export const experimentFiles = (): string[] => discover("experiments", /(?<!\.d)\.ts$/);
+
 /** The files under a folder whose names fit, relative to the project and in order. Links are not followed. */
-export function discover(folder: string, name: RegExp): string[] {
+function discover(folder: string, name: RegExp): string[] {
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return [];
   const walk = (dir: string): string[] =>
     readdirSync(dir, { withFileTypes: true }).flatMap((entry) => {

@@ -5,13 +5,11 @@ import { userStack } from "../core/location.ts";
 import { codeOf, messageOf, shortageBehind, UsageError } from "../core/errors.ts";
 import { compareText, isRecord } from "../core/json.ts";
 import { literal } from "../scoring/describe.ts";
-import { discover } from "./discover.ts";
+import { EVAL_SUFFIX, evalFiles, experimentFiles } from "./discover.ts";
 import type { Modules } from "./modules.ts";
 import { assertConfig, assertEval, assertExperiment } from "./validate.ts";
 
 export const CONFIG_FILE = "niceeval.config.ts";
-
-const EVAL_SUFFIX = /\.eval\.tsx?$/;
 
 export interface Loaded<Definition> {
   id: string;
@@ -56,8 +54,8 @@ export async function loadProject(modules: Modules, observer: LoadObserver): Pro
     warn: observer.warn,
   };
   const config = await loadConfig(loader);
-  const evals = await loadEach(discover("evals", EVAL_SUFFIX), (file) => loadEvals(file, loader));
-  const experiments = await loadEach(discover("experiments", /(?<!\.d)\.ts$/), (file) => loadExperiment(file, loader));
+  const evals = await loadEach(evalFiles(), (file) => loadEvals(file, loader));
+  const experiments = await loadEach(experimentFiles(), (file) => loadExperiment(file, loader));
   return { config, evals, experiments, modules };
 }
 

@@ -1,13 +1,21 @@
 // Node runs these hooks on a thread of their own. They make TypeScript importable, and report who imports what.
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { createRequire, type InitializeHook, type LoadHook, type ResolveHook } from "node:module";
 import { extname } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { MessagePort } from "node:worker_threads";
 import type { Loader } from "esbuild";
 import { createPathsMatcher, getTsconfig } from "get-tsconfig";
+import { evalFiles, experimentFiles } from "./discover.ts";
 
-const LOADERS: Record<string, Loader> = { ts: "ts", mts: "ts", cts: "ts", tsx: "tsx", jsx: "jsx" };
+const LOADERS: Record<string, Loader> = {
+  ".ts": "ts",
+  ".mts": "ts",
+  ".cts": "ts",
+  ".tsx": "tsx",
+  ".jsx": "jsx",
+  ".json": "json",
+};
 const EXTENSIONS = [".ts", ".tsx", ".js", ".jsx", ".json"];
 
 interface Tsconfig {
@@ -18,9 +26,11 @@ interface Tsconfig {
 let imports: MessagePort | undefined;
 let tsconfig: Tsconfig | undefined;
 let esbuild: typeof import("esbuild") | undefined;
+const compiledAhead = new Map<string, { text: string; code: Promise<string> }>();
 
 export const initialize: InitializeHook<MessagePort> = (port) => {
   imports = port;
+  setImmediate(compileAhead);
 };
 
 export const resolve: ResolveHook = async (specifier, context, next) => {
@@ -34,25 +44,50 @@ export const resolve: ResolveHook = async (specifier, context, next) => {
 };
 
 export const load: LoadHook = async (url, context, next) => {
-  const extension = url.startsWith("file:") ? extname(new URL(url).pathname).slice(1) : "";
-  const isBareJson = extension === "json" && !context.importAttributes.type;
-  const loader = isBareJson ? "json" : Object.hasOwn(LOADERS, extension) ? LOADERS[extension] : undefined;
+  const path = url.startsWith("file:") ? fileURLToPath(url) : "";
+  const loader = extname(path) === ".json" && context.importAttributes.type ? undefined : LOADERS[extname(path)];
   if (!loader) return next(url, context);
-  const path = fileURLToPath(url);
-  // Even in the CommonJS project that `npm init -y` makes, where top-level await would otherwise not work.
-  const isModule = extension !== "cts";
-  const { code } = await compiler().transform(readFileSync(path), {
+  const text = readFileSync(path, "utf8");
+  const ahead = compiledAhead.get(path);
+  compiledAhead.delete(path);
+  // A file that loaded earlier may have written this one.
+  const source = await (ahead?.text === text ? ahead.code : compile(path, text));
+  return { format: isModule(path) ? "module" : "commonjs", source, shortCircuit: true };
+};
+
+/** Node asks for one file at a time, and the compiler is much quicker when it is given all at once. */
+function compileAhead(): void {
+  try {
+    for (const file of [...evalFiles(), ...experimentFiles()]) {
+      const [path, text] = [realpathSync(file), readFileSync(file, "utf8")];
+      const code = compile(path, text);
+      code.catch(() => {});
+      compiledAhead.set(path, { text, code });
+    }
+  } catch {
+    // What is wrong with a file is told when it is loaded.
+  }
+}
+
+async function compile(path: string, text: string): Promise<string> {
+  const loader = LOADERS[extname(path)];
+  const { code } = await compiler().transform(text, {
     loader,
     sourcefile: path,
-    format: isModule ? "esm" : "cjs",
+    format: isModule(path) ? "esm" : "cjs",
     platform: "node",
     target: `node${process.versions.node}`,
-    sourcemap: isBareJson ? false : "inline",
+    sourcemap: loader === "json" ? false : "inline",
     sourcesContent: false,
     tsconfigRaw: readTsconfig().raw,
   });
-  return { format: isModule ? "module" : "commonjs", source: code, shortCircuit: true };
-};
+  return code;
+}
+
+/** Even in the CommonJS project that `npm init -y` makes, where top-level await would otherwise not work. */
+function isModule(path: string): boolean {
+  return extname(path) !== ".cts";
+}
 
 function isSource(url: string): boolean {
   return (

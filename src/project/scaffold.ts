@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { discover } from "./discover.ts";
+import { evalFiles, experimentFiles } from "./discover.ts";
 
 const CONFIG = `import { defineConfig } from "niceeval";
 import { localSandbox } from "niceeval/sandbox";
@@ -57,8 +57,8 @@ ${END}`;
 export function scaffold(): string[] {
   return [
     create("niceeval.config.ts", CONFIG),
-    discover("evals", /\.eval\.tsx?$/).length > 0 ? "kept     evals/" : create("evals/hello.eval.ts", EVAL),
-    discover("experiments", /\.ts$/).length > 0 ? "kept     experiments/" : create("experiments/echo.ts", EXPERIMENT),
+    evalFiles().length > 0 ? "kept     evals/" : create("evals/hello.eval.ts", EVAL),
+    experimentFiles().length > 0 ? "kept     experiments/" : create("experiments/echo.ts", EXPERIMENT),
     ignoreResults(),
     writeAgentRules(existsSync("CLAUDE.md") && !existsSync("AGENTS.md") ? "CLAUDE.md" : "AGENTS.md"),
   ];
