@@ -8,7 +8,8 @@ import { openLedger } from "../../src/sandbox/ledger/index.ts";
 import { toDiffWindow } from "../../src/core/changes.ts";
 import { currentOwner } from "../../src/sandbox/owner.ts";
 import { cli, project, scratch } from "../support/project.ts";
-import { hasBubblewrap, hasDocker } from "../support/services.ts";
+import { hasBubblewrap, hasDocker, images } from "../support/services.ts";
+import { sandboxed, sends, suite } from "../support/suites.ts";
 import { busybox, isolated, open, plain } from "./support.ts";
 
 const deadOwner = currentOwner().replace(/-\d+-/, `-${spawnSync("true").pid}-`);
@@ -163,3 +164,26 @@ test("prune removes snapshots only when asked", async () => {
   expect((await runWithoutDocker("sandbox prune --snapshots")).stdout).toContain("removed local snapshot installed");
   expect(await provider.snapshots.has("installed")).toBe(false);
 });
+
+test.skipIf(!hasDocker)(
+  "kill -9 under --keep-sandbox leaves a stopped container, which the next run mentions",
+  async () => {
+    const tests = { waits: `log(process.pid); ${sends("sleep 600")}`, quick: sends("true") };
+    const send = "log(ctx.sandbox.sandboxId); return reply((await ctx.sandbox.runShell(input.text)).stdout);";
+    const { start, run, logged } = suite(
+      tests,
+      sandboxed({ send, sandbox: `dockerSandbox({ image: "${images.busybox}" })` }),
+    );
+    const { child, done } = start("run x e/waits --keep-sandbox");
+    await vi.waitUntil(() => logged().length === 2, 60_000);
+    const [worker, container] = logged();
+    onTestFinished(() => void spawnSync("docker", ["rm", "-f", container]));
+    // Both processes, as either would clean up after the other.
+    child.kill("SIGSTOP");
+    process.kill(Number(worker), "SIGKILL");
+    child.kill("SIGKILL");
+    await done;
+    expect(spawnSync("docker", ["wait", container]).status).toBe(0);
+    expect((await run("run x e/quick")).output).toMatch(/a run that has ended left .*docker sandbox/);
+  },
+);

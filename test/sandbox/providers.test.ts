@@ -1,3 +1,4 @@
+import Docker from "dockerode";
 import { execFileSync, spawn } from "node:child_process";
 import { randomInt, randomUUID } from "node:crypto";
 import { once } from "node:events";
@@ -8,6 +9,8 @@ import { join } from "node:path";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { dockerSandbox, localSandbox } from "../../src/entries/sandbox.ts";
 import { currentOwner, isOwnerDead } from "../../src/sandbox/owner.ts";
+import { isEngineHere } from "../../src/sandbox/providers/docker/engine.ts";
+import { ensureImage } from "../../src/sandbox/providers/docker/images.ts";
 import { providerOf } from "../../src/sandbox/spec.ts";
 import { project, scratch } from "../support/project.ts";
 import { hasBubblewrap, hasDocker, images } from "../support/services.ts";
@@ -157,6 +160,16 @@ describe("the Docker provider", () => {
     });
   });
 
+  test.each([
+    ["unix:///run/docker.sock", true],
+    ["tcp://127.0.0.1:2375", true],
+    ["tcp://localhost.example:2375", false],
+    ["ssh://builder", false],
+  ])("containers of %s can send traces to this machine: %s", (host, expected) => {
+    vi.stubEnv("DOCKER_HOST", host);
+    expect(isEngineHere()).toBe(expected);
+  });
+
   test("a pull shows progress, and a rate limit in its stream can be retried", async () => {
     const records = [
       { status: "Downloading", id: "a", progressDetail: { current: 2e6, total: 9e6 } },
@@ -260,6 +273,24 @@ describe("the Docker provider", () => {
         message: expect.stringMatching(/^it broke$/m),
       });
       await expect(open(busybox(), { environment: { user: "ghost" } })).rejects.toThrow("the image has no user ghost");
+    });
+
+    test.each([
+      ["echo $* >>/installed", "update\ninstall --yes --no-install-recommends ca-certificates curl git\n", []],
+      ["echo no network; false", "", [expect.stringMatching(/could not be added.*no network/)]],
+    ])("the default image gets the tools that it lacks, where apt-get is `%s`", async (apt, installed, warnings) => {
+      const name = `niceeval-test:${randomUUID()}`;
+      const Dockerfile = `FROM ${images.busybox}\nRUN echo '${apt}' >/bin/apt-get; chmod +x /bin/apt-get; : >/installed`;
+      docker("build", "-q", "-t", name, project({ Dockerfile }).dir);
+      onTestFinished(() => void docker("rmi", name));
+      const diagnostic = vi.fn();
+      const { id, layered = id } = await ensureImage(
+        new Docker(),
+        { name, isDefault: true },
+        { progress() {}, diagnostic },
+      );
+      expect(docker("run", "--rm", layered, "cat", "/installed")).toBe(installed);
+      expect(diagnostic.mock.calls.map(([{ message }]) => message)).toEqual(warnings);
     });
 
     test("a snapshot is out of date when its base image changes", async () => {

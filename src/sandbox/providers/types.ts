@@ -11,7 +11,7 @@ export interface LocalSandboxOptions {
 }
 
 export interface DockerSandboxOptions {
-  /** Pulled if the engine lacks it. It needs a POSIX shell with coreutils or busybox. Default: `node:24-slim`. */
+  /** Pulled if the engine lacks it. It needs a POSIX shell with coreutils or busybox. Default: `node:24-slim` with git and curl. */
   image?: string;
   /** Chooses the default image. */
   runtime?: SandboxRuntime;

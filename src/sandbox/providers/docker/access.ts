@@ -3,7 +3,7 @@ import { finished } from "node:stream/promises";
 import { sandboxLost } from "../../faults.ts";
 import type { Access, ListedSandbox } from "../../provider.ts";
 import { connect, LABEL, removeContainer, requireEngine, unless } from "./engine.ts";
-import { dockerSnapshots } from "./images.ts";
+import { dockerSnapshots } from "./snapshots.ts";
 
 /** Labels cannot be changed, so a container is marked as kept by its name. */
 export const KEPT_PREFIX = "niceeval-kept-";

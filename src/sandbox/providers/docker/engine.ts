@@ -19,6 +19,12 @@ export function connect(): Docker {
   return new Docker();
 }
 
+/** On another machine, the name that containers have for their host is not a name for this one. */
+export function isEngineHere(): boolean {
+  const host = process.env.DOCKER_HOST;
+  return !host || /^(unix:|npipe:|(\w+:\/\/)?(localhost|127\.[\d.]+|\[::1\])(:|$))/.test(host);
+}
+
 export async function requireEngine(docker: Docker): Promise<void> {
   try {
     await new Promise((resolve, reject) => {

@@ -1,52 +1,84 @@
 import type Docker from "dockerode";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
-import { Fault } from "../../../core/errors.ts";
+import { Fault, messageOf } from "../../../core/errors.ts";
 import type { Feedback } from "../../../core/feedback.ts";
 import { shortHash } from "../../../core/hash.ts";
 import { isRecord } from "../../../core/json.ts";
 import { clip } from "../../../core/text.ts";
-import type { Snapshots } from "../../provider.ts";
+import type { FileEntry } from "../../provider.ts";
 import { packTar } from "../../tar.ts";
 import { contextEntries, type Dockerfile, dockerfileName } from "./context.ts";
-import { asCreateFault, LABEL, unless } from "./engine.ts";
+import { asCreateFault, unless } from "./engine.ts";
 
 export interface Source {
   /** An image's name. For a Dockerfile, it is made from the hash of the context. */
   name: string;
   dockerfile?: Dockerfile;
+  /** The user named no image, and so expects the usual tools. */
+  isDefault?: boolean;
 }
 
 export interface Image {
   name: string;
   id: string;
+  /** The same with a layer on top. Containers start from this, if there is one. */
+  layered?: string;
   user: string;
   workdir: string;
 }
 
 const BUILD_LOG_LINES = 15;
+/** Node's slim images lack these. Without the certificates, only Node itself can speak HTTPS. */
+const TOOLS = "ca-certificates curl git";
+const ADD_TOOLS = `command -v git && test -s /etc/ssl/certs/ca-certificates.crt || { apt-get update && apt-get install --yes --no-install-recommends ${TOOLS}; }`;
 const images = new Map<string, Promise<Image>>();
 
 /** Pulls or builds the image if the engine lacks it. Attempts that want it together wait for one pull or build. */
 export function ensureImage(docker: Docker, source: Source, feedback: Feedback): Promise<Image> {
+  const key = `${source.name} ${source.isDefault}`;
   const image =
-    images.get(source.name) ??
+    images.get(key) ??
     obtain(docker, source, feedback).catch((error: unknown) => {
       const fault = asCreateFault(`get the image ${source.name}`, error);
-      if (fault.retryable) images.delete(source.name);
+      if (fault.retryable) images.delete(key);
       throw fault;
     });
-  images.set(source.name, image);
+  images.set(key, image);
   return image;
 }
 
-async function obtain(docker: Docker, { name, dockerfile }: Source, feedback: Feedback): Promise<Image> {
+async function obtain(docker: Docker, { name, dockerfile, isDefault }: Source, feedback: Feedback): Promise<Image> {
   let info = await unless([404], docker.getImage(name).inspect());
   if (!info) {
-    await (dockerfile ? build(docker, name, dockerfile, feedback) : pull(docker, name, feedback));
+    if (dockerfile) {
+      const recipe = {
+        what: dockerfile.path,
+        file: dockerfileName(dockerfile),
+        entries: [...contextEntries(dockerfile)],
+      };
+      await build(docker, name, recipe, feedback);
+    } else await pull(docker, name, feedback);
     info = await docker.getImage(name).inspect();
   }
-  return { name, id: info.Id, user: info.Config?.User ?? "", workdir: info.Config?.WorkingDir ?? "" };
+  const layered = isDefault ? await withTools(docker, info.Id, feedback) : undefined;
+  return { name, id: info.Id, layered, user: info.Config?.User ?? "", workdir: info.Config?.WorkingDir ?? "" };
+}
+
+/** Built once for each base. Offline, the base still serves every eval that needs none of the tools. */
+async function withTools(docker: Docker, baseId: string, feedback: Feedback): Promise<string | undefined> {
+  const text = `FROM ${baseId}\nRUN ${ADD_TOOLS}\n`;
+  const name = `niceeval-build:${shortHash(text)}`;
+  if (await unless([404], docker.getImage(name).inspect())) return name;
+  const entries: FileEntry[] = [{ path: "Dockerfile", kind: "file", mode: 0o644, bytes: Buffer.from(text) }];
+  try {
+    await build(docker, name, { what: "the layer", file: "Dockerfile", entries }, feedback);
+    return name;
+  } catch (error) {
+    const message = `${TOOLS} could not be added to the default image: ${messageOf(error).split("\n").slice(-3).join(" ")}`;
+    feedback.diagnostic({ code: "image-tools-missing", level: "warning", message });
+    return undefined;
+  }
 }
 
 async function pull(docker: Docker, name: string, feedback: Feedback): Promise<void> {
@@ -62,11 +94,19 @@ async function pull(docker: Docker, name: string, feedback: Feedback): Promise<v
   }
 }
 
-async function build(docker: Docker, name: string, dockerfile: Dockerfile, feedback: Feedback): Promise<void> {
-  const context = Readable.from([packTar([...contextEntries(dockerfile)])]);
+interface Recipe {
+  /** Completes "cannot build ...". */
+  what: string;
+  /** The Dockerfile among the entries. */
+  file: string;
+  entries: FileEntry[];
+}
+
+async function build(docker: Docker, name: string, { what, file, entries }: Recipe, feedback: Feedback): Promise<void> {
+  const context = Readable.from([packTar(entries)]);
   const failed = (log: string[]): Fault =>
-    new Fault(`cannot build ${dockerfile.path}:\n${log.join("\n")}`, { code: "image-build-failed", blame: "eval" });
-  const options = { t: name, dockerfile: dockerfileName(dockerfile), forcerm: true };
+    new Fault(`cannot build ${what}:\n${log.join("\n")}`, { code: "image-build-failed", blame: "eval" });
+  const options = { t: name, dockerfile: file, forcerm: true };
   let log: string[] = [];
   for await (const { error, stream } of recordsOf(await docker.buildImage(context, options))) {
     if (typeof error === "string") throw /toomanyrequests/.test(error) ? new Error(error) : failed([...log, error]);
@@ -81,30 +121,4 @@ async function* recordsOf(input: NodeJS.ReadableStream): AsyncGenerator<Record<s
     const record: unknown = line.trim() ? JSON.parse(line) : undefined;
     if (isRecord(record)) yield record;
   }
-}
-
-export const SNAPSHOT_REPOSITORY = "niceeval-snapshot";
-
-export function snapshotImage(key: string): string {
-  return `${SNAPSHOT_REPOSITORY}:${shortHash(key)}`;
-}
-
-export function dockerSnapshots(docker: Docker): Snapshots {
-  return {
-    /** A snapshot is out of date once its base's name stands for another image. */
-    async has(key) {
-      const labels = (await unless([404], docker.getImage(snapshotImage(key)).inspect()))?.Config.Labels;
-      const name = labels?.[LABEL.base];
-      if (!name) return false;
-      const base = await unless([404], docker.getImage(name).inspect());
-      return !base || base.Id === labels[LABEL.baseId];
-    },
-    async list() {
-      const found = await docker.listImages({ filters: { reference: [SNAPSHOT_REPOSITORY] } });
-      return found.flatMap(({ Labels }) => Labels?.[LABEL.snapshot] ?? []);
-    },
-    async remove(key) {
-      await unless([404], docker.getImage(snapshotImage(key)).remove());
-    },
-  };
 }

@@ -6,8 +6,9 @@ import { DEFAULT_PLACE, envIdentity, networkOf, sandboxEnv, withoutUnset } from 
 import { listContainers } from "./access.ts";
 import { contextHash, type Dockerfile } from "./context.ts";
 import { connect, mayHaveGpus, requireEngine } from "./engine.ts";
-import { dockerSnapshots, ensureImage, type Image, type Source } from "./images.ts";
+import { ensureImage, type Image, type Source } from "./images.ts";
 import { startContainer } from "./instance.ts";
+import { dockerSnapshots } from "./snapshots.ts";
 
 export function dockerProvider(options: DockerSandboxOptions): Provider {
   const docker = connect();
@@ -22,7 +23,8 @@ export function dockerProvider(options: DockerSandboxOptions): Provider {
   const sourceOf = (environment: Environment): Source => {
     if (environment.image) return { name: environment.image };
     if (environment.dockerfile) return built(environment.dockerfile);
-    return dockerfile ? built({ path: resolve(dockerfile), context: dirname(resolve(dockerfile)) }) : { name: image };
+    if (dockerfile) return built({ path: resolve(dockerfile), context: dirname(resolve(dockerfile)) });
+    return { name: image, isDefault: !options.image };
   };
   const limitsOf = (environment: Environment): Pick<Environment, "cpus" | "memoryMb" | "gpus" | "network"> => ({
     cpus: environment.cpus ?? cpus,

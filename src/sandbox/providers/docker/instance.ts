@@ -9,8 +9,9 @@ import { explainingMemoryKills, outOfMemory } from "../../memory.ts";
 import type { CreateRequest, Instance } from "../../provider.ts";
 import { lifetimeSeconds } from "../settings.ts";
 import { KEPT_PREFIX } from "./access.ts";
-import { asCreateFault, LABEL, removeContainer, unless } from "./engine.ts";
-import { type Image, SNAPSHOT_REPOSITORY, snapshotImage } from "./images.ts";
+import { asCreateFault, isEngineHere, LABEL, removeContainer, unless } from "./engine.ts";
+import type { Image } from "./images.ts";
+import { SNAPSHOT_REPOSITORY, snapshotImage } from "./snapshots.ts";
 
 export interface ContainerSettings {
   base: Image;
@@ -57,7 +58,7 @@ function containerOptions(settings: ContainerSettings, request: CreateRequest): 
   const { base, user, workdir, cpus, memoryMb, gpus, network } = settings;
   const memory = memoryMb && Math.round(memoryMb * 1024 * 1024);
   return {
-    Image: request.snapshot === undefined ? base.id : snapshotImage(request.snapshot),
+    Image: request.snapshot === undefined ? (base.layered ?? base.id) : snapshotImage(request.snapshot),
     Entrypoint: [...CHANNEL_COMMAND],
     Cmd: [],
     // The channel is root's, so that the agent cannot end it or write to it.
@@ -126,7 +127,7 @@ function instanceOf(container: Docker.Container, channel: Channel, settings: Con
   return {
     id: container.id.slice(0, 12),
     workdir: settings.workdir,
-    otlpHost: settings.network === "none" ? null : HOST_NAME,
+    otlpHost: settings.network === "none" || !isEngineHere() ? null : HOST_NAME,
     exec,
     ...filesThrough({ exec }),
     lost: channel.lost,
