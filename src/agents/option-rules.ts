@@ -11,8 +11,8 @@ function listOf(example: string, accepts: (item: Fields) => boolean): Rule {
 }
 
 export const httpUrl: Rule = {
-  expected: "a URL that starts with http:// or https://",
-  accepts: (value) => typeof value === "string" && isHttpUrl(value),
+  expected: "a URL that starts with http:// or https://, and holds no login",
+  accepts: (value) => typeof value === "string" && isHttpUrl(value) && !new URL(value).username,
 };
 export const toolSet: Rule = {
   expected: "an object such as { weather: { parameters, execute } }",

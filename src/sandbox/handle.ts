@@ -56,7 +56,7 @@ export function createSandbox(instance: Instance, view: SandboxViewOptions): San
     otlpHost: instance.otlpHost,
     runCommand: (command, args = [], options) => run([command, ...args], commandLine([command, ...args]), options),
     runShell: (script, options) => run(["/bin/sh", "-c", BEST_SHELL, "sh", script], script, options),
-    readFile: async (path) => (await downloadFile(path)).toString(),
+    readFile: async (path) => (await downloadFile(path).catch(blameFlood)).toString(),
     async fileExists(path) {
       const argv = ["/bin/sh", "-c", `[ -f "$1" ]`, "sh", inside(path)];
       return (await instance.exec({ argv, cwd: "/", signal: view.signal })) === 0;
@@ -95,6 +95,12 @@ function* batchesOf(source: string, target: string, ignored: Set<string>): Gener
     throw fileMissing(`uploadDirectory: there is no folder ${source}`);
   }
   yield batch;
+}
+
+/** No eval means to read that much text. Were it the eval's error, an agent could flood its way out of a pass rate. */
+function blameFlood(error: unknown): never {
+  const isFlood = error instanceof Fault && error.code === "file-too-large";
+  throw isFlood ? new Fault(error.message, { code: error.code, blame: "agent" }) : error;
 }
 
 function fileMissing(message: string): Fault {

@@ -53,3 +53,12 @@ test("a missing key is reported before the agent runs", async () => {
   const { code, output } = await (await suite([], 't.judge.autoevals.closedQA("Is it right?");')).run("run echo");
   expect([code, output]).toEqual([2, expect.stringContaining("NICEEVAL_JUDGE_KEY")]);
 });
+
+test("a login in the judge's address is refused, and not printed", async () => {
+  const { run, write } = await suite([], 't.judge.autoevals.closedQA("Is it right?");');
+  write({
+    "niceeval.config.ts": 'export default { judge: { model: "m", baseUrl: "http://me:hunter2@127.0.0.1:1" } };',
+  });
+  const { code, output } = await run("run echo", env);
+  expect([code, output.includes("holds a login"), output.includes("hunter2")]).toEqual([2, true, false]);
+});

@@ -92,7 +92,8 @@ test("reading a pipe or a huge file is refused at once", async () => {
   const { sandbox, sh } = await open();
   await sh("mkfifo pipe; truncate -s 1G huge");
   await expect(sandbox.readFile("pipe")).rejects.toMatchObject({ code: "file-missing", blame: "eval" });
-  await expect(sandbox.downloadFile("huge")).rejects.toMatchObject({ code: "file-too-large" });
+  await expect(sandbox.downloadFile("huge")).rejects.toMatchObject({ code: "file-too-large", blame: "eval" });
+  await expect(sandbox.readFile("huge")).rejects.toMatchObject({ code: "file-too-large", blame: "agent" });
 });
 
 test("readSourceFiles", async () => {

@@ -11,6 +11,7 @@ import type { CommandResult, Sandbox } from "../../sandbox/sandbox.ts";
 import { ALL_EQUIPMENT, defineSandboxAgent, type Agent, type AgentContext } from "../agent.ts";
 import { serversOf, withoutSecrets, writeAgentSetup, type AgentSetupManifest } from "../manifest.ts";
 import { isBadCredentials, reportLive, throwUnlessAgents, turnOf } from "../outcome.ts";
+import { withoutLogin } from "../secrets.ts";
 import { installSkills, installTaskSkills, locateSkill } from "../skills.ts";
 import { outputTail, writeFile } from "../workspace.ts";
 import type { CodingAgentConfig, CodingCli, Credentials } from "./cli.ts";
@@ -64,9 +65,10 @@ function credentialsFor(cli: CodingCli, config: CodingAgentConfig, model: string
   }
   registerSecret(apiKey);
   const baseUrl = config.baseUrl || process.env[variables.baseUrl] || undefined;
-  if (baseUrl && !isHttpUrl(baseUrl)) {
+  const shown = baseUrl && withoutLogin(baseUrl);
+  if (shown && !isHttpUrl(shown)) {
     throw new UsageError(
-      `${cli.name}'s address "${baseUrl}" is not an HTTP URL`,
+      `${cli.name}'s address "${shown}" is not an HTTP URL`,
       `Correct baseUrl or ${variables.baseUrl}.`,
     );
   }

@@ -76,7 +76,10 @@ export function createAttemptJudge(options: AttemptJudgeOptions): AttemptJudge {
     // Only the assertion that paid carries the usage, so that sums over assertions are right.
     const spent = earlier ? {} : { usage: reply.usage, costUSD: reply.costUSD };
     if ("problem" in reply)
-      return { ...unavailable(reply.code, reply.problem), judge: { model, reasoning: "", ...spent } };
+      return {
+        ...unavailable(reply.code, reply.problem),
+        ...(spent.usage && { judge: { model, reasoning: "", ...spent } }),
+      };
     const { score, ...said } = reply.answer;
     return { score, evidence: question.data.submission, judge: { model, ...said, ...spent } };
   }

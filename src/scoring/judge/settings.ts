@@ -39,6 +39,10 @@ export function resolveEndpoint(config: JudgeConfig | undefined, override?: stri
     const remedy = "Give the judge's baseUrl in full, such as https://api.openai.com/v1.";
     return { code: "judge-url-invalid", problem: `the judge's address "${baseUrl}" is not an HTTP URL`, remedy };
   }
+  if (new URL(baseUrl).username) {
+    const remedy = "Take it out, and give the key in NICEEVAL_JUDGE_KEY.";
+    return { code: "judge-url-invalid", problem: "the judge's address holds a login", remedy };
+  }
   return { model, baseUrl, apiKey };
 }
 
