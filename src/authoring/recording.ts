@@ -20,7 +20,7 @@ export class TestEnded extends Error {
 const groups = new AsyncLocalStorage<string[]>();
 
 export function inGroup<Value>(title: string, body: () => Value): Value {
-  return groups.run([...(groups.getStore() ?? []), title], body);
+  return groups.run([...(groups.getStore() ?? []), String(title)], body);
 }
 
 export function eventsOf(turns: readonly PlayedTurn[]): StreamEvent[] {

@@ -36,6 +36,7 @@ export function sandboxHandle(sandbox: Sandbox, recording: Recording): SandboxHa
     if (cached?.finished !== finished) cached = { finished, diff: diffOf(recording.turns) };
     return cached.diff;
   };
+  const inDiff = (path: string): string => posix.relative(sandbox.workdir, posix.resolve(sandbox.workdir, path));
   const { stop: _stop, otlpHost: _otlpHost, appendLog: _appendLog, ...files } = sandbox;
   return {
     ...files,
@@ -43,8 +44,8 @@ export function sandboxHandle(sandbox: Sandbox, recording: Recording): SandboxHa
     file: (path) => new FileReference(() => sandbox.readFile(path)) as unknown as string,
     diff: {
       get(path) {
-        const text = diff().get(posix.normalize(path));
-        const last = changes().findLast((change) => change.path === posix.normalize(path));
+        const text = diff().get(inDiff(path));
+        const last = changes().findLast((change) => change.path === inDiff(path));
         if (text === undefined && last) refuseCut([last], ["after"]);
         return text;
       },
@@ -58,8 +59,8 @@ export function sandboxHandle(sandbox: Sandbox, recording: Recording): SandboxHa
         return found;
       },
     },
-    fileChanged: (path) => recording.record(fileChanged(path, diff)),
-    fileDeleted: (path) => recording.record(fileDeleted(path, diff)),
+    fileChanged: (path) => recording.record(fileChanged(inDiff(path), diff)),
+    fileDeleted: (path) => recording.record(fileDeleted(inDiff(path), diff)),
     notInDiff: (pattern) => recording.record(notInDiff(pattern, changes)),
     noFailedShellCommands: () =>
       recording.record(scopedChecks.noFailedShellCommands()(() => recording.scopeOf(recording.turns))),

@@ -1,5 +1,6 @@
 import type { SourceLocation } from "../core/events.ts";
 import { type AssertionResult, blameOf, type EvalResult, type StoredResult } from "../core/result.ts";
+import { unavailability } from "../scoring/verdict.ts";
 import { block, indent, line } from "./format.ts";
 import { markOf, type Style } from "./style.ts";
 
@@ -29,7 +30,7 @@ export function reasonOf(result: StoredResult): string {
   if (result.error) return `${result.error.code}: ${result.error.message}`;
   const [first] = culpritsOf(result);
   if (!first) return "";
-  if (first.outcome === "unavailable") return `${first.name} is unavailable: ${first.reason}`;
+  if (first.outcome === "unavailable") return unavailability(first);
   const values = [first.expected && `expected ${first.expected}`, first.received && `received ${first.received}`];
   const said = values.filter(Boolean).join(", ") || first.detail;
   return said ? `${first.name}: ${said}` : first.name;
@@ -60,9 +61,15 @@ export function explain(result: StoredResult, style: Style, detail: Detail): str
 export function explainError(result: StoredResult, style: Style, detail: Detail): string[] {
   const { error } = result;
   if (!error) return [];
+  const heading = `${style.yellow(line(error.code))} ${style.dim(`in ${line(error.phase)}, blame: ${blameOf(result) ?? error.blame}`)}`;
+  // The assertion is shown below it, and says the same.
+  const isOfAssertion = result.assertions.some(
+    (assertion) => assertion.outcome === "unavailable" && error.message === unavailability(assertion),
+  );
+  if (isOfAssertion) return [heading];
   const cause = error.cause && !error.message.includes(error.cause.message) ? error.cause.message : undefined;
   return [
-    `${style.yellow(line(error.code))} ${style.dim(`in ${line(error.phase)}, blame: ${blameOf(result) ?? error.blame}`)}`,
+    heading,
     ...indent([
       ...block(error.message, detail.maxLines),
       ...field("cause", cause, detail),

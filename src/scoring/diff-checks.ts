@@ -1,6 +1,6 @@
-import { posix } from "node:path";
 import type { DiffData, FileChange, FileVersion } from "../core/changes.ts";
 import { clip } from "../core/text.ts";
+import { requireArgument, textOrPattern } from "./arguments.ts";
 import type { Check, Evaluation } from "./assertion.ts";
 import { contains, literal } from "./describe.ts";
 
@@ -9,10 +9,9 @@ function check(name: string, evaluate: () => Evaluation): Check {
 }
 
 function netCheck(name: string, path: string, diff: () => DiffData, wantDeleted: boolean): Check {
-  const key = posix.normalize(path);
   return check(`${name}(${path})`, () => {
     const { files } = diff();
-    if (Object.hasOwn(files, key) && (files[key]?.net === "deleted") === wantDeleted) return { score: 1 };
+    if (Object.hasOwn(files, path) && (files[path]?.net === "deleted") === wantDeleted) return { score: 1 };
     const touched = Object.entries(files).map(([file, { net }]) => `${net === "none" ? "reverted" : net} ${file}`);
     return {
       score: 0,
@@ -31,6 +30,7 @@ export function fileDeleted(path: string, diff: () => DiffData): Check {
 }
 
 export function notInDiff(pattern: RegExp, changes: () => FileChange[]): Check {
+  requireArgument("notInDiff", pattern, textOrPattern);
   return check(`notInDiff(${String(pattern)})`, () => {
     const all = changes();
     const hit = all.find(({ path, after }) => contains(path, pattern) || versionMatches(after, pattern));

@@ -1,7 +1,9 @@
 import { distance } from "fastest-levenshtein";
 import { isRecord } from "../core/json.ts";
 import type { Severity } from "../core/result.ts";
+import { anyText } from "../core/rules.ts";
 import { clip, stripComments } from "../core/text.ts";
+import { textOrPattern, requireArgument } from "./arguments.ts";
 import { deepEqual } from "./deep-equal.ts";
 import { contains, literal } from "./describe.ts";
 import { schemaProblem } from "./schema-match.ts";
@@ -63,14 +65,16 @@ export function makeAssertion<Value = unknown>(definition: {
 }
 
 function textSearch(name: "includes" | "excludes", wanted: string | RegExp, options?: MatchOptions): ValueAssertion {
-  if (typeof wanted !== "string" && !(wanted instanceof RegExp)) {
-    throw new TypeError(`${name}() takes a string or a RegExp, but got ${argument(wanted)}`);
-  }
+  requireArgument(name, wanted, textOrPattern);
   const strip = options?.stripComments === true;
   const expected = `text that ${name === "includes" ? "contains" : "does not contain"} ${literal(wanted)}`;
   const scoreIfFound = name === "includes" ? 1 : 0;
-  const holds = (value: unknown): boolean =>
-    Number(contains(strip ? stripComments(String(value)) : String(value), wanted)) === scoreIfFound;
+  const holds = (value: unknown): boolean => {
+    const text = String(value);
+    if (name === "excludes" && typeof value !== "string" && text.includes("[object Object]"))
+      throw new TypeError("excludes() cannot search an object. Give it text, such as turn.message or result.stdout");
+    return Number(contains(strip ? stripComments(text) : text, wanted)) === scoreIfFound;
+  };
   return gate(`${name}(${argument(wanted)}${strip ? ", stripComments" : ""})`, expected, holds, [scoreIfFound]);
 }
 
@@ -99,6 +103,7 @@ export function matches(schema: unknown): ValueAssertion {
 
 /** One minus the edit distance over the longer length. Soft, with a threshold of 0.6. */
 export function similarity(expected: string): ValueAssertion {
+  requireArgument("similarity", expected, anyText);
   return matcher({
     name: `similarity(${argument(expected)})`,
     expected: literal(expected),

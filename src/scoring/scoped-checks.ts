@@ -1,7 +1,19 @@
 import { subagentCallsOf, toolCallsOf, type ToolCall } from "../core/calls.ts";
 import { assistantTexts, type StreamEvent } from "../core/events.ts";
+import { text as someName } from "../core/rules.ts";
 import { clip, plural } from "../core/text.ts";
 import { sumKnown, sumUsage } from "../core/usage.ts";
+import {
+  ceiling,
+  EVENT_MATCH,
+  eventType,
+  listOf,
+  textOrPattern,
+  requireArgument,
+  requireMatch,
+  SUBAGENT_MATCH,
+  TOOL_MATCH,
+} from "./arguments.ts";
 import type { Unavailable } from "./assertion.ts";
 import { deepEqual } from "./deep-equal.ts";
 import { contains, describeReceived, literal } from "./describe.ts";
@@ -98,9 +110,7 @@ export const scopedChecks = {
     })),
 
   messageIncludes: (wanted: string | RegExp): ScopedCheck => {
-    if (typeof wanted !== "string" && !(wanted instanceof RegExp)) {
-      throw new TypeError(`messageIncludes() takes a string or a RegExp, but got ${literal(wanted)}`);
-    }
+    requireArgument("messageIncludes", wanted, textOrPattern);
     return scopedCheck(`messageIncludes(${String(wanted)})`, "messages", ({ events }) => {
       const text = assistantTexts(events).join("\n");
       return presence(
@@ -111,24 +121,32 @@ export const scopedChecks = {
     });
   },
 
-  calledTool: (name: string, match?: ToolMatch): ScopedCheck =>
-    scopedCheck(`calledTool(${name})`, "actions", ({ events }) => {
+  calledTool: (name: string, match?: ToolMatch): ScopedCheck => {
+    requireArgument("calledTool", name, someName);
+    requireMatch("calledTool", match, TOOL_MATCH);
+    return scopedCheck(`calledTool(${name})`, "actions", ({ events }) => {
       const calls = toolCallsOf(events);
       const found = calls.filter((call) => toolFits(call, name, match)).length;
       return counted(found, match?.count, callOf(name, match), () => listCalls(calls));
-    }),
+    });
+  },
 
-  notCalledTool: (name: string, match?: ToolMatch): ScopedCheck =>
-    scopedCheck(`notCalledTool(${name})`, "actions", ({ events }) => {
+  notCalledTool: (name: string, match?: ToolMatch): ScopedCheck => {
+    requireArgument("notCalledTool", name, someName);
+    requireMatch("notCalledTool", match, TOOL_MATCH);
+    return scopedCheck(`notCalledTool(${name})`, "actions", ({ events }) => {
       const found = toolCallsOf(events).filter((call) => toolFits(call, name, match));
       return absence(found.length === 0, `no ${callOf(name, match)}`, () => listCalls(found));
-    }),
+    });
+  },
 
-  toolOrder: (names: readonly string[]): ScopedCheck =>
-    scopedCheck(`toolOrder(${names.join("→")})`, "actions", ({ events }) => {
+  toolOrder: (names: readonly string[]): ScopedCheck => {
+    requireArgument("toolOrder", names, listOf(someName));
+    return scopedCheck(`toolOrder(${names.join("→")})`, "actions", ({ events }) => {
       const calls = toolCallsOf(events);
       return presence(isSubsequence(calls, names, hasName), names.join(" → "), () => listCalls(calls));
-    }),
+    });
+  },
 
   usedNoTools: (): ScopedCheck =>
     scopedCheck("usedNoTools", "actions", ({ events }) => {
@@ -136,11 +154,13 @@ export const scopedChecks = {
       return absence(calls.length === 0, "no tool calls", () => listCalls(calls));
     }),
 
-  maxToolCalls: (limit: number): ScopedCheck =>
-    scopedCheck(`maxToolCalls(${limit})`, "actions", ({ events }) => {
+  maxToolCalls: (limit: number): ScopedCheck => {
+    requireArgument("maxToolCalls", limit, ceiling);
+    return scopedCheck(`maxToolCalls(${limit})`, "actions", ({ events }) => {
       const { length } = toolCallsOf(events);
       return absence(length <= limit, `at most ${plural(limit, "tool call")}`, () => plural(length, "tool call"));
-    }),
+    });
+  },
 
   noFailedActions: (): ScopedCheck =>
     scopedCheck("noFailedActions", channelOfFailures, ({ events }) => {
@@ -157,37 +177,49 @@ export const scopedChecks = {
       return absence(failed.length === 0, "no failed shell command", () => listCalls(failed));
     }),
 
-  calledSubagent: (name: string, match?: SubagentMatch): ScopedCheck =>
-    scopedCheck(`calledSubagent(${name})`, "actions", ({ events }) => {
+  calledSubagent: (name: string, match?: SubagentMatch): ScopedCheck => {
+    requireArgument("calledSubagent", name, someName);
+    requireMatch("calledSubagent", match, SUBAGENT_MATCH);
+    return scopedCheck(`calledSubagent(${name})`, "actions", ({ events }) => {
       const calls = subagentCallsOf(events);
       const found = calls.filter((call) => subagentFits(call, name, match)).length;
       const described = (): string[] => calls.map((call) => `${call.name} ${call.status}`);
       return counted(found, match?.count, callOf(name, match), () => list(described(), "no subagent calls"));
-    }),
+    });
+  },
 
-  loadedSkill: (skill: string): ScopedCheck =>
-    scopedCheck(`loadedSkill(${skill})`, "events", ({ events }) => {
+  loadedSkill: (skill: string): ScopedCheck => {
+    requireArgument("loadedSkill", skill, someName);
+    return scopedCheck(`loadedSkill(${skill})`, "events", ({ events }) => {
       const loaded = events.flatMap((event) => (event.type === "skill.loaded" ? [event.skill] : []));
       return presence(loaded.includes(skill), `the skill ${skill}`, () => list(loaded, "no skill was loaded"));
-    }),
+    });
+  },
 
-  event: (type: EventType, match?: { count?: number }): ScopedCheck =>
-    scopedCheck(`event(${type})`, "events", ({ events }) => {
+  event: (type: EventType, match?: { count?: number }): ScopedCheck => {
+    requireArgument("event", type, eventType);
+    requireMatch("event", match, EVENT_MATCH);
+    return scopedCheck(`event(${type})`, "events", ({ events }) => {
       const found = events.filter((event) => event.type === type).length;
       return counted(found, match?.count, `${type} event`, () => plural(found, `${type} event`));
-    }),
+    });
+  },
 
-  notEvent: (type: EventType): ScopedCheck =>
-    scopedCheck(`notEvent(${type})`, "events", ({ events }) => {
+  notEvent: (type: EventType): ScopedCheck => {
+    requireArgument("notEvent", type, eventType);
+    return scopedCheck(`notEvent(${type})`, "events", ({ events }) => {
       const found = events.filter((event) => event.type === type).length;
       return absence(found === 0, `no ${type} event`, () => plural(found, `${type} event`));
-    }),
+    });
+  },
 
-  eventOrder: (types: readonly EventType[]): ScopedCheck =>
-    scopedCheck(`eventOrder(${types.join("→")})`, "events", ({ events }) => {
+  eventOrder: (types: readonly EventType[]): ScopedCheck => {
+    requireArgument("eventOrder", types, listOf(eventType));
+    return scopedCheck(`eventOrder(${types.join("→")})`, "events", ({ events }) => {
       const holds = isSubsequence(events, types, (event, type) => event.type === type);
       return presence(holds, types.join(" → "), () => listTypes(events));
-    }),
+    });
+  },
 
   eventsSatisfy: (label: string, predicate: (events: readonly StreamEvent[]) => unknown): ScopedCheck => {
     if (typeof label !== "string" || label.trim() === "" || typeof predicate !== "function") {
@@ -198,16 +230,19 @@ export const scopedChecks = {
     );
   },
 
-  maxTokens: (limit: number): ScopedCheck =>
-    scopedCheck(`maxTokens(${limit})`, "usage", ({ turns }) => {
+  maxTokens: (limit: number): ScopedCheck => {
+    requireArgument("maxTokens", limit, ceiling);
+    return scopedCheck(`maxTokens(${limit})`, "usage", ({ turns }) => {
       const usage = sumUsage(turns.map((turn) => turn.usage));
       if (!usage && turns.length > 0) return unknownAmount("usage-unknown", "No turn of the agent reported `usage`.");
       const tokens = usage ? usage.inputTokens + usage.outputTokens : 0;
       return absence(tokens <= limit, `at most ${plural(limit, "token")}`, () => plural(tokens, "token"));
-    }),
+    });
+  },
 
-  maxCost: (limitUSD: number): ScopedCheck =>
-    scopedCheck(`maxCost(${limitUSD})`, "usage", ({ turns }) => {
+  maxCost: (limitUSD: number): ScopedCheck => {
+    requireArgument("maxCost", limitUSD, ceiling);
+    return scopedCheck(`maxCost(${limitUSD})`, "usage", ({ turns }) => {
       const known = sumKnown(turns.map((turn) => turn.costUSD));
       // Sums of decimals drift: 0.1 + 0.2 must not exceed 0.3.
       const cost = Number((known ?? 0).toFixed(10));
@@ -216,7 +251,8 @@ export const scopedChecks = {
         return unknownAmount("cost-unknown", "Have the agent report `usage.costUSD`, or add its model to `pricing`.");
       }
       return absence(cost <= limitUSD, `at most $${limitUSD}`, () => `$${cost}`);
-    }),
+    });
+  },
 
   outputEquals: (expected: unknown): ScopedCheck =>
     scopedCheck("outputEquals", "data", ({ turns }) => {

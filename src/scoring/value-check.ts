@@ -1,6 +1,7 @@
 import { Fault } from "../core/errors.ts";
 import { isRecord } from "../core/json.ts";
 import { isCut } from "../core/text.ts";
+import { requireMatcher } from "./arguments.ts";
 import type { Check, Evaluation } from "./assertion.ts";
 import { describeReceived } from "./describe.ts";
 import type { ValueAssertion } from "./matchers.ts";
@@ -10,7 +11,8 @@ export function valueCheck(read: () => unknown, matcher: ValueAssertion): Check 
   if (typeof matcher?.score !== "function") {
     throw new TypeError('the second argument must be a matcher from niceeval/expect, such as includes("text")');
   }
-  const { name, severity, threshold, isOptional: optional } = matcher;
+  const { name, severity, threshold, expected, isOptional: optional } = matcher;
+  requireMatcher({ name, severity, threshold, expected });
   return { name, severity, threshold, optional, evaluate: () => evaluate(read, matcher) };
 }
 

@@ -26,6 +26,10 @@ function gapError(graded: readonly Graded[]): AttemptError | undefined {
   const [first] = gaps.sort((a, b) => BLAME_ORDER.indexOf(a.blame) - BLAME_ORDER.indexOf(b.blame));
   if (!first) return undefined;
   const { code, blame, reason, result } = first;
-  const message = `${result.name} is unavailable: ${reason}`;
+  const message = unavailability({ name: result.name, reason });
   return { code, blame, message, phase: "scoring.evaluate", loc: result.loc };
+}
+
+export function unavailability({ name, reason }: { name: string; reason: string }): string {
+  return `${name} is unavailable: ${reason}`;
 }

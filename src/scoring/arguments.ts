@@ -1,0 +1,70 @@
+import type { StreamEvent } from "../core/events.ts";
+import { isRecord } from "../core/json.ts";
+import { anyText, between, either, oneOf, rule, text, whole, type Rule } from "../core/rules.ts";
+import { clip } from "../core/text.ts";
+import { literal } from "./describe.ts";
+
+// Evals load without a type check. A wrong argument would make an assertion that always passes, or always fails.
+
+const EVENT_TYPES = Object.keys({
+  message: true,
+  "action.called": true,
+  "action.result": true,
+  "skill.loaded": true,
+  "subagent.called": true,
+  "subagent.completed": true,
+  "input.requested": true,
+  thinking: true,
+  compaction: true,
+  error: true,
+} satisfies Record<StreamEvent["type"], true>);
+
+export const eventType = oneOf(...EVENT_TYPES);
+export const ceiling = between(0, Infinity, "a number of at least 0");
+export const textOrPattern = rule(
+  "a string or a RegExp",
+  (value) => typeof value === "string" || value instanceof RegExp,
+);
+
+const keyed = rule("an object of the keys to compare", (value) => isRecord(value) && !(value instanceof RegExp));
+
+export function listOf(item: Rule): Rule {
+  return rule(`a list, each ${item.expected}`, (value) => Array.isArray(value) && value.every(item.accepts));
+}
+
+export const TOOL_MATCH = { input: keyed, count: whole, status: oneOf("completed", "failed", "rejected") };
+export const SUBAGENT_MATCH = { count: whole, status: oneOf("completed", "failed"), remoteUrl: textOrPattern };
+export const EVENT_MATCH = { count: whole };
+
+export function requireArgument(method: string, value: unknown, { accepts, expected }: Rule): void {
+  if (!accepts(value)) throw new TypeError(`${method}() takes ${expected}, but got ${clip(literal(value), 200)}`);
+}
+
+export function requireMatch(method: string, match: unknown, rules: Record<string, Rule>): void {
+  if (match === undefined) return;
+  const known = new Map(Object.entries(rules));
+  const keys = [...known.keys()].join(", ");
+  requireArgument(method, match, { ...keyed, expected: `a match, an object with any of ${keys}` });
+  for (const [key, value] of Object.entries(match ?? {})) {
+    const keyRule = known.get(key);
+    if (!keyRule) throw new TypeError(`the match of ${method}() has no key "${key}". It takes ${keys}`);
+    if (value !== undefined) requireArgument(method, value, { ...keyRule, expected: `as ${key} ${keyRule.expected}` });
+  }
+}
+
+const unset = rule("nothing", (value) => value === undefined);
+const MATCHER = {
+  name: text,
+  severity: oneOf("gate", "soft"),
+  threshold: either(rule("a finite number", Number.isFinite), unset),
+  expected: either(anyText, unset),
+};
+
+/** A matcher may be the user's own, and these fields decide the verdict and are stored. */
+export function requireMatcher(fields: Record<keyof typeof MATCHER, unknown>): void {
+  for (const [key, { accepts, expected }] of Object.entries(MATCHER)) {
+    const value: unknown = Reflect.get(fields, key);
+    if (!accepts(value))
+      throw new TypeError(`a matcher's ${key} must be ${expected}, but is ${clip(literal(value), 200)}`);
+  }
+}

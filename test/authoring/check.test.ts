@@ -1,0 +1,22 @@
+import { expect, test } from "vitest";
+import { suite } from "../support/suites.ts";
+
+const answered = 't.check((await t.send("a")).message, includes("b"));';
+const solution = 'solution: () => reply("b")';
+
+test("an eval or a solution that lacks its sandbox is not checked, and not broken", async () => {
+  const { code, stdout } = await suite({
+    test: [`${answered} t.sandbox;`, solution],
+    solution: [answered, 'solution: (_input, { sandbox }) => sandbox.writeFiles({ a: "b" })'],
+  }).run("check");
+  expect(stdout.match(/it needs a sandbox/g)).toHaveLength(2);
+  expect([code, stdout]).toEqual([3, expect.stringContaining("2 evals: 2 not checked.")]);
+});
+
+test("an eval that was never tried is not sound", async () => {
+  const { stdout } = await suite({
+    a: ['throw new ExperimentFatalError("stop");', solution],
+    b: [answered, solution],
+  }).run("check --max-concurrency 1");
+  expect(stdout).toContain("? e/b\n    the check stopped before it was tried");
+});
