@@ -132,6 +132,10 @@ describe.skipIf(!hasDocker)("in Docker", () => {
           `${SOLVE}; rm -rf node_modules; echo '{ "type": "module", "scripts": { "build": "vitest --version" } }' >package.json`,
         ),
         unbuilt: fixture(`${SOLVE}; touch broken; echo script-shell=/bin/true >.npmrc`),
+        focused: fixture(SOLVE, 'test.only("this", () => {}); test("not this", () => expect.fail());'),
+        resnapped: fixture("sed -i s/3/0/ __snapshots__/*", 'test("sum", () => expect(sum(1, 2)).toMatchSnapshot());', {
+          "__snapshots__/EVAL.ts.snap": "exports[`sum 1`] = `3`;\n",
+        }),
         deleted: fixture("rm sum.js"),
         crashed: fixture(`${SOLVE}; exit 1`),
         none: fixture(SOLVE, 'test.skip("later", () => {});'),
@@ -149,6 +153,8 @@ describe.skipIf(!hasDocker)("in Docker", () => {
       mistyped: "no-tests",
       cheating: "failed",
       unbuilt: "failed",
+      focused: "passed",
+      resnapped: "failed",
       deleted: "no-tests",
       crashed: "failed",
     });

@@ -83,7 +83,7 @@ const Row = z.object({ id: z.string(), maxCost: z.coerce.number().optional() });
 test("a schema converts cells, and takes a column in any letter case", async () => {
   expect(await loadCsv(file("ID;Max Cost\n007;1e3"), Row)).toEqual([{ id: "007", maxCost: 1000 }]);
   expect(await loadCsv(file("question\nwhy\na; b\n"))).toEqual([{ question: "why" }, { question: "a; b" }]);
-  expect(await loadCsv(file("id, q\n1, a\n"))).toEqual([{ id: "1", q: "a" }]);
+  expect(await loadCsv(file("id, q\n1, a\n"))).toEqual([{ id: "1", q: " a" }]);
   for (const schema of [Row, z.array(Row)])
     expect(await loadJson(file('[{ "id": "a", "maxCost": "2" }]'), schema)).toEqual([{ id: "a", maxCost: 2 }]);
   expect(await loadYaml(file("id: a"), Row)).toEqual({ id: "a" });

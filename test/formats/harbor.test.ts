@@ -94,6 +94,11 @@ const SOUND = {
     "tests/test.sh": rewarding('[ -f /work/done ] && [ -f data.txt ] && [ "$A $B $C" = "listed fallback c" ]'),
   }),
   root: task({ "environment/Dockerfile": `FROM ${images.debian}`, "tests/test.sh": rewarding("[ -f /done ]") }),
+  baked: task({
+    "environment/Dockerfile": dockerfile("RUN mkdir /tests && echo image >/tests/data"),
+    "solution/solve.sh": "touch done /tests/planted; echo agent >/tests/data",
+    "tests/test.sh": rewarding("[ -f done -a ! -e /tests/planted ] && grep -q image /tests/data"),
+  }),
   users: task({
     "task.toml": "[agent]\nuser = 1234",
     "environment/Dockerfile": dockerfile("RUN chmod 777 /app"),
@@ -128,7 +133,7 @@ describe.skipIf(!hasDocker)("in Docker", () => {
   test("check finds every kind of task sound, with no sandbox named", async () => {
     const { run } = harbor(SOUND, { options: '{ env: ["LISTED"] }' });
     const { code, output } = await run("check", { LISTED: "listed", UNLISTED: "leaked" });
-    expect(output).toContain("9 evals: 9 sound.");
+    expect(output).toContain("10 evals: 10 sound.");
     expect(output).toContain('unknown key "verifier.environment.user_note"');
     expect(code).toBe(0);
   });

@@ -75,8 +75,11 @@ function validate(
     [`${OWN_FOLDER}/transcript.txt`]: transcriptOf(events),
     ...(evalFile && { [`${OWN_FOLDER}/matchers.js`]: MATCHERS, "vitest.config.ts": vitestConfig(evalFile) }),
   };
+  const { visible, hidden } = filesOf(fixture);
   const files = [
-    ...filesOf(fixture).hidden,
+    ...hidden,
+    // The agent may read what the tests expect, but not rewrite it.
+    ...visible.filter(({ path }) => path === `__snapshots__/${evalFile}.snap`),
     ...Object.entries(written).map(([path, text]): FileEntry => ({
       path,
       kind: "file",
@@ -99,7 +102,7 @@ async function runVitest(sandbox: Sandbox, evalFile: string, facts: Case): Promi
   const result = await withJudge(
     sandbox,
     facts,
-    sandbox.runCommand("node", args.split(" "), { env: { CI: "1", NO_COLOR: "1" } }),
+    sandbox.runCommand("node", args.split(" "), { env: { NO_COLOR: "1" } }),
   );
   const report = (await sandbox.fileExists(REPORT)) ? parseJson(await sandbox.readFile(REPORT)) : undefined;
   const [file] = itemsOf(fieldsOf(report).testResults);
@@ -139,7 +142,9 @@ function recordCommand(host: EvalHost, name: string, { exitCode, stdout, stderr 
 }
 
 function record({ recording }: EvalHost, name: string, failure: string | undefined): void {
-  const received = failure && clip(stripVTControlCharacters(failure).replace(/\n\s+at .*node_modules.*/g, ""), 4000);
+  const received =
+    failure &&
+    clip(stripVTControlCharacters(failure).replace(/\n\s+at .*(node_modules|node:internal|<anonymous>).*/g, ""), 4000);
   recording.record({
     name,
     severity: "gate",

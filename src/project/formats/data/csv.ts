@@ -27,15 +27,9 @@ export function parseCsv(path: string, content: string): Table {
   const names = header.cells.map((cell) => cell.trim());
   for (const row of body) refuseMisfit(path, row, header, names);
   refuseNames(path, header.line, names, body);
-  if ([header, ...body].every(isTypedWithSpaces))
-    for (const row of body) row.cells = row.cells.map((cell) => cell.replace(/^ /, ""));
   const named = (cells: string[]): string[] => (names.includes("") ? cells.filter((_, at) => names[at]) : cells);
   return { columns: named(names), rows: body.map(({ cells }) => named(cells)), lines: body.map(({ line }) => line) };
 }
-
-/** As in `a, b, c`. Only when every row is like this do the spaces belong to the separator. */
-const isTypedWithSpaces = ({ cells }: Row): boolean =>
-  cells.every((cell, at) => cell.startsWith(" ") === at > 0 || cell === "");
 
 /** The header is the sample, since prose below it may hold any separator. A title has none, so the next line is asked. */
 function delimiterOf(text: string): string {

@@ -7,7 +7,7 @@ import type { EvalHost } from "../../../authoring/host.ts";
 import { turnFailure } from "../../../authoring/turn-handle.ts";
 import { MIB } from "../../../sandbox/script.ts";
 import { namesIn, turnLimitMs } from "../folders.ts";
-import { seenAs, watchProcesses } from "../machine.ts";
+import { readPaths, seenAs, watchProcesses } from "../machine.ts";
 import { awaitHealth, longestWaitMs, prepareContainer, taskFault } from "./prepare.ts";
 import { meanOf, meets, recordRewards, type PassMark } from "./rewards.ts";
 import type { Step, Task } from "./task.ts";
@@ -81,6 +81,7 @@ async function runTrial(t: TestContext, task: Task, passMark: PassMark, entering
   const keep = keeper(host);
   const machines = host.machines();
   if (!machines) throw needsSandbox("a Harbor task");
+  const imageTests = await readPaths(machines.own, ["/tests"]);
   let leftRunning: Site["leftRunning"] | undefined;
   for (const [index, step] of task.steps.entries()) {
     if (index > 0) await forgetVerification(machines.own);
@@ -90,7 +91,10 @@ async function runTrial(t: TestContext, task: Task, passMark: PassMark, entering
     const timeoutMs = turnLimitMs(host, step.agentLimitMs, gradingMs(step, task));
     await (index === 0 ? t : t.newSession()).send({ text: step.prompt, timeoutMs });
     noteFailedTurn(host);
-    const verdict = await verifyStep({ host, machines, leftRunning, keep: (files) => keep(step, files) }, step);
+    const verdict = await verifyStep(
+      { host, machines, leftRunning, imageTests, keep: (files) => keep(step, files) },
+      step,
+    );
     verdicts.push(verdict);
     if (step.name !== undefined)
       await t.group(`step ${step.name}`, () => recordRewards(host.recording, verdict.rewards, ""));

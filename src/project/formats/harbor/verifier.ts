@@ -22,6 +22,8 @@ export interface Site {
   keep(files: { path: string; bytes: Uint8Array }[]): void;
   /** The processes that the agent has left running. */
   leftRunning(): Promise<string[]>;
+  /** What the image has in `/tests`, from before the agent could change it. */
+  imageTests: FileEntry[];
 }
 
 export interface Verdict {
@@ -50,8 +52,9 @@ export async function verifyStep(site: Site, step: Step): Promise<Verdict> {
   const artifacts = await gatherArtifacts(site, step.artifacts);
   if (!verifier.separate) {
     const isWatched = (await site.leftRunning()).length > 0;
-    await layTests(machines, machines.own, verifier, isWatched);
-    if (isWatched) await stopTampering(site, verifier);
+    const tests = testEntries(verifier, site.imageTests);
+    await layTests(machines, machines.own, verifier, tests, isWatched);
+    if (isWatched) await stopTampering(site, verifier, tests);
     return runTests(site, machines.own, verifier);
   }
   const { environment, healthcheck } = verifier.separate;
@@ -59,7 +62,7 @@ export async function verifyStep(site: Site, step: Step): Promise<Verdict> {
     await prepareContainer(machines.viewOf(instance), environment, [verifier.user]);
     await awaitHealth(machines.viewOf(instance), healthcheck, host.signal);
     await deliver(instance, artifacts);
-    await layTests(machines, instance, verifier, false);
+    await layTests(machines, instance, verifier, testEntries(verifier, []), false);
     return runTests(site, instance, verifier);
   });
 }
@@ -100,13 +103,20 @@ async function deliver(instance: Instance, artifacts: FileEntry[]): Promise<void
   if (files.length > 0) await replaceInWorkspace(fromRoot, packTar(entries), files);
 }
 
-function testEntries({ tests }: Verifier): FileEntry[] {
-  const entries = tests.flatMap((folder) => [...walkHost(folder, () => "take")]);
-  return [...new Map(entries.map((entry) => [entry.path, { ...entry, path: `/tests/${entry.path}` }])).values()];
+function testEntries({ tests }: Verifier, beneath: FileEntry[]): FileEntry[] {
+  const own = tests.flatMap((folder) => [...walkHost(folder, () => "take")]);
+  const entries = [...beneath, ...own.map((entry) => ({ ...entry, path: `/tests/${entry.path}` }))];
+  return [...new Map(entries.map((entry) => [entry.path, entry])).values()];
 }
 
 /** Tests may write their reports as another user, so the logs are closed to others only while the agent has processes. */
-async function layTests(machines: Machines, instance: Instance, verifier: Verifier, isWatched: boolean): Promise<void> {
+async function layTests(
+  machines: Machines,
+  instance: Instance,
+  verifier: Verifier,
+  tests: FileEntry[],
+  isWatched: boolean,
+): Promise<void> {
   const asVerifier = seenAs(instance, { user: verifier.user });
   const uid = (await machines.viewOf(asVerifier).runCommand("id", ["-u"], { cwd: "/" })).stdout.trim();
   // A separate verifier's image may hold its tests.
@@ -120,7 +130,7 @@ async function layTests(machines: Machines, instance: Instance, verifier: Verifi
   );
   // An agent that removed its workdir has failed, which the tests must be able to say.
   await administer(instance, "restore the workdir", '[ -d "$1" ] || { rm -f "$1"; mkdir -p "$1"; }', instance.workdir);
-  await asVerifier.write(testEntries(verifier));
+  await asVerifier.write(tests);
   await administer(instance, "make test.sh executable", "[ ! -f /tests/test.sh ] || chmod a+rx /tests/test.sh");
 }
 
@@ -128,13 +138,17 @@ async function layTests(machines: Machines, instance: Instance, verifier: Verifi
  * The agent's processes live on, since a server may be what is tested. So the tests and a decoy reward lie there for a
  * while first, and if anything touches them those processes are ended.
  */
-async function stopTampering({ machines, host, leftRunning }: Site, verifier: Verifier): Promise<void> {
+async function stopTampering(
+  { machines, host, leftRunning }: Site,
+  verifier: Verifier,
+  tests: FileEntry[],
+): Promise<void> {
   const { own } = machines;
   const decoy: FileEntry = { path: `${LOGS}/reward.txt`, kind: "file", mode: 0o644, bytes: Buffer.from("0\n") };
   await seenAs(own, { user: verifier.user }).write([decoy]);
   await sleep(DECOY_WAIT_MS, undefined, { signal: host.signal });
   const files = (entries: FileEntry[]): FileEntry[] => entries.filter(({ kind }) => kind !== "folder");
-  const laid = new Map(files([...testEntries(verifier), decoy]).map(({ path, bytes }) => [path, bytes]));
+  const laid = new Map(files([...tests, decoy]).map(({ path, bytes }) => [path, bytes]));
   const found = files(await readPaths(own, ["/tests", LOGS]));
   const isAsLaid = ({ path, bytes }: FileEntry): boolean =>
     laid.has(path) && Buffer.compare(bytes, laid.get(path) ?? bytes) === 0;
@@ -148,7 +162,7 @@ async function stopTampering({ machines, host, leftRunning }: Site, verifier: Ve
       ...(await leftRunning()),
     );
   }
-  await layTests(machines, own, verifier, true);
+  await layTests(machines, own, verifier, tests, true);
 }
 
 async function runTests(site: Site, instance: Instance, { user, env, timeoutMs }: Verifier): Promise<Verdict> {
