@@ -1,4 +1,5 @@
 import type { ArgumentsCamelCase, Argv } from "yargs";
+import { UsageError } from "../core/errors.ts";
 import type { ExitCode } from "../core/exit-codes.ts";
 
 export interface CommandDefinition<Args> {
@@ -19,7 +20,14 @@ export function defineCommand<Args>(definition: CommandDefinition<Args>): Comman
       definition.describe,
       (builder) => definition.options(builder),
       async (args) => {
+        refuseRest(args["--"]);
         process.exitCode = await definition.run(args);
       },
     );
+}
+
+/** Were they dropped, `run claude -- qa` would pay for every eval. */
+function refuseRest(words: unknown): void {
+  if (Array.isArray(words) && words.length > 0)
+    throw new UsageError(`"${words.join(" ")}" follows --, where this command takes nothing`, "Remove the --.");
 }

@@ -20,19 +20,22 @@ function toNumber(text: string, source: string, { accepts, expected }: Rule): nu
   throw new UsageError(`${source} is "${text}", and must be ${expected}`);
 }
 
-/** A flag that is given twice has its last value, so that a script's defaults can be overridden. */
-const last = (value: string | string[]): string => String([value].flat().at(-1));
-
-export function textFlag(describe: string): Options & { coerce: typeof last } {
-  return { type: "string", requiresArg: true, describe, coerce: last };
+export function textFlag(describe: string): Options & { coerce: typeof toText } {
+  return { type: "string", requiresArg: true, describe, coerce: toText };
 }
 
-export function numberFlag(name: NumberFlag, describe: string): Options & { coerce(value: string | string[]): number } {
+/** yargs reads `--no-json` as the value `false`, whatever the flag's type. */
+function toText(value: string | false): string {
+  if (value === false) throw new UsageError("a flag that takes a value has no --no- form");
+  return value;
+}
+
+export function numberFlag(name: NumberFlag, describe: string): Options & { coerce(value: string | false): number } {
   return {
     type: "string",
     requiresArg: true,
     describe,
-    coerce: (value) => toNumber(last(value), `--${name}`, RULES[name]),
+    coerce: (value) => toNumber(toText(value), `--${name}`, RULES[name]),
   };
 }
 
@@ -43,14 +46,13 @@ export function fromEnvironment(name: NumberFlag): number | undefined {
   return text ? toNumber(text, variable, RULES[name]) : undefined;
 }
 
-export function toShard(value: string | string[]): Shard {
-  const [, index = NaN, count = NaN] = (/^(\d+)\/(\d+)$/.exec(last(value)) ?? []).map(Number);
+export function toShard(value: string): Shard {
+  const [, index = NaN, count = NaN] = (/^(\d+)\/(\d+)$/.exec(value) ?? []).map(Number);
   if (index >= 1 && index <= count) return { index, count };
-  throw new UsageError(`--shard is "${last(value)}", and must be i/n with i from 1 to n, such as 1/3`);
+  throw new UsageError(`--shard is "${value}", and must be i/n with i from 1 to n, such as 1/3`);
 }
 
-export function toKeepMode(value: string | string[]): KeepMode {
-  const mode = last(value);
+export function toKeepMode(mode: string): KeepMode {
   if (mode === "failed" || mode === "all") return mode;
   throw new UsageError(
     `--keep-sandbox is "${mode}": write --keep-sandbox, --keep-sandbox=failed or --keep-sandbox=all`,

@@ -123,12 +123,16 @@ function compareWith(
   facts: RunFacts,
 ): { comparisons: Comparison[]; rulings: Ruling[] } {
   try {
-    const comparisons = compareSides(sides, sidesOf(facts), margin);
+    const { comparisons, unpaired } = compareSides(sides, sidesOf(facts), margin);
     const rulings = comparisons.map((each) => ({
       exitCode: comparisonExitCode([each], require),
       reason: comparisonHeadline(each),
     }));
-    return { comparisons, rulings };
+    const ungated = unpaired.map(({ label }) => ({
+      exitCode: require ? ExitCode.noAnswer : ExitCode.holds,
+      reason: `the baseline has no counterpart of ${label}, so it is not compared`,
+    }));
+    return { comparisons, rulings: [...rulings, ...ungated] };
   } catch (error) {
     return {
       comparisons: [],

@@ -1,4 +1,4 @@
-import yargs from "yargs";
+import yargs, { type Arguments } from "yargs";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { ExitCode } from "../core/exit-codes.ts";
 import { registerSecretsIn } from "../core/redact.ts";
@@ -38,10 +38,20 @@ function baseParser(argv: string[]): ReturnType<typeof yargs> {
     .recommendCommands()
     .wrap(Math.min(process.stdout.columns || 100, 120))
     .exitProcess(false)
+    .middleware(keepLastValues, true)
     .fail((message: string | null, error: Error | undefined) => {
       if (message === null) throw error;
       throw new UsageError(message, "Run `niceeval --help`, or `niceeval <command> --help`, to see the usage.");
     });
+}
+
+/** The only arguments that are lists. */
+const LISTS = new Set(["_", "--", "evals", "targets", "dirs", "ids"]);
+
+/** A flag that is given twice has its last value, so that a script's defaults can be overridden. */
+function keepLastValues(args: Arguments): void {
+  for (const [name, value] of Object.entries(args))
+    if (Array.isArray(value) && !LISTS.has(name)) args[name] = value.at(-1);
 }
 
 /** yargs lays out a command's help before each run of it, for a call that we never make. That is a tenth of our start-up. */

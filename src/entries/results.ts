@@ -19,6 +19,8 @@ export {
 export { dedupeAttempts, experimentOfSnapshot, isNewerSnapshot, openResults } from "../results/library/open.ts";
 export { createResultsWriter } from "../results/library/write.ts";
 export { ATTEMPT_LOCATOR_PREFIX, decodeAttemptLocator, encodeAttemptLocator } from "../results/locator.ts";
+export { classifySnapshot } from "../results/snapshot-reader.ts";
+export { hashEvalSource, normalizeEvalSource } from "../results/source-text.ts";
 
 export type { ArtifactKind, Producer, SkippedDir, SnapshotMeta } from "../results/format.ts";
 export type { CopySnapshotsOptions, CopySnapshotsResult } from "../results/library/copy.ts";
@@ -40,3 +42,4 @@ export type {
   SnapshotDeclaration,
 } from "../results/library/write.ts";
 export type { AttemptIdentity, DecodedLocator } from "../results/locator.ts";
+export type { SnapshotClass } from "../results/snapshot-reader.ts";

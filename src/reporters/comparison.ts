@@ -147,12 +147,18 @@ function movedCells(moved: MovedEval, asId: (id: string) => string, asLocator: (
   return [asId(moved.id), side(moved.baseline), `→ ${side(moved.candidate)}`, moved.significant ? "beyond chance" : ""];
 }
 
-export function caveatsOf({ definitionChanged, onlyInBaseline, onlyInCandidate, ungraded }: Comparison): string[] {
+export function caveatsOf(comparison: Comparison): string[] {
+  const { definitionChanged, onlyInBaseline, onlyInCandidate, ungraded, shared, candidate } = comparison;
   const lists = {
     "Definition changed, so a move may not be the agent's": definitionChanged,
     "Only in the baseline": onlyInBaseline,
     "Only in the candidate": onlyInCandidate,
     "Not graded on both sides": ungraded,
   };
-  return Object.entries(lists).flatMap(([title, ids]) => (ids.length > 0 ? [`${title}: ${listed(ids, 10)}`] : []));
+  return [
+    ...Object.entries(lists).flatMap(([title, ids]) => (ids.length > 0 ? [`${title}: ${listed(ids, 10)}`] : [])),
+    ...(shared > 0
+      ? [`The same on both sides, since they were reused: ${shared} of ${plural(candidate.attempts, "attempt")}`]
+      : []),
+  ];
 }

@@ -2,6 +2,7 @@ import { groupBy } from "../core/collections.ts";
 import { blameOf, type EvalResult, totalCostOf } from "../core/result.ts";
 import { plural } from "../core/text.ts";
 import { sumKnown } from "../core/usage.ts";
+import { sharesAnEval } from "../results/comparison.ts";
 import type { FinishedAttempt } from "../runner/events.ts";
 import type { RunReport, Undone } from "../runner/report.ts";
 import { isProblem, reasonOf } from "./failure.ts";
@@ -74,10 +75,14 @@ export function nextCommands(report: RunReport): { command: string; purpose: str
   const results = report.attempts.map(({ result }) => result);
   const problem = results.find(isProblem);
   const isOpen = report.undone.length > 0 || results.some((result) => (blameOf(result) ?? "agent") !== "agent");
-  const [first, second] = report.experiments.map(({ id }) => shellWord(id));
+  const [first, ...others] = report.experiments.map(({ id }) => ({
+    id: shellWord(id),
+    results: results.filter(({ experimentId }) => experimentId === id),
+  }));
+  const second = others.find((other) => first && sharesAnEval(first, other));
   const next = [
     problem && { command: `niceeval show ${problem.locator} --execution`, purpose: "what the agent did" },
-    second && { command: `niceeval compare ${first} ${second}`, purpose: "which is better" },
+    first && second && { command: `niceeval compare ${first.id} ${second.id}`, purpose: "which is better" },
     results.length > 0 && { command: "niceeval view", purpose: "all results, in the browser" },
     isOpen && { command: "the same command again", purpose: "runs what is missing; finished attempts are reused" },
   ];

@@ -28,7 +28,8 @@ export function points(fraction: number): string {
 }
 
 export function signedPoints(fraction: number): string {
-  return `${fraction > 0 ? "+" : ""}${points(fraction)}`;
+  const rounded = points(fraction);
+  return Number(rounded) > 0 ? `+${rounded}` : rounded;
 }
 
 export function dollars(amount: number): string {

@@ -46,6 +46,8 @@ export interface Comparison extends Both<{ label: string; experimentId: string }
   /** Paired all the same. */
   definitionChanged: string[];
   errorsCouldHideRegression: boolean;
+  /** Attempts that are on both sides, since the candidate reused them. */
+  shared: number;
   /** For an inconclusive outcome. `smallestChange` is absent when this data could show no change at all. */
   power?: { smallestChange?: number; moreAttempts?: number };
   /** Means per attempt, over the paired evals. */
@@ -55,19 +57,36 @@ export interface Comparison extends Both<{ label: string; experimentId: string }
 
 type EvalPair = Both<EvalTrials> & { id: string };
 
-/** Two single experiments are compared whatever their ids. Otherwise experiments are paired by id. */
-export function compareSides(baseline: Side[], candidate: Side[], margin = DEFAULT_MARGIN): Comparison[] {
-  const comparisons = candidate.flatMap((side) => {
-    const isOnlyPair = baseline.length === 1 && candidate.length === 1;
-    const other = baseline.find(({ experimentId }) => isOnlyPair || experimentId === side.experimentId);
-    return other ? [compare(other, side, margin)] : [];
-  });
-  if (comparisons.length > 0) return comparisons;
+/**
+ * Two single experiments are compared whatever their ids, and a baseline that was named by itself stands against
+ * each candidate. Otherwise experiments are paired by id. `unpaired` has the candidates that are left over.
+ */
+export function compareSides(
+  baseline: Side[],
+  candidate: Side[],
+  margin = DEFAULT_MARGIN,
+): { comparisons: Comparison[]; unpaired: Side[] } {
+  const isOnlyPair = baseline.length === 1 && candidate.length === 1;
+  const comparisons: Comparison[] = [];
+  const unpaired: Side[] = [];
+  for (const side of candidate) {
+    const fits = (other: Side): boolean =>
+      isOnlyPair || other.experimentId === side.experimentId || (other.isNamed === true && sharesAnEval(other, side));
+    const other = baseline.find(fits);
+    if (other) comparisons.push(compare(other, side, margin));
+    else unpaired.push(side);
+  }
+  if (comparisons.length > 0) return { comparisons, unpaired };
   const ids = (sides: Side[]): string => sides.map(({ experimentId }) => experimentId).join(", ");
   throw new UsageError(
-    `the sides have no experiment in common: the baseline has ${ids(baseline)}, and the candidate ${ids(candidate)}`,
+    `the sides have nothing in common: the baseline has ${ids(baseline)}, and the candidate ${ids(candidate)}`,
     "Name one experiment or one snapshot on each side.",
   );
+}
+
+export function sharesAnEval(a: Pick<Side, "results">, b: Pick<Side, "results">): boolean {
+  const ids = new Set(a.results.map(({ id }) => id));
+  return b.results.some(({ id }) => ids.has(id));
 }
 
 /** Throws a `UsageError` for sides that have no eval in common, or that early exit cut short. */
@@ -105,6 +124,7 @@ export function compare(baseline: Side, candidate: Side, margin = DEFAULT_MARGIN
     ungraded: common.filter((pair) => !isGraded(pair)).map(({ id }) => id),
     definitionChanged: common.filter(hasChangedDefinition).map(({ id }) => id),
     errorsCouldHideRegression,
+    shared: countShared(baseline, candidate),
     power: decision?.outcome === "inconclusive" ? powerOf(decision, margin) : undefined,
     perAttempt: {
       costUSD: means(pairs, totalCostOf),
@@ -119,8 +139,8 @@ export function compare(baseline: Side, candidate: Side, margin = DEFAULT_MARGIN
 
 export function comparisonExitCode(comparisons: readonly Comparison[], require?: "no-worse"): ExitCode {
   if (comparisons.some(({ outcome }) => outcome === "worse")) return ExitCode.fails;
-  const isOpen = ({ outcome, errorsCouldHideRegression }: Comparison): boolean =>
-    errorsCouldHideRegression || (require === "no-worse" && outcome === "inconclusive");
+  const isOpen = ({ outcome, paired, errorsCouldHideRegression }: Comparison): boolean =>
+    errorsCouldHideRegression || paired === 0 || (require === "no-worse" && outcome === "inconclusive");
   return comparisons.some(isOpen) ? ExitCode.noAnswer : ExitCode.holds;
 }
 
@@ -134,6 +154,11 @@ function trialsOf(side: Side): Map<string, EvalTrials> {
     `early exit cut ${side.label} short, which inflates its pass rate, so it cannot be compared`,
     `Run \`niceeval run ${side.experimentId} --no-early-exit\`. It pays only for the attempts that are missing.`,
   );
+}
+
+function countShared(baseline: Side, candidate: Side): number {
+  const locators = new Set(baseline.results.map(({ locator }) => locator));
+  return candidate.results.filter(({ locator }) => locator && locators.has(locator)).length;
 }
 
 function summaryOf(side: Side): Comparison["baseline"] {

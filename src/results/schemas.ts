@@ -11,7 +11,7 @@ import type { StoredTurn } from "./turn-records.ts";
 /** Returns the value itself, with any fields that a later version added, or throws what is wrong with it. */
 export type Check<T> = (value: unknown) => T;
 
-/** The schemas cover the fields that readers compute with, and leave those that are only shown. */
+/** The schemas cover what a reader computes with or lays out, so that damage is named here and crashes nothing later. */
 function checker<T>(schema: Schema.Codec<unknown>): Check<T> {
   const decode = Schema.decodeUnknownSync(schema);
   return (value) => {
@@ -22,8 +22,63 @@ function checker<T>(schema: Schema.Codec<unknown>): Check<T> {
 
 const Count = Schema.Int.check(Schema.isGreaterThanOrEqualTo(0));
 const Hash = Text.check(Schema.isPattern(/^[0-9a-f]{64}$/));
-const Usage = Struct({ inputTokens: Finite, outputTokens: Finite, costUSD: optional(Finite) });
-const Events = List(Struct({ type: Text }));
+const Texts = List(Text);
+const Dictionary = Schema.Record(Text, Schema.Unknown);
+const Place = optional(Struct({ file: Text, line: Finite }));
+const texts = (...names: string[]) => Object.fromEntries(names.map((name) => [name, Text]));
+const optionalTexts = (...names: string[]) => Object.fromEntries(names.map((name) => [name, optional(Text)]));
+
+const Usage = Struct({
+  inputTokens: Finite,
+  outputTokens: Finite,
+  cacheReadTokens: optional(Finite),
+  cacheWriteTokens: optional(Finite),
+  costUSD: optional(Finite),
+});
+
+const EVENT_FIELDS: Record<StreamEvent["type"], Schema.Struct.Fields & Record<string, Schema.Codec<unknown>>> = {
+  message: { text: Text, loc: Place },
+  "action.called": texts("callId", "name"),
+  "action.result": texts("callId", "status"),
+  "skill.loaded": texts("skill"),
+  "subagent.called": texts("callId", "name"),
+  "subagent.completed": texts("callId", "status"),
+  "input.requested": { request: Dictionary },
+  thinking: texts("text"),
+  compaction: {},
+  error: texts("message"),
+};
+
+const LaterEvent = Struct({ type: Text.check(Schema.makeFilter((type) => !Object.hasOwn(EVENT_FIELDS, type))) });
+const Events = List(
+  Schema.Union([
+    ...Object.entries(EVENT_FIELDS).map(([type, fields]) => Struct({ type: Schema.Literal(type), ...fields })),
+    LaterEvent,
+  ]),
+);
+
+const assertion = {
+  name: Text,
+  detail: optional(Text),
+  groupPath: optional(Texts),
+  loc: Place,
+  judge: optional(Struct({ reasoning: Text, criteria: optional(List(Struct({ criterion: Text, score: Finite }))) })),
+};
+
+const Assertion = Schema.Union([
+  Struct({
+    ...assertion,
+    outcome: Literals(["passed", "failed"]),
+    score: Finite,
+    ...optionalTexts("expected", "received", "evidence"),
+  }),
+  Struct({ ...assertion, outcome: Schema.Literal("unavailable"), reason: Text }),
+]);
+
+const TimingNodes: Schema.Codec<unknown> = List(
+  Struct({ label: Text, durationMs: Finite, children: optional(Schema.suspend(() => TimingNodes)) }),
+);
+
 const Version = optional(Struct({ sha256: Hash, mode: Count }));
 const Files = List(Struct({ path: Text, before: Version, after: Version }));
 
@@ -52,12 +107,20 @@ export const checkResult: Check<StoredResult> = checker(
     verdict: Literals(["passed", "failed", "errored", "skipped"]),
     attempt: Count,
     durationMs: Finite,
-    locator: optional(Text),
-    assertions: List(Struct({ name: Text, outcome: Literals(["passed", "failed", "unavailable"]) })),
+    ...optionalTexts("locator", "description", "startedAt", "skipReason", "replayOf"),
+    tags: optional(Texts),
+    inputs: optional(Struct({ parts: Dictionary })),
+    assertions: List(Assertion),
     usage: optional(Usage),
     estimatedCostUSD: optional(Finite),
     judgeCostUSD: optional(Finite),
-    error: optional(Struct({ code: Text, message: Text, phase: Text })),
+    original: optional(Struct({ usage: optional(Usage), costUSD: optional(Finite), durationMs: Finite })),
+    error: optional(
+      Struct({ ...texts("code", "message", "phase"), loc: Place, cause: optional(Struct({ message: Text })) }),
+    ),
+    diagnostics: optional(List(Struct(texts("code", "level", "message")))),
+    phases: optional(List(Struct({ name: Text, durationMs: Finite, children: optional(TimingNodes) }))),
+    sandbox: optional(Struct({ provider: Text })),
     artifactBase: optional(Text),
   }),
 );
@@ -72,7 +135,12 @@ export const checkSourceList: Check<{ path: string; sha256: string }[]> = checke
 );
 
 export const checkDiff: Check<DiffWindow[]> = checker(
-  List(Struct({ window: Text, changes: Schema.Record(Text, Struct({ status: Text })) })),
+  List(
+    Struct({
+      window: Text,
+      changes: Schema.Record(Text, Struct({ status: Text, ...optionalTexts("before", "after") })),
+    }),
+  ),
 );
 
 export const checkTurns: Check<StoredTurn[]> = checker(

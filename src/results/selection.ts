@@ -82,7 +82,12 @@ function requireMatches(
 ): void {
   const unmatched = prefixes.find((prefix) => !found.some((id) => selects(prefix, id)));
   if (unmatched === undefined) return;
+  throw new UsageError(`no ${noun} in ${shown(store.root)} matches "${unmatched}"`, remedyFor(unmatched, known, store));
+}
+
+function remedyFor(unmatched: string, known: () => string[], store: Store): string {
+  if (store.experimentIds().some((id) => selects(unmatched, id)))
+    return `That is an experiment. Write --experiment ${unmatched}`;
   const suggestions = nearest(unmatched, known());
-  const remedy = suggestions.length > 0 ? `Nearest: ${suggestions.join(", ")}` : "Make some with `niceeval run`.";
-  throw new UsageError(`no ${noun} in ${shown(store.root)} matches "${unmatched}"`, remedy);
+  return suggestions.length > 0 ? `Nearest: ${suggestions.join(", ")}` : "Make some with `niceeval run`.";
 }

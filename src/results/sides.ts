@@ -15,6 +15,8 @@ export interface Side extends TallyOptions {
   label: string;
   experimentId: string;
   results: EvalResult[];
+  /** The user named this experiment or snapshot, and not a folder that happens to hold it. */
+  isNamed?: boolean;
 }
 
 /** An experiment id in `root`, a snapshot, or a results folder. A folder gives one side for each of its experiments. */
@@ -25,7 +27,7 @@ export function resolveSide(root: string, text: string, warn: Warn): Side[] {
   if (own.includes(text)) {
     const side = currentSide(project, text);
     warnings.forEach((message) => warn(message));
-    return [side];
+    return [{ ...side, isNamed: true }];
   }
   if (!existsSync(text)) {
     const hint =
@@ -35,15 +37,17 @@ export function resolveSide(root: string, text: string, warn: Warn): Side[] {
     throw new UsageError(`"${text}" is not an experiment with results, a snapshot or a results folder`, hint);
   }
   const store = openStore(text, warn);
-  const sides = store.experimentIds().map((id) => ({ ...currentSide(store, id), label: `${id} in ${text}` }));
+  const sides = store
+    .experimentIds()
+    .map((id) => ({ ...currentSide(store, id), label: `${id} in ${text}`, isNamed: store.isOneSnapshot }));
   if (sides.length === 0) {
     throw new UsageError(`${text} holds no readable results`, "Name a .niceeval folder, or one snapshot folder in it.");
   }
   return sides;
 }
 
-function currentSide(store: Store, experimentId: string, wanted?: (evalId: string) => boolean): Side {
-  return toSide(store, experimentId, store.current(experimentId, wanted), wanted);
+function currentSide(store: Store, experimentId: string): Side {
+  return toSide(store, experimentId, store.current(experimentId));
 }
 
 export function toSide(

@@ -21,7 +21,7 @@ export type SnapshotClass =
   | { kind: "not-a-report" };
 
 /** Says what the parsed content of a `snapshot.json` is. */
-function classifySnapshot(content: unknown): SnapshotClass {
+export function classifySnapshot(content: unknown): SnapshotClass {
   if (!isRecord(content)) return { kind: "malformed", detail: "it is not a JSON object" };
   const { format, ...meta } = content;
   if (format !== RESULTS_FORMAT) return { kind: "not-a-report" };

@@ -33,8 +33,8 @@ export class Store {
   /** Newest first. */
   readonly snapshots: StoredSnapshot[];
   readonly skipped: SkippedDir[];
+  readonly isOneSnapshot: boolean;
   readonly #warn: Warn;
-  readonly #isOneSnapshot: boolean;
   readonly #newestAttempts = new Map<StoredSnapshot, StoredAttempt[]>();
   readonly #catalogs = new Map<string, Catalog>();
 
@@ -45,7 +45,7 @@ export class Store {
       if (!warned.has(message)) warn(message);
       warned.add(message);
     };
-    this.#isOneSnapshot = isOneSnapshot;
+    this.isOneSnapshot = isOneSnapshot;
     const found = dirs.flatMap((dir) => readSnapshot(root, dir) ?? []);
     const keyOf = ({ dir, meta }: StoredSnapshot): { dir: string; startedAt: string } => ({
       dir,
@@ -80,7 +80,7 @@ export class Store {
     if (!newest) return [];
     const attempts = this.attemptsIn(newest);
     const standsAlone =
-      this.#isOneSnapshot || (older.length === 0 && !attempts.some(({ result }) => isVoidReplay(result)));
+      this.isOneSnapshot || (older.length === 0 && !attempts.some(({ result }) => isVoidReplay(result)));
     if (standsAlone) return attempts.filter(({ result }) => wanted(result.id));
     const catalog = this.#catalogOf(newest);
     const ids = catalog.evalIds().filter(wanted).sort(compareText);
@@ -104,9 +104,9 @@ export class Store {
   }
 
   #findIn(newest: StoredSnapshot, locator: string): StoredAttempt | undefined {
-    const read = this.#isOneSnapshot ? this.attemptsIn(newest) : this.#newestAttempts.get(newest);
+    const read = this.isOneSnapshot ? this.attemptsIn(newest) : this.#newestAttempts.get(newest);
     const found = read?.find((attempt) => attempt.locator === locator);
-    if (found || this.#isOneSnapshot) return found;
+    if (found || this.isOneSnapshot) return found;
     const catalog = this.#catalogOf(newest);
     const entry = catalog.find(locator);
     return entry && catalog.load(entry);

@@ -19,7 +19,8 @@ export interface Trials {
 const isOutsideFault = ({ result }: FinishedAttempt): boolean =>
   ["infrastructure", "judge"].includes(blameOf(result) ?? "") || lacksSandbox(result);
 
-const lacksSandbox = ({ error }: EvalResult): boolean => error?.code === "sandbox-required";
+/** The eval met the lack in `t.sandbox`, or its solution in `ctx.sandbox`. */
+const lacksSandbox = ({ error }: EvalResult): boolean => ["sandbox-required", "no-sandbox"].includes(error?.code ?? "");
 
 /** What is wrong with one eval, given how its solution and an idle agent fared. */
 export function findingsOf({ solution, nothing }: Trials): Finding[] {
@@ -57,6 +58,8 @@ export function findingsOf({ solution, nothing }: Trials): Finding[] {
   if (fault && lacksSandbox(fault.result))
     found("unknown", "not-checked", "it needs a sandbox: set `sandbox` in the config, or pass --experiment");
   else if (fault) found("unknown", "not-checked", "it could not be checked", fault);
+  else if (solution?.length === 0 || nothing.length === 0)
+    found("unknown", "not-checked", "the check stopped before it was tried");
   const skip = all.find(({ result }) => result.verdict === "skipped");
   if (skip) found("warning", "skipped", `it skips itself: ${skip.result.skipReason}`);
   if (!solution) found("warning", "no-solution", "it has no solution, so nothing shows that it can be passed");

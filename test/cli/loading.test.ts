@@ -134,6 +134,8 @@ test.each([
     /cannot reach Docker[^]*experiments\/y.ts/,
   ],
   ["an unknown flag", {}, "run --rnus 2", /Unknown argument: rnus/],
+  ["a negated path", {}, "run --no-json", /no --no- form/],
+  ["a selection after --", {}, "run x -- e/good", /"e\/good" follows --/],
   ["a bad number", {}, "run --runs 0", /--runs is "0"[^]*whole number/],
   ["a bad shard", {}, "run --shard 0/2", /--shard is "0\/2"/],
   ["a mistyped eval", {}, "run x e/good e/goo", /no eval matches "e\/goo"\n {2}Did you mean e\/good/],

@@ -61,6 +61,7 @@ describe("show", () => {
     ["show qa/refnud", /Nearest: qa\/refund/],
     ["show @1aaaaaaa", /no attempt @1aaaaaaa/],
     ["show @nope", /not a locator/],
+    ["show prompt/old", /Write --experiment prompt\/old/],
     ["show --diff", /shows one attempt/],
   ])("%s exits 2", async (args, message) => {
     expect(await withSample().run(args)).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
@@ -89,6 +90,40 @@ describe("show", () => {
     );
     for (const { code, output } of runs) expect([code, CONTROL.test(output)]).toEqual([0, false]);
     expect(runs.at(-1).stdout).toMatch(/\n {2}turn s1\/t1.*\n {4}model chat.*\n {6}tool /);
+  });
+
+  test("a flag that is given twice has its last value", async () => {
+    const { experiments } = await withSample().print("show --experiment prompt/new --experiment prompt/old");
+    expect(experiments.map(({ id }) => id)).toEqual(["prompt/old"]);
+  });
+
+  test.each([
+    { assertions: [{ name: "a", severity: "gate", outcome: "failed" }] },
+    { assertions: [{ name: "a", severity: "gate", outcome: "failed", score: 0, received: { a: 1 } }] },
+    { description: 5 },
+    { tags: "fast" },
+    { diagnostics: [null] },
+    { phases: [{ name: "eval.run", durationMs: 1, children: [{}] }] },
+    { usage: { inputTokens: 1, outputTokens: 1, cacheReadTokens: "1" } },
+  ])("a result with %j is named as damaged, and the rest shows", async (damage) => {
+    const app = withResults();
+    store(app.root, "x", { good: "P", bad: "F" });
+    const [file] = app.find(".niceeval/**/bad/a0/result.json");
+    app.write({ [file]: JSON.stringify({ ...app.json(file), ...damage }) });
+    const { code, stdout, stderr } = await app.run("show");
+    expect([code, stdout, stderr]).toEqual([0, expect.stringContaining("✓ good"), expect.stringContaining(file)]);
+  });
+
+  test("an event that lacks its text is named as damaged, and one of a later version is shown", async () => {
+    const app = withResults();
+    const writer = begin(app.root);
+    const show = (id, event) =>
+      app.run(`show ${writer.write(result(id, 0, "P"), oneTurn([event])).locator} --execution`);
+    expect((await show("later", { type: "checkpoint" })).stdout).toContain("checkpoint");
+    expect(await show("bad", { type: "error" })).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining("events.json"),
+    });
   });
 
   test("a result that is cut short is named, and its snapshot is incomplete", async () => {
@@ -156,6 +191,7 @@ describe("compare", () => {
   test.each([
     ["errors on one eval", (index) => (index === 0 ? "E" : "P").repeat(10), 3],
     ["missing attempts", (index) => (index === 0 ? "." : "P").repeat(10), 3],
+    ["nothing but skips", () => "S".repeat(10), 3],
     ["nothing but errors", () => "E".repeat(10), 3],
     ["one stray error", (index) => (index === 0 ? "E" : "P") + "P".repeat(9), 0],
   ])("unknown attempts that could hide a regression exit 3: %s", async (_name, marksOf, code) => {
@@ -175,6 +211,16 @@ describe("compare", () => {
       ["nwe", "not an experiment"],
     ]) {
       expect(await app.run(`compare old ${side}`)).toMatchObject({ code: 2, stderr: expect.stringContaining(reason) });
+    }
+  });
+
+  test("a named baseline stands against every experiment that shares an eval with it", async () => {
+    const app = withSides({ a: "PPPPP" }, { a: "FFFFF" });
+    store(app.root, "other", { b: "P" });
+    for (const baseline of ["old", app.old.dir]) {
+      const { code, stdout, stderr } = await app.run(`compare ${baseline} .niceeval`);
+      expect([code, stdout]).toEqual([1, expect.stringMatching(/WORSE +new[^]*reused: 5 of 5 attempts/)]);
+      expect(stderr).toBe("warning: other in .niceeval has no counterpart, so it is not compared\n");
     }
   });
 

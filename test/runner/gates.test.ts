@@ -1,3 +1,4 @@
+import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { shareOf } from "../../src/runner/plan.ts";
@@ -39,6 +40,17 @@ test("--baseline gates on the comparison, and writes the job summary", async () 
 
   const calls = project.logged().length;
   expect([(await project.run("run --force --baseline nope")).code, project.logged().length]).toEqual([2, calls]);
+});
+
+test("--baseline leaves no experiment of the run ungated without a word", async () => {
+  const project = suite(numbered(10), tunable);
+  await project.run("run", { FAIL: "0" });
+  cpSync(join(project.dir, ".niceeval"), join(project.dir, "main"), { recursive: true });
+  project.write({ "experiments/y.ts": direct({ send: 'return { status: "failed", events: [] };' }) });
+  expect((await project.run("run --baseline x", { FAIL: "0" })).code).toBe(1);
+  const { code, stdout } = await project.run("run --baseline main", { FAIL: "0" });
+  expect([code, stdout]).toEqual([0, expect.stringContaining("the baseline has no counterpart of y")]);
+  expect((await project.run("run --baseline main --margin 50 --require no-worse", { FAIL: "0" })).code).toBe(3);
 });
 
 test("three shards, merged into a fourth copy, are one whole run", async () => {

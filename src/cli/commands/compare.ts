@@ -1,6 +1,7 @@
 import type { Options } from "yargs";
 import { UsageError } from "../../core/errors.ts";
 import { defineCommand } from "../command.ts";
+import { textFlag } from "../flags.ts";
 
 export const comparisonOptions = {
   margin: {
@@ -26,7 +27,7 @@ export const compare = defineCommand({
       .positional("candidate", { type: "string", demandOption: true, describe: "Likewise" })
       .options({
         ...comparisonOptions,
-        experiment: { type: "string", requiresArg: true, describe: "Of results folders, compare only this experiment" },
+        experiment: textFlag("Of results folders, compare only this experiment"),
         json: { type: "boolean", describe: "Print one JSON document" },
         markdown: { type: "string", describe: "Write a pull-request comment to this path, or with no path print it" },
       })

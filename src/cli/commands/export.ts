@@ -1,4 +1,5 @@
 import { defineCommand } from "../command.ts";
+import { textFlag } from "../flags.ts";
 import { withQuery } from "./results-query.ts";
 
 export const exportResults = defineCommand({
@@ -12,12 +13,7 @@ export const exportResults = defineCommand({
           demandOption: true,
           describe: "A trajectory, or a row, for each attempt",
         },
-        out: {
-          type: "string",
-          requiresArg: true,
-          describe: "A file, or for several trajectories a folder",
-          defaultDescription: "stdout",
-        },
+        out: { ...textFlag("A file, or for several trajectories a folder"), defaultDescription: "stdout" },
       })
       .example("$0 export --format csv --out results.csv", "")
       .example("$0 export --format atif @1l7tbq95", ""),

@@ -1,5 +1,6 @@
 import type { Argv } from "yargs";
 import type { Query } from "../../results/selection.ts";
+import { textFlag } from "../flags.ts";
 
 /** The arguments by which a command chooses stored results. */
 export function withQuery(parser: Argv): Argv<Query> {
@@ -12,7 +13,7 @@ export function withQuery(parser: Argv): Argv<Query> {
       describe: "Eval prefixes, or one @locator",
     })
     .options({
-      experiment: { type: "string", requiresArg: true, describe: "Only this experiment, or folder of experiments" },
-      run: { type: "string", requiresArg: true, describe: "Read this results folder or snapshot, not .niceeval" },
+      experiment: textFlag("Only this experiment, or folder of experiments"),
+      run: textFlag("Read this results folder or snapshot, not .niceeval"),
     });
 }

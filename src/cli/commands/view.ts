@@ -1,4 +1,5 @@
 import { defineCommand } from "../command.ts";
+import { textFlag } from "../flags.ts";
 import { withQuery } from "./results-query.ts";
 
 export const view = defineCommand({
@@ -14,7 +15,7 @@ export const view = defineCommand({
           describe: "Listen on this port of 127.0.0.1; default: any free one",
         },
         open: { type: "boolean", describe: "Open a browser; on by default in a terminal, and --no-open turns it off" },
-        out: { type: "string", requiresArg: true, conflicts: "port", describe: "Write a static site to this folder" },
+        out: { ...textFlag("Write a static site to this folder"), conflicts: "port" },
         "allow-sensitive-artifacts": {
           type: "boolean",
           implies: "out",

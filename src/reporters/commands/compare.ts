@@ -25,8 +25,10 @@ export function runCompare(args: CompareArguments): ExitCode {
   if (args.json && args.markdown === "")
     throw new UsageError("--json and --markdown cannot both print", "Give --markdown a path.");
   const [baseline, candidate] = [sidesOf(args.baseline, args.experiment), sidesOf(args.candidate, args.experiment)];
-  const comparisons = compareSides(baseline, candidate, args.margin);
-  if (baseline.length > 1 && candidate.length > 1) warnOfUnpaired([...baseline, ...candidate], comparisons);
+  const { comparisons, unpaired } = compareSides(baseline, candidate, args.margin);
+  const isLeftOver = (side: Side): boolean => comparisons.every((each) => each.baseline.label !== side.label);
+  const leftOver = candidate.some(({ isNamed }) => isNamed) ? [] : baseline.filter(isLeftOver);
+  for (const { label } of [...leftOver, ...unpaired]) warn(`${label} has no counterpart, so it is not compared`);
   const markdown = (): string => comparisons.map((comparison) => comparisonMarkdown(comparison)).join("\n");
   if (args.markdown) writeReportFile(args.markdown, markdown());
   if (args.json) write(process.stdout, jsonText(toDocument(comparisons)));
@@ -47,11 +49,6 @@ function sidesOf(text: string, experiment: string | undefined): Side[] {
     `${text} has no results of "${experiment}"`,
     `It has: ${sides.map((side) => side.experimentId).join(", ")}`,
   );
-}
-
-function warnOfUnpaired(sides: Side[], comparisons: Comparison[]): void {
-  const paired = new Set(comparisons.map(({ candidate }) => candidate.experimentId));
-  for (const { experimentId, label } of sides) if (!paired.has(experimentId)) warn(`${label} is on one side only`);
 }
 
 /** With several experiments, the top level is the gravest comparison, and `comparisons` has them all. */
