@@ -1,7 +1,12 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { decodeFrames } from "../../src/sandbox/channel/framing.ts";
 import { decodeName, encodeName } from "../../src/sandbox/names.ts";
 import { CappedOutput } from "../../src/sandbox/output.ts";
+import { Job } from "../../src/sandbox/remote/job.ts";
+import { scratch } from "../support/project.ts";
 import { seeded } from "../support/random.ts";
 import { open } from "./support.ts";
 
@@ -52,6 +57,15 @@ test("commands side by side each get their own bytes back through a real shell",
     return [exitCode, stdin.equals(Buffer.concat(out)), stdin.equals(Buffer.concat(err))];
   };
   expect(await Promise.all(inputs.map(echo))).toEqual(inputs.map((_, index) => [index, true, true]));
+});
+
+test("a remote command has its exit code, though a background child printed past its end", async () => {
+  const endEarlier = () => writeFileSync(`${job.folder}/end`, "7 2 0\n");
+  const job = new Job({ argv: [], onStdout: endEarlier }, scratch());
+  const follower = spawn("sh", ["-c", job.script("echo noise >out; : >err; echo $$ >job")]);
+  follower.stdout.setEncoding("utf8").on("data", job.reader());
+  await once(follower, "close");
+  expect([job.outcome, job.bytesReceived]).toEqual([7, 6]);
 });
 
 test("any bytes make a name that gives them back", () => {

@@ -15,10 +15,11 @@ const GRACE_POLLS = 40;
 
 const SIZES = `ne_sizes() { set -- $(ls -ln err out); ne_err_size=$5 ne_out_size=\${14}; }`;
 
+/** The count is below 0 if a background child's output was sent while the job was noting its final sizes. */
 const SEND = `
 ne_send() {
   ne_count=$(($3 - $2 < ${MAX_RECORD_BYTES} ? $3 - $2 : ${MAX_RECORD_BYTES}))
-  [ $ne_count -gt 0 ] || return 0
+  [ $ne_count -gt 0 ] || { ne_count=0; return; }
   printf %s "$ne_tag:$1:$2:$ne_count:"
   tail -c +$(($2 + 1)) $1 | head -c $ne_count | base64 | tr -d '\\n' | fold -w 16384
   echo ';' || exit
