@@ -117,9 +117,11 @@ test.skipIf(process.platform !== "linux")(
       const { child, done } = project.start(`run --shard ${(kill % 20) + 1}/20 --output human --max-concurrency 3`, {
         PAUSE: "8",
       });
+      // Most moments are counted in calls, so that a slow machine gets as far as a fast one.
+      const lastCall = calls + random.int(1, 12);
       if (random.next() < 0.2) await sleep(random.int(0, 400));
-      else while (child.exitCode === null && project.logged().length === calls) await sleep(5);
-      await sleep(random.int(0, 40));
+      else while (child.exitCode === null && project.logged().length < lastCall) await sleep(5);
+      await sleep(random.int(0, 12));
       const workers = childrenOf(child.pid);
       if (random.next() < 0.5 && workers.length > 0) spawnSync("sh", ["-c", 'kill -9 "$@"', "sh", ...workers]);
       child.kill("SIGKILL");
