@@ -43,6 +43,7 @@ describe.skipIf(!hasCloud).each([
   ["Vercel", "dormant"],
   ["Delta 1.0", "alive"],
   ["Delta 1.1", "alive"],
+  ["Delta without a stream", "alive"],
   ["Kubernetes", "alive"],
 ])("%s", (name, keptState) => {
   test("two turns take at most 12 calls beyond the agent's own, and their changes and traces come back", async () => {

@@ -39,7 +39,7 @@ export async function deltaStandIn(image, { version, streams = true, credentials
     answer(response, { sandbox_id: sandbox.id });
   }
 
-  async function exec({ machine }, response, { command }) {
+  async function exec({ machine }, response, { command, "no-summary": noSummary }) {
     const id = newId();
     const send = (frame) => streams && response.write(`data: ${JSON.stringify(frame)}\n\n`);
     const child = machine.enter(["sh", "-c", command]);
@@ -52,6 +52,9 @@ export async function deltaStandIn(image, { version, streams = true, credentials
     const [code] = await once(child, "close");
     const result = { execution_id: id, exit_code: code ?? 137, log_file: `/tmp/${id}.json` };
     logs.set(result.log_file, JSON.stringify({ ...result, stdout: lines.join("\n"), finished: true }));
+    // The documents name no limit for a summary, so this one is made up, to see that none is relied on.
+    const object = lines.slice(-50).findLast((line) => /^\{.*\}$/.test(line) && line.length < 65_536);
+    if (object && !noSummary) result.result_summary = JSON.parse(object);
     if (!streams) return answer(response, { ...result, finished: true });
     send({ type: "complete", ...result, stdout: lines.join("") });
     response.end(code === 0 ? "" : envelope({ ok: false, error: { type: "command_failed", message: "it failed" } }));

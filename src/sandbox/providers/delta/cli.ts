@@ -4,6 +4,7 @@ import { createInterface } from "node:readline";
 import { codeOf, UsageError } from "../../../core/errors.ts";
 import { isRecord } from "../../../core/json.ts";
 import { clip } from "../../../core/text.ts";
+import { parseJson } from "../../../core/wire.ts";
 import { onAbort } from "../../abort.ts";
 import { CappedOutput } from "../../output.ts";
 
@@ -63,13 +64,9 @@ function envelopeIn(text: string): Data | undefined {
   return found.map(parseRecord).find((value) => typeof value?.ok === "boolean");
 }
 
-export function parseRecord(text: string): Data | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isRecord(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+function parseRecord(text: string): Data | undefined {
+  const value = parseJson(text);
+  return isRecord(value) ? value : undefined;
 }
 
 /** The program on the PATH is a wrapper that passes no signal on, so it gets a process group of its own. */

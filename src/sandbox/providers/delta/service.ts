@@ -2,6 +2,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, posix } from "node:path";
 import * as Schema from "effect/Schema";
+import { fieldsOf, parseJson, stringOf } from "../../../core/wire.ts";
 import { sandboxLost } from "../../faults.ts";
 import type { Access, KeptState } from "../../provider.ts";
 import { OWN_NPM_PREFIX } from "../../remote/instance.ts";
@@ -9,7 +10,7 @@ import type { Call, Remote } from "../../remote/shell.ts";
 import { visit } from "../../remote/visit.ts";
 import { withRetries } from "../../retry.ts";
 import { notesOf } from "../notes.ts";
-import { call, checkProgram, isPassing, parseRecord, typeOf } from "./cli.ts";
+import { call, checkProgram, isPassing, typeOf } from "./cli.ts";
 
 const Note = Schema.Struct({
   id: Schema.String,
@@ -34,34 +35,45 @@ export function persist(args: string[]): ReturnType<typeof call> {
   return withRetries(() => call(["sandbox", ...args]), isPassing);
 }
 
+/** What the last answer showed of the server. */
+interface Server {
+  streams: boolean;
+}
+
 export function remoteOf({ id, workdir }: Note): Remote {
+  const server = { streams: true };
   return {
     workdir,
     scratch: SCRATCH,
     prelude: OWN_NPM_PREFIX,
     logsScripts: true,
-    run: (script, options) => run(id, script, options),
+    run: (script, options) => run(id, script, server, options),
     upload: (path, bytes) => upload(id, path, bytes),
     isFinal: (error) => !isPassing(error) && typeOf(error) !== "command_failed",
   };
 }
 
 /** `run` is meant for a minute at most, so every script goes through `run-bg`. */
-async function run(id: string, script: string, { signal, onStdout, isComplete }: Call): Promise<void> {
-  const command = `mkdir -p ${SCRATCH}; /bin/sh -c "$(echo ${Buffer.from(script).toString("base64")} | base64 -d)"`;
+async function run(id: string, script: string, server: Server, { signal, onStdout, isComplete }: Call): Promise<void> {
+  const shell = `/bin/sh -c "$(echo ${Buffer.from(script).toString("base64")} | base64 -d)"`;
+  // A server without a stream tells of stdout only the JSON object that ends it. Our records need no escaping.
+  const flags = server.streams
+    ? ["--command", `mkdir -p ${SCRATCH}; ${shell}`, "--no-summary"]
+    : ["--command", `mkdir -p ${SCRATCH}; printf '\\n{"output":"'; ${shell} | tr -d '\\n'; echo '"}'`];
   let execution: unknown;
   const onFrame = (frame: Record<string, unknown>): void => {
     if (frame.type === "init") execution = frame.execution_id;
     else if (frame.type === "stdout" && typeof frame.data === "string") onStdout(frame.data);
   };
   try {
-    const args = ["sandbox", "run-bg", id, "--command", command, "--wait", "--timeout", `${CALL_SECONDS}`];
-    const { log_file: log } = await call([...args, "--no-summary"], { signal, onFrame });
+    const args = ["sandbox", "run-bg", id, ...flags, "--wait", "--timeout", `${CALL_SECONDS}`];
+    const { type, log_file: log, result_summary: summary } = await call(args, { signal, onFrame });
+    server.streams = type === "complete";
+    onStdout(stringOf(fieldsOf(summary).output) ?? "");
     if (isComplete() || typeof log !== "string") return;
-    // A server without a stream leaves the output only in this file.
+    // Only this file is sure to hold all of the output.
     const { content } = await persist(["read", id, "--path", log]);
-    const { stdout } = parseRecord(String(content)) ?? {};
-    if (typeof stdout === "string") onStdout(stdout);
+    onStdout(stringOf(fieldsOf(parseJson(String(content))).stdout) ?? "");
   } finally {
     // This ends Delta's own record of the call. What the command started is killed by a script.
     if (signal.aborted && typeof execution === "string")
