@@ -15,6 +15,8 @@ const APART = /src.(entries|cli.programs|reporters).|xml|path-expression/;
 function forNode(input, output) {
   // Node pays for each file that it loads, so all that is needed at once goes into one.
   const atOnce = { name: "start", tags: ["$initial"], test: (id) => !APART.test(id) };
+  // Applications import the adapters too, and should not load the runner with them.
+  const adapters = { name: "adapters", test: /src.entries.adapter\.ts/, priority: 1 };
   return defineConfig({
     input,
     platform: "node",
@@ -26,7 +28,7 @@ function forNode(input, output) {
       dir: "dist",
       chunkFileNames: "[name]-[hash].js",
       comments: { jsdoc: false, annotation: false },
-      codeSplitting: { groups: [atOnce] },
+      codeSplitting: { groups: [adapters, atOnce] },
       ...output,
     },
   });

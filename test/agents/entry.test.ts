@@ -11,7 +11,7 @@ test("importing niceeval/adapter loads no SDK, price table or schema library", (
   const files = new Set(["./adapter.js"]);
   const packages = new Set();
   for (const file of files) {
-    for (const [, from] of read(file).matchAll(/^import (?:.* from )?"(?!node:)([^"]*)";$/gm)) {
+    for (const [, from] of read(file).matchAll(/^(?:import|export) (?:.* from )?"(?!node:)([^"]*)";$/gm)) {
       (from.startsWith(".") ? files : packages).add(from);
     }
   }
