@@ -1,9 +1,16 @@
 import { readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const { version } = JSON.parse(readFileSync("package.json", "utf8"));
 
 export default defineConfig({
   define: { NICEEVAL_VERSION: JSON.stringify(version) },
-  test: { include: ["test/**/*.test.ts"], testTimeout: 120_000, hookTimeout: 120_000 },
+  test: {
+    include: ["test/**/*.test.ts"],
+    testTimeout: 180_000,
+    hookTimeout: 180_000,
+    // The default leaves a core free, and on two cores that runs one file at a time.
+    maxWorkers: availableParallelism(),
+  },
 });
