@@ -1,5 +1,6 @@
 import { readFileSync, readdirSync } from "node:fs";
 import { defineConfig } from "rolldown";
+import { lazySegmenters } from "./scripts/lazy-segmenters.js";
 import { quickSpreads } from "./scripts/quick-spreads.js";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
@@ -22,7 +23,7 @@ function forNode(input, output) {
     platform: "node",
     external: (id) => installed.some((name) => id === name || id.startsWith(`${name}/`)),
     transform: { define: { NICEEVAL_VERSION: JSON.stringify(manifest.version) } },
-    plugins: [quickSpreads()],
+    plugins: [lazySegmenters(), quickSpreads()],
     checks: { ineffectiveDynamicImport: false },
     output: {
       dir: "dist",

@@ -17,14 +17,14 @@ export function projectPath(absolute: string): string {
 }
 
 /** The call stack's frames in the user's modules, innermost first. Far cheaper than reading `error.stack`. */
-export function userFrames(depth: number): NodeJS.CallSite[] {
+export function userFrames(depth: number, below: (...args: never[]) => unknown = userFrames): NodeJS.CallSite[] {
   const format: unknown = Reflect.get(Error, "prepareStackTrace");
   const limit = Error.stackTraceLimit;
   const holder: { stack?: NodeJS.CallSite[] } = {};
   try {
     Error.stackTraceLimit = depth;
     Error.prepareStackTrace = (_error, frames) => frames;
-    Error.captureStackTrace(holder, userFrames);
+    Error.captureStackTrace(holder, below);
     return (holder.stack ?? []).filter((frame) => isUserModule(frame.getFileName() ?? ""));
   } finally {
     Error.stackTraceLimit = limit;
@@ -34,7 +34,8 @@ export function userFrames(depth: number): NodeJS.CallSite[] {
 
 /** Where the user's code called us from, in its own source rather than the compiled one. */
 export function callerLocation(): SourceLocation | undefined {
-  const [frame] = userFrames(8);
+  // Each frame has its price, and the user's is nearly always among the first four.
+  const frame = userFrames(4, callerLocation)[0] ?? userFrames(8, callerLocation)[0];
   if (!frame) return undefined;
   const [url, line, column] = [frame.getFileName() ?? "", frame.getLineNumber() ?? 1, frame.getColumnNumber() ?? 1];
   const key = `${line}:${column}:${url}`;

@@ -57,12 +57,13 @@ export const runAttempt = Effect.fnUntraced(
     saveEarly: (grading: Grading) => void,
   ): Effect.fn.Return<Conclusion, never, Scope.Scope> {
     const stage: Stage = {};
-    const stop = unwanted
-      ? Effect.raceFirst(attempt.halted, Effect.andThen(unwanted, Effect.fail(UNWANTED)))
-      : attempt.halted;
+    if (unwanted) {
+      const haltThen = Effect.map(unwanted, () => attempt.halt(UNWANTED));
+      yield* Effect.forkScoped(haltThen, { startImmediately: true });
+    }
     const untilStopped = <Value, Needs>(body: Effect.Effect<Value, Failure, Needs>, onInterrupt?: () => void) =>
       Effect.result(
-        Effect.onInterrupt(Effect.interruptible(Effect.raceFirst(stop, body)), () =>
+        Effect.onInterrupt(Effect.interruptible(attempt.untilHalted(body)), () =>
           Effect.sync(() => {
             attempt.abort();
             onInterrupt?.();

@@ -1,6 +1,4 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import * as Clock from "effect/Clock";
-import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import { Recording, TestEnded } from "../../authoring/recording.ts";
@@ -15,6 +13,7 @@ import { Reads, watchReads } from "../../project/reads.ts";
 import type { AttemptRef } from "../events.ts";
 import type { PlannedAttempt } from "../plan.ts";
 import type { RunServices } from "../services.ts";
+import { after, cutShortBy } from "./cut-short.ts";
 import { blameFor, failure, toFailure, type Failure } from "./failure.ts";
 import { Notes } from "./notes.ts";
 import { catchingStrays } from "./strays.ts";
@@ -48,7 +47,8 @@ export class Attempt {
   #phase: Phase = "eval.run";
   #spentMs = 0;
   #isGraded = false;
-  readonly #halt = Deferred.makeUnsafe<never, Failure>();
+  #haltedFor: Failure | undefined;
+  #onHalt: ((reason: Failure) => void) | undefined;
   readonly #controllers: AbortController[] = [];
   /** Aborted when the attempt is cut short. */
   readonly signal = this.controller().signal;
@@ -85,13 +85,11 @@ export class Attempt {
     name: Phase,
     body: (parent: PhaseTiming) => Effect.Effect<Value, Failure, Needs>,
   ): Effect.Effect<Value, Failure, Needs> {
-    return this.phase(name, (parent) =>
-      Effect.flatMap(Clock.currentTimeMillis, (start) =>
-        this.within(this.timeoutMs - this.#spentMs, body(parent), this.timeoutMs).pipe(
-          Effect.ensuring(Effect.map(Clock.currentTimeMillis, (end) => void (this.#spentMs += end - start))),
-        ),
-      ),
-    );
+    return this.phase(name, (parent) => {
+      const start = performance.now();
+      const charge = Effect.sync(() => (this.#spentMs += performance.now() - start));
+      return Effect.ensuring(this.within(this.timeoutMs - this.#spentMs, body(parent), this.timeoutMs), charge);
+    });
   }
 
   /** Fails with a timeout that blames whoever was at work when the time ran out. */
@@ -100,8 +98,8 @@ export class Attempt {
     body: Effect.Effect<Value, Failure, Needs>,
     statedMs = limitMs,
   ): Effect.Effect<Value, Failure, Needs> {
-    const expiry = Effect.flatMap(Effect.sleep(Math.max(limitMs, 0)), () => Effect.fail(this.#timeout(statedMs)));
-    return Effect.raceFirst(body, expiry);
+    const expiry = after(limitMs, () => this.#timeout(statedMs));
+    return cutShortBy(expiry, body);
   }
 
   /** Awaits our own promise. */
@@ -127,16 +125,21 @@ export class Attempt {
 
   /** Ends the attempt's work at once, whatever its eval would make of the error. */
   halt(reason: Failure): void {
-    outsideAttempts(() => Deferred.doneUnsafe(this.#halt, Effect.fail(reason)));
+    const first = (this.#haltedFor ??= reason);
+    outsideAttempts(() => this.#onHalt?.(first));
   }
 
-  /** Fails when the attempt is halted. */
-  get halted(): Effect.Effect<never, Failure> {
-    return Deferred.await(this.#halt);
+  /** Fails as soon as the attempt is halted. For one piece of work at a time. */
+  untilHalted<Value, Needs>(body: Effect.Effect<Value, Failure, Needs>): Effect.Effect<Value, Failure, Needs> {
+    return cutShortBy((stop) => {
+      if (this.#haltedFor) stop(this.#haltedFor);
+      this.#onHalt = stop;
+      return () => (this.#onHalt = undefined);
+    }, body);
   }
 
   get isHalted(): boolean {
-    return Deferred.isDoneUnsafe(this.#halt);
+    return this.#haltedFor !== undefined;
   }
 
   priceOf(usage: Usage, model = this.planned.experiment.model): Promise<number | undefined> {
@@ -145,9 +148,10 @@ export class Attempt {
 
   /** Gives each turn its cost: as reported, or else estimated. */
   priceTurns(): Effect.Effect<void> {
+    const { turns } = this.recording;
+    if (!turns.some(({ usage }) => usage)) return Effect.void;
     return Effect.promise(async () => {
-      for (const turn of this.recording.turns)
-        turn.costUSD = turn.usage && (turn.usage.costUSD ?? (await this.priceOf(turn.usage)));
+      for (const turn of turns) turn.costUSD = turn.usage && (turn.usage.costUSD ?? (await this.priceOf(turn.usage)));
     });
   }
 
