@@ -1,6 +1,6 @@
 import { readFileSync, readdirSync } from "node:fs";
+import { resolve } from "node:path";
 import { defineConfig } from "rolldown";
-import { lazySegmenters } from "./scripts/lazy-segmenters.js";
 import { quickSpreads } from "./scripts/quick-spreads.js";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
@@ -23,7 +23,8 @@ function forNode(input, output) {
     platform: "node",
     external: (id) => installed.some((name) => id === name || id.startsWith(`${name}/`)),
     transform: { define: { NICEEVAL_VERSION: JSON.stringify(manifest.version) } },
-    plugins: [lazySegmenters(), quickSpreads()],
+    resolve: { alias: { "string-width": resolve("src/cli/help-width.ts") } },
+    plugins: [quickSpreads()],
     checks: { ineffectiveDynamicImport: false },
     output: {
       dir: "dist",

@@ -53,17 +53,25 @@ class Copier {
   }
 
   #copyObject(value: object): unknown {
-    if (Array.isArray(value)) {
-      if (value.includes(undefined)) this.approximate = true;
-      return Array.from(value, (item, index) => this.#member(index, item) ?? null);
-    }
+    if (Array.isArray(value)) return this.#copyList(value);
+    if (Object.getPrototypeOf(value) === Object.prototype && !("toJSON" in value)) return this.#copyFields(value);
     if (value instanceof Set || value instanceof Map) return this.#standIn([...value]);
     if (value instanceof Uint8Array) return this.#standIn(`[${value.length} bytes]`);
     if (value instanceof Error) return this.#standIn({ name: value.name, message: value.message });
     if ("toJSON" in value && typeof value.toJSON === "function") return this.#standIn(value.toJSON());
     if (Object.prototype.toString.call(value) !== "[object Object]") this.approximate = true;
+    return this.#copyFields(value);
+  }
+
+  #copyList(items: unknown[]): unknown[] {
+    if (items.includes(undefined)) this.approximate = true;
+    return [...items].map((item, index) => this.#member(index, item) ?? null);
+  }
+
+  #copyFields(value: object): Record<string, unknown> {
     const copy: Record<string, unknown> = {};
-    for (const [name, member] of Object.entries(value)) {
+    for (const name of Object.keys(value)) {
+      const member: unknown = Reflect.get(value, name);
       if (member === undefined) continue;
       const key = this.#redact(name);
       const stored = this.#member(key, member);

@@ -42,13 +42,17 @@ export class CustomReporters {
     for (const reporter of config.reporters ?? []) this.#audiences.set(reporter, undefined);
   }
 
+  get areListening(): boolean {
+    return this.#audiences.size > 0;
+  }
+
   /** Resolves when the reporters have caught up. */
   get idle(): Promise<void> {
     return this.#queue;
   }
 
   onEvent(event: RunEvent, evidence?: AttemptEvidence): void {
-    if (this.#audiences.size === 0) return;
+    if (!this.areListening) return;
     if (event.type === "run:start") this.#start(event.run);
     if (event.type === "attempt:start") this.#startAttempt(event.attempt);
     if (event.type === "attempt:end") this.#endAttempt(event.result, evidence);

@@ -211,7 +211,7 @@ const runJob = Effect.fnUntraced(function* (
   reporters.onEvent(event, record.evidence);
   if (fatal) services.notice("error", "experiment-stopped", `${planned.experiment.id} stops here: ${fatal}`);
   if (costUSD === undefined) warnOfUnknownCost(planned, record.result, services);
-  yield* Effect.promise(() => reporters.idle);
+  if (reporters.areListening) yield* Effect.promise(() => reporters.idle);
   return { result: finished.result, costUSD, fatal: sink.isBroken ? "run" : fatal ? "experiment" : undefined };
 }, Effect.uninterruptible);
 
