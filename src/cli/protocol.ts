@@ -1,4 +1,5 @@
 import type { ExitCode } from "../core/exit-codes.ts";
+import type { Compiled } from "../project/compile.ts";
 import type { RunEvent } from "../runner/events.ts";
 import type { RunOptions } from "../runner/options.ts";
 
@@ -18,6 +19,7 @@ export interface Assignment {
   env: NodeJS.ProcessEnv;
   /** Only the terminal will see the results, so they need hold no more than it shows. */
   brief: boolean;
+  compiled: Compiled[];
 }
 
 /** What the worker tells its supervisor, as lines of JSON on `MESSAGE_DESCRIPTOR`. */

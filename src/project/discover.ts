@@ -3,6 +3,8 @@ import { compareText } from "../core/json.ts";
 
 const SKIPPED_FOLDERS = new Set(["node_modules", ".git", ".niceeval", "dist", ".next"]);
 
+export const CONFIG_FILE = "niceeval.config.ts";
+
 export const EVAL_SUFFIX = /\.eval\.tsx?$/;
 
 export const evalFiles = (): string[] => discover("evals", EVAL_SUFFIX);

@@ -5,11 +5,9 @@ import { userStack } from "../core/location.ts";
 import { codeOf, messageOf, shortageBehind, UsageError } from "../core/errors.ts";
 import { compareText, isRecord } from "../core/json.ts";
 import { literal } from "../scoring/describe.ts";
-import { EVAL_SUFFIX, evalFiles, experimentFiles } from "./discover.ts";
+import { CONFIG_FILE, EVAL_SUFFIX, evalFiles, experimentFiles } from "./discover.ts";
 import type { Modules } from "./modules.ts";
 import { assertConfig, assertEval, assertExperiment } from "./validate.ts";
-
-export const CONFIG_FILE = "niceeval.config.ts";
 
 export interface Loaded<Definition> {
   id: string;

@@ -1,36 +1,20 @@
 // Node runs these hooks on a thread of their own. They make TypeScript importable, and report who imports what.
-import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { createRequire, type InitializeHook, type LoadHook, type ResolveHook } from "node:module";
+import { existsSync, readFileSync, statSync } from "node:fs";
+import type { InitializeHook, LoadHook, ResolveHook } from "node:module";
 import { extname } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import type { MessagePort } from "node:worker_threads";
-import type { Loader } from "esbuild";
-import { createPathsMatcher, getTsconfig } from "get-tsconfig";
-import { evalFiles, experimentFiles } from "./discover.ts";
+import { receiveMessageOnPort, type MessagePort } from "node:worker_threads";
+import { compile, isModule, LOADERS, type Compiled } from "./compile.ts";
+import { readTsconfig } from "./tsconfig.ts";
 
-const LOADERS: Record<string, Loader> = {
-  ".ts": "ts",
-  ".mts": "ts",
-  ".cts": "ts",
-  ".tsx": "tsx",
-  ".jsx": "jsx",
-  ".json": "json",
-};
 const EXTENSIONS = [".ts", ".tsx", ".js", ".jsx", ".json"];
 
-interface Tsconfig {
-  raw?: string;
-  pathsFor?: ((specifier: string) => string[]) | null;
-}
+/** Imports go out through it, and files that were compiled ahead come in. */
+let port: MessagePort | undefined;
+const compiledAhead = new Map<string, Compiled>();
 
-let imports: MessagePort | undefined;
-let tsconfig: Tsconfig | undefined;
-let esbuild: typeof import("esbuild") | undefined;
-const compiledAhead = new Map<string, { text: string; code: Promise<string> }>();
-
-export const initialize: InitializeHook<MessagePort> = (port) => {
-  imports = port;
-  setImmediate(compileAhead);
+export const initialize: InitializeHook<MessagePort> = (given) => {
+  port = given;
 };
 
 export const resolve: ResolveHook = async (specifier, context, next) => {
@@ -39,7 +23,7 @@ export const resolve: ResolveHook = async (specifier, context, next) => {
   const { parentURL = "" } = context;
   const found = isSource(parentURL) ? findAsTypeScriptDoes(specifier, parentURL) : undefined;
   const resolved = await next(found ?? specifier, context);
-  if (isSource(resolved.url)) imports?.postMessage([parentURL, resolved.url]);
+  if (isSource(resolved.url)) port?.postMessage([parentURL, resolved.url]);
   return resolved;
 };
 
@@ -48,63 +32,24 @@ export const load: LoadHook = async (url, context, next) => {
   const loader = extname(path) === ".json" && context.importAttributes.type ? undefined : LOADERS[extname(path)];
   if (!loader) return next(url, context);
   const text = readFileSync(path, "utf8");
-  const ahead = compiledAhead.get(path);
-  compiledAhead.delete(path);
+  const ahead = takeCompiled(path);
   // A file that loaded earlier may have written this one.
-  const source = await (ahead?.text === text ? ahead.code : compile(path, text));
+  const source = ahead?.text === text ? ahead.code : await compile(path, text);
   return { format: isModule(path) ? "module" : "commonjs", source, shortCircuit: true };
 };
 
-/** Node asks for one file at a time, and the compiler is much quicker when it is given all at once. */
-function compileAhead(): void {
-  try {
-    for (const file of [...evalFiles(), ...experimentFiles()]) {
-      const [path, text] = [realpathSync(file), readFileSync(file, "utf8")];
-      const code = compile(path, text);
-      code.catch(() => {});
-      compiledAhead.set(path, { text, code });
-    }
-  } catch {
-    // What is wrong with a file is told when it is loaded.
-  }
-}
-
-async function compile(path: string, text: string): Promise<string> {
-  const loader = LOADERS[extname(path)];
-  const { code } = await compiler().transform(text, {
-    loader,
-    sourcefile: path,
-    format: isModule(path) ? "esm" : "cjs",
-    platform: "node",
-    target: `node${process.versions.node}`,
-    sourcemap: loader === "json" ? false : "inline",
-    sourcesContent: false,
-    tsconfigRaw: readTsconfig().raw,
-  });
-  return code;
-}
-
-/** Even in the CommonJS project that `npm init -y` makes, where top-level await would otherwise not work. */
-function isModule(path: string): boolean {
-  return extname(path) !== ".cts";
+function takeCompiled(path: string): Compiled | undefined {
+  const arrived: Compiled[] = (port && receiveMessageOnPort(port)?.message) ?? [];
+  for (const file of arrived) compiledAhead.set(file.path, file);
+  const compiled = compiledAhead.get(path);
+  compiledAhead.delete(path);
+  return compiled;
 }
 
 function isSource(url: string): boolean {
   return (
     url.startsWith("file:") && !url.includes("/node_modules/") && !url.startsWith(new URL(".", import.meta.url).href)
   );
-}
-
-/** Through `require`, which does not pass through these hooks and starts faster. */
-function compiler(): typeof import("esbuild") {
-  const loaded: typeof import("esbuild") = esbuild ?? createRequire(import.meta.url)("esbuild");
-  return (esbuild = loaded);
-}
-
-function readTsconfig(): Tsconfig {
-  if (tsconfig) return tsconfig;
-  const found = getTsconfig();
-  return (tsconfig = found ? { raw: JSON.stringify(found.config), pathsFor: createPathsMatcher(found) } : {});
 }
 
 /** Allows `paths`, a missing extension, a folder's index, and `.js` for `.ts`. Undefined leaves the specifier to Node. */

@@ -2,6 +2,7 @@ import { createRequire, register } from "node:module";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
 import { isUserModule, userFrames } from "../core/location.ts";
+import type { Compiled } from "./compile.ts";
 import { isProjectFile } from "./input-files.ts";
 import { Reads, watchReads } from "./reads.ts";
 
@@ -17,6 +18,11 @@ export class Modules {
     const { port2 } = this.#channel;
     process.setSourceMapsEnabled(true);
     register("./module-hooks.js", import.meta.url, { data: port2, transferList: [port2] });
+  }
+
+  /** Spares the hooks from compiling these. */
+  offer(compiled: Compiled[]): void {
+    this.#channel.port1.postMessage(compiled);
   }
 
   async load(path: string): Promise<Record<string, unknown>> {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { UsageError } from "../../core/errors.ts";
 import type { ExitCode } from "../../core/exit-codes.ts";
 import { registerSecret } from "../../core/redact.ts";
+import { compileAhead } from "../../project/compile.ts";
 import type { RunEvent } from "../../runner/events.ts";
 import { CLEANUP_GRACE_MS, HEARTBEAT_MS, type Assignment, type Message } from "../protocol.ts";
 import { readLines } from "./lines.ts";
@@ -40,7 +41,7 @@ export interface Outcome {
 }
 
 /** Runs a job in the worker process, which users' code may block or kill, and outlasts it whatever happens. */
-export async function supervise({ job, brief }: Omit<Assignment, "env">, display: Display): Promise<Outcome> {
+export async function supervise({ job, brief }: Pick<Assignment, "job" | "brief">, display: Display): Promise<Outcome> {
   const worker = takeWorker();
   const watch = new Watch();
   const outcome: Outcome = { interrupted: false };
@@ -76,7 +77,7 @@ export async function supervise({ job, brief }: Omit<Assignment, "env">, display
   });
   const stopListening = onInterrupts(worker, display, () => (outcome.interrupted = true));
 
-  worker.assign({ job, brief, env: process.env });
+  worker.assign({ job, brief, env: process.env, compiled: await compileAhead() });
   const exit = await worker.exited;
   stopWatching();
   worker.kill();

@@ -1,7 +1,8 @@
 import { groupBy } from "../../core/collections.ts";
 import { UsageError } from "../../core/errors.ts";
 import { ExitCode } from "../../core/exit-codes.ts";
-import { CONFIG_FILE, type Project } from "../../project/load.ts";
+import { CONFIG_FILE } from "../../project/discover.ts";
+import type { Project } from "../../project/load.ts";
 import { selectExperiments } from "../../project/select.ts";
 import { block, indent, line } from "../../reporters/format.ts";
 import { CONFORMANCE_CREATES, runConformance, type CheckOutcome } from "../../sandbox/conformance/index.ts";

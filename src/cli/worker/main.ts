@@ -14,7 +14,8 @@ export async function work(): Promise<never> {
   // By default the heap grows to four times what is live before it is collected.
   setFlagsFromString("--heap-growing-percent=60");
   const modules = new Modules();
-  const { job, env, brief, signal } = await receiveAssignment();
+  const { job, env, brief, compiled, signal } = await receiveAssignment();
+  modules.offer(compiled);
   const outbox = new Outbox(brief);
   Object.assign(process.env, env);
   registerSecretsIn(process.env);

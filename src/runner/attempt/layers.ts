@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect";
 import { projectPath } from "../../core/location.ts";
-import { CONFIG_FILE } from "../../project/load.ts";
+import { CONFIG_FILE } from "../../project/discover.ts";
 import type { Instance } from "../../sandbox/provider.ts";
 import { definingFilesOf, type PrepareHook } from "../../sandbox/spec.ts";
 import type { SandboxChoice } from "../experiment.ts";

@@ -1,0 +1,69 @@
+import { readFileSync, realpathSync } from "node:fs";
+import { createRequire } from "node:module";
+import { extname } from "node:path";
+import type { Loader } from "esbuild";
+import { CONFIG_FILE, evalFiles, experimentFiles } from "./discover.ts";
+import { readTsconfig } from "./tsconfig.ts";
+
+export const LOADERS: Record<string, Loader> = {
+  ".ts": "ts",
+  ".mts": "ts",
+  ".cts": "ts",
+  ".tsx": "tsx",
+  ".jsx": "jsx",
+  ".json": "json",
+};
+
+export interface Compiled {
+  /** Absolute and real. */
+  path: string;
+  text: string;
+  code: string;
+}
+
+let esbuild: typeof import("esbuild") | undefined;
+
+export async function compile(path: string, text: string): Promise<string> {
+  const loader = LOADERS[extname(path)];
+  const { code } = await compiler().transform(text, {
+    loader,
+    sourcefile: path,
+    format: isModule(path) ? "esm" : "cjs",
+    platform: "node",
+    target: `node${process.versions.node}`,
+    sourcemap: loader === "json" ? false : "inline",
+    sourcesContent: false,
+    tsconfigRaw: readTsconfig().raw,
+  });
+  return code;
+}
+
+/**
+ * The files that every command loads, compiled while the worker is still starting. Node would ask for them one at a
+ * time, which is much slower. A broken file is left out: what is wrong with it is told when it is loaded.
+ */
+export async function compileAhead(): Promise<Compiled[]> {
+  const compileFile = async (file: string): Promise<Compiled> => {
+    const [path, text] = [realpathSync(file), readFileSync(file, "utf8")];
+    return { path, text, code: await compile(path, text) };
+  };
+  try {
+    const outcomes = await Promise.allSettled([CONFIG_FILE, ...evalFiles(), ...experimentFiles()].map(compileFile));
+    return outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? [outcome.value] : []));
+  } catch {
+    return [];
+  } finally {
+    void esbuild?.stop();
+  }
+}
+
+/** Even in the CommonJS project that `npm init -y` makes, where top-level await would otherwise not work. */
+export function isModule(path: string): boolean {
+  return extname(path) !== ".cts";
+}
+
+/** Through `require`, which does not pass through the module hooks and starts faster. */
+function compiler(): typeof import("esbuild") {
+  const loaded: typeof import("esbuild") = esbuild ?? createRequire(import.meta.url)("esbuild");
+  return (esbuild = loaded);
+}
