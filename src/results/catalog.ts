@@ -6,7 +6,8 @@ import { standingOf, type StoredResult } from "../core/result.ts";
 import { writeAtomically } from "../core/files.ts";
 import { subfoldersOf } from "./disk.ts";
 import type { Warn } from "./format.ts";
-import { describeSkip, newestFirst, readAttempt, readAttempts, readSnapshot } from "./snapshot-reader.ts";
+import { readAttemptsCached } from "./result-cache.ts";
+import { describeSkip, newestFirst, readAttempt, readSnapshot } from "./snapshot-reader.ts";
 import type { StoredAttempt, StoredSnapshot } from "./stored-attempt.ts";
 
 const CACHE_VERSION = 1;
@@ -150,7 +151,7 @@ export class Catalog {
     const held = new Set<string>();
     for (const { dir: name, startedAt, snapshot } of found.sort(newestFirst)) {
       const isKnown = snapshot === this.#known[0]?.snapshot;
-      const attempts = isKnown ? this.#known : readAttempts(snapshot, this.#warn);
+      const attempts = isKnown ? this.#known : readAttemptsCached(snapshot, this.#warn);
       if (!isKnown) this.#uncached += attempts.length;
       const index = snapshot.meta.completedAt && snapshot.damaged.size === 0 ? settled : open;
       index.snapshots[name] = startedAt;
