@@ -11,8 +11,7 @@ import { Outbox } from "./outbox.ts";
 
 /** The process in which the user's code runs. Its supervisor prints, and decides the exit code. */
 export async function work(): Promise<never> {
-  // By default the heap grows to four times what is live before it is collected.
-  setFlagsFromString("--heap-growing-percent=60");
+  limitHeapGrowthSoon();
   const modules = new Modules();
   const { job, env, brief, compiled, signal } = await receiveAssignment();
   modules.offer(compiled);
@@ -28,6 +27,14 @@ export async function work(): Promise<never> {
   } catch (error) {
     return leave(outbox, signal.aborted ? { type: "done" } : refusal(error));
   }
+}
+
+/**
+ * By default the heap grows to four times what is live before it is collected. Once a flag has changed, Node has to
+ * compile its own modules anew, so that waits until start-up is over.
+ */
+function limitHeapGrowthSoon(): void {
+  setTimeout(setFlagsFromString, 500, "--heap-growing-percent=60").unref();
 }
 
 /** An interrupt or a stray error while the project loads ends the process at once, as there is nothing to clean up. */
