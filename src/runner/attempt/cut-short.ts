@@ -1,10 +1,8 @@
 import type * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
 import * as Fiber from "effect/Fiber";
+import { MAX_TIMEOUT_MS } from "../../core/rules.ts";
 import type { Failure } from "./failure.ts";
-
-/** A timer with a longer delay would fire at once. */
-const MAX_DELAY_MS = 2 ** 31 - 1;
 
 /** Calls `stop` if the work must end, at once or later. Returns the way to stop watching. */
 export type Alarm = (stop: (reason: Failure) => void) => () => void;
@@ -43,7 +41,7 @@ export function cutShortBy<Value, Needs>(
 /** `reason` is asked for when the time is up. */
 export function after(delayMs: number, reason: () => Failure): Alarm {
   return (stop) => {
-    const timer = setTimeout(() => stop(reason()), Math.min(Math.max(delayMs, 0), MAX_DELAY_MS));
+    const timer = setTimeout(() => stop(reason()), Math.min(Math.max(delayMs, 0), MAX_TIMEOUT_MS));
     return () => clearTimeout(timer);
   };
 }
