@@ -8,8 +8,8 @@ export default defineConfig({
   define: { NICEEVAL_VERSION: JSON.stringify(version) },
   test: {
     include: ["test/**/*.test.ts"],
-    testTimeout: 180_000,
-    hookTimeout: 180_000,
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
     // The default leaves a core free, and on two cores that runs one file at a time.
     maxWorkers: availableParallelism(),
   },
