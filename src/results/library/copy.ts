@@ -13,11 +13,33 @@ import { type AttemptArtifacts, toEvidence, withoutContext } from "./write.ts";
 const MAX_FILE_BYTES = 50 * 2 ** 20;
 
 /** Fields that identify or classify. Outside free-form data, a redactor must not break them. */
-const STRUCTURAL = new Set(
-  "id experimentId locator replayOf fingerprint startedAt completedAt verdict outcome severity type role status kind blame phase level callId tool window traceId spanId parentSpanId knownEvalIds selectedEvalIds".split(
-    " ",
-  ),
-);
+const STRUCTURAL = new Set([
+  "id",
+  "experimentId",
+  "locator",
+  "replayOf",
+  "fingerprint",
+  "startedAt",
+  "completedAt",
+  "verdict",
+  "outcome",
+  "severity",
+  "type",
+  "role",
+  "status",
+  "kind",
+  "blame",
+  "phase",
+  "level",
+  "callId",
+  "tool",
+  "window",
+  "traceId",
+  "spanId",
+  "parentSpanId",
+  "knownEvalIds",
+  "selectedEvalIds",
+]);
 const FREE_FORM = new Set(["input", "output", "data", "attributes", "flags", "params", "agentSetup"]);
 
 export type Redactor = (text: string) => string;
