@@ -36,12 +36,12 @@ function forNode(input, output) {
   });
 }
 
-// The worker and the public entries share their state. The supervisor and the module hooks run apart from them.
-const { worker, cli, ...hooks } = entriesIn("src/cli/programs");
+// The worker and the public entries share their state. The supervisor and the threads run apart from them.
+const { worker, cli, ...threads } = entriesIn("src/cli/programs");
 const programs = [
   forNode({ ...entriesIn("src/entries"), worker }, { cleanDir: true }),
   forNode({ cli }),
-  forNode(hooks, { codeSplitting: false }),
+  ...Object.entries(threads).map(([name, file]) => forNode({ [name]: file }, { codeSplitting: false })),
 ];
 
 const STYLES = "src/view/app/styles";

@@ -1,16 +1,13 @@
 import type { AgentSession } from "./agent.ts";
 
 export function createSession(): AgentSession {
-  let id: string | undefined;
   // The adapter alone knows these types, and names them at each call.
   let messages: unknown[] = [];
   let held: unknown;
-  return {
-    get id() {
-      return id;
-    },
+  const session: AgentSession & { id: string | undefined } = {
+    id: undefined,
     capture(next) {
-      id ||= next || undefined;
+      session.id ||= next || undefined;
     },
     state: {},
     history: <Message>() => ({
@@ -28,4 +25,5 @@ export function createSession(): AgentSession {
       return state;
     },
   };
+  return session;
 }

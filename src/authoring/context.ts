@@ -1,4 +1,5 @@
 import { Fault } from "../core/errors.ts";
+import { withSignalOf } from "../core/lazy-signal.ts";
 import { grade } from "../scoring/evaluate.ts";
 import type { ValueAssertion } from "../scoring/matchers.ts";
 import { valueCheck } from "../scoring/value-check.ts";
@@ -34,13 +35,12 @@ class ContextView extends ConversationView {
 export const hostOf = (t: TestContext): EvalHost => ContextView.hostOf(t);
 
 export function createContext(host: EvalHost): TestContext {
-  const { recording, feedback, signal, model, reasoningEffort, flags } = host;
+  const { recording, feedback, cancellation, model, reasoningEffort, flags } = host;
   const wholeAttempt = () => () => recording.scopeOf(recording.turns);
   const first = startConversation(host, 1);
   let sessions = 1;
 
-  const own: Omit<TestContext, keyof SessionHandle | "sandbox"> = {
-    signal,
+  const own: Omit<TestContext, keyof SessionHandle | "sandbox" | "signal"> = {
     model,
     reasoningEffort,
     flags,
@@ -58,7 +58,8 @@ export function createContext(host: EvalHost): TestContext {
       throw new TestEnded(`skipped: ${reason}`);
     },
   };
-  return Object.assign(new ContextView(host, first), scopedAssertions(recording, wholeAttempt), first.actions, own);
+  const view = withSignalOf(cancellation, new ContextView(host, first));
+  return Object.assign(view, scopedAssertions(recording, wholeAttempt), first.actions, own);
 }
 
 export function needsSandbox(what: string): Fault {

@@ -72,7 +72,7 @@ export function startConversation(host: EvalHost, sessionIndex: number): Convers
   async function play(input: () => TurnInput, timeoutMs?: number): Promise<TurnHandle> {
     const turnIndex = turns.length + 1;
     const turn = startTurn(`s${sessionIndex}/t${turnIndex}`, input());
-    host.signal.throwIfAborted();
+    if (host.cancellation.isAborted) throw host.cancellation.signal.reason;
     turns.push(turn);
     recording.turns.push(turn);
     await host.play({ turn, session, sessionIndex, turnIndex, timeoutMs });

@@ -18,9 +18,11 @@ export interface TurnRequest {
 }
 
 /** What `t` needs from whoever runs the eval. */
-export interface EvalHost extends Pick<TestContext, "signal" | "model" | "reasoningEffort" | "flags" | "verify"> {
+export interface EvalHost extends Pick<TestContext, "model" | "reasoningEffort" | "flags" | "verify"> {
   recording: Recording;
   feedback: Feedback;
+  /** `isAborted` spares the making of the signal. */
+  cancellation: { readonly signal: AbortSignal; readonly isAborted: boolean };
   /** Undefined for a direct agent. */
   sandbox: Sandbox | undefined;
   play(request: TurnRequest): Promise<void>;

@@ -1,7 +1,7 @@
-import { lstatSync } from "node:fs";
 import type { StoredResult } from "../core/result.ts";
 import { writeAtomically } from "../core/files.ts";
 import { compareText } from "../core/json.ts";
+import { stampOf, type Stamp } from "./attempt-folder.ts";
 import { RESULT_FILE, SNAPSHOT_FILE, type Warn } from "./format.ts";
 import { readAttempts, readJsonWithin } from "./snapshot-reader.ts";
 import { StoredAttempt, type StoredSnapshot } from "./stored-attempt.ts";
@@ -11,9 +11,6 @@ const CACHE_FILE = ".cache-1.json";
 
 /** Below this many attempts, reading is so quick that a command leaves no file behind. */
 export const WORTH_CACHING = 500;
-
-/** A file's size and the time of its last change, which no copy or edit keeps. */
-type Stamp = [size: number, changedMs: number];
 
 interface Cache {
   meta: Stamp;
@@ -52,34 +49,30 @@ function readCache(snapshot: StoredSnapshot, warn: Warn): StoredAttempt[] | unde
 }
 
 function writeCache({ dir }: StoredSnapshot, attempts: StoredAttempt[], readAt: number): void {
-  const builder = new CacheBuilder(dir, readAt);
-  for (const { folder, result } of attempts) builder.add(folder, result);
+  const builder = new CacheBuilder(dir);
+  for (const { folder, result } of attempts) {
+    const stamp = quietly(() => stampOf(`${dir}/${folder}/${RESULT_FILE}`));
+    if (!stamp || stamp[1] >= readAt) return;
+    builder.add(folder, result, stamp);
+  }
   builder.save();
 }
 
 /** A run fills one as it writes, so that not even the first command after it has to read every file. */
 export class CacheBuilder {
   readonly #dir: string;
-  readonly #knownAt: number;
   readonly #rows = new Map<string, { id: string; attempt: number; json: string }>();
-  #isSound = true;
 
-  /** No cache is written if a file has changed since `knownAt`. */
-  constructor(dir: string, knownAt = Infinity) {
+  constructor(dir: string) {
     this.#dir = dir;
-    this.#knownAt = knownAt;
   }
 
-  add(folder: string, result: StoredResult): void {
-    this.#quietly(() => {
-      const stamp = stampOf(`${this.#dir}/${folder}/${RESULT_FILE}`);
-      if (stamp[1] >= this.#knownAt) this.#isSound = false;
-      this.#rows.set(folder, { id: result.id, attempt: result.attempt, json: JSON.stringify([folder, stamp, result]) });
-    });
+  add(folder: string, result: StoredResult, stamp: Stamp): void {
+    this.#rows.set(folder, { id: result.id, attempt: result.attempt, json: JSON.stringify([folder, stamp, result]) });
   }
 
   save(): void {
-    this.#quietly(() => {
+    quietly(() => {
       const rows = [...this.#rows.values()].sort((a, b) => compareText(a.id, b.id) || a.attempt - b.attempt);
       const meta = JSON.stringify(stampOf(`${this.#dir}/${SNAPSHOT_FILE}`));
       writeAtomically(
@@ -88,18 +81,13 @@ export class CacheBuilder {
       );
     });
   }
-
-  /** Without the cache, as in a read-only folder, the next command reads the results again. */
-  #quietly(step: () => void): void {
-    try {
-      if (this.#isSound) step();
-    } catch {
-      this.#isSound = false;
-    }
-  }
 }
 
-function stampOf(file: string): Stamp {
-  const { size, ctimeMs } = lstatSync(file);
-  return [size, ctimeMs];
+/** Without the cache, as in a read-only folder, the next command reads the results again. */
+function quietly<Value>(step: () => Value): Value | undefined {
+  try {
+    return step();
+  } catch {
+    return undefined;
+  }
 }

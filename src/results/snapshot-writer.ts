@@ -1,14 +1,13 @@
 import { randomInt } from "node:crypto";
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { codeOf } from "../core/errors.ts";
 import { redactDeep } from "../core/redact.ts";
 import type { StoredResult } from "../core/result.ts";
 import { VERSION } from "../core/version.ts";
 import { writeAtomically } from "../core/files.ts";
+import { makeFolder, removingOnFailure, writeAttemptFolder, type AttemptFolder, type Stamp } from "./attempt-folder.ts";
 import { indented, writingTo } from "./disk.ts";
 import { type EvidenceFiles, type SourceFiles, toEvidenceFiles, type WritableEvidence } from "./evidence-files.ts";
-import { RESULT_FILE, RESULTS_FORMAT, RESULTS_SCHEMA_VERSION, SNAPSHOT_FILE } from "./format.ts";
+import { RESULTS_FORMAT, RESULTS_SCHEMA_VERSION, SNAPSHOT_FILE } from "./format.ts";
 import type { SnapshotHeader, SnapshotMeta } from "./format.ts";
 import { evalDirOf, experimentDirOf, hashedName, snapshotDirOf } from "./layout.ts";
 import { encodeAttemptLocator } from "./locator.ts";
@@ -16,6 +15,18 @@ import { CacheBuilder, WORTH_CACHING } from "./result-cache.ts";
 import { readAttempts, readSnapshot } from "./snapshot-reader.ts";
 import { toStorable } from "./storable.ts";
 import type { StoredAttempt } from "./stored-attempt.ts";
+import type { WriterThread } from "./writer-thread.ts";
+
+/** An attempt in the form in which it is stored. */
+export interface Entry {
+  result: StoredResult;
+  files?: EvidenceFiles;
+}
+
+/** Lists an earlier attempt of the same results root in a new snapshot. Its evidence stays where it is. */
+export function carried({ result, path }: StoredAttempt): Entry {
+  return { result: { ...redactDeep(result), artifactBase: result.artifactBase ?? path } };
+}
 
 /** Starts a snapshot in a new folder under the results root. */
 export function openSnapshot(root: string, header: SnapshotHeader & Partial<SnapshotMeta>): SnapshotWriter {
@@ -65,43 +76,35 @@ export class SnapshotWriter {
 
   /** Returns the result as stored. Writing an attempt again replaces it. */
   write(result: StoredResult, evidence: WritableEvidence): StoredResult {
+    const entry = this.entryOf(result, evidence);
+    writingTo(this.dir, () => this.place(entry.result, entry.files));
+    return entry.result;
+  }
+
+  /** Redacts and serializes an attempt. Later changes to its evidence do not reach the entry. */
+  entryOf(result: StoredResult, evidence: WritableEvidence): Entry {
     const { experimentId, startedAt: snapshotStartedAt } = this.#meta;
-    const { id: evalId, attempt } = result;
-    const stored: StoredResult = {
-      ...toStorable(result).value,
-      locator: result.locator ?? encodeAttemptLocator({ experimentId, snapshotStartedAt, evalId, attempt }),
-      hasEvents: evidence.events.length > 0,
-      hasTrace: Boolean(evidence.trace?.length),
-      hasSources: evidence.sources.length > 0,
-    };
-    delete stored.artifactBase;
-    writingTo(this.dir, () => this.place(stored, toEvidenceFiles(evidence, this.#sourceFiles)));
-    return stored;
+    const { id: evalId, attempt, artifactBase } = result;
+    const stored = toStorable(artifactBase === undefined ? result : { ...result, artifactBase: undefined }).value;
+    stored.locator = result.locator ?? encodeAttemptLocator({ experimentId, snapshotStartedAt, evalId, attempt });
+    stored.hasEvents = evidence.events.length > 0;
+    stored.hasTrace = Boolean(evidence.trace?.length);
+    stored.hasSources = evidence.sources.length > 0;
+    return { result: stored, files: writingTo(this.dir, () => toEvidenceFiles(evidence, this.#sourceFiles)) };
   }
 
-  /** Lists an earlier attempt of the same results root in this snapshot. Its evidence stays where it is. */
-  carry(attempt: StoredAttempt): StoredResult {
-    const stored = { ...redactDeep(attempt.result), artifactBase: attempt.result.artifactBase ?? attempt.path };
-    writingTo(this.dir, () => this.place(stored));
-    return stored;
-  }
-
-  /** Stores files as they are. `result.json` comes last, and no reader looks at a folder without one. */
+  /** Stores files as they are. */
   place(result: StoredResult, files?: EvidenceFiles): void {
-    for (const [path, content] of files?.shared ?? []) this.#share(path, content);
-    const folder = `${this.#evalDir(result.id)}/a${result.attempt}`;
-    const dir = `${this.dir}/${folder}`;
-    const isNew = makeFolder(dir, this.#folders);
-    const writeAll = (writeEvidence: (path: string, content: string | Uint8Array) => void): void => {
-      for (const [name, content] of files?.own ?? []) {
-        if (name.includes("/")) mkdirSync(dirname(`${dir}/${name}`), { recursive: true });
-        writeEvidence(`${dir}/${name}`, content);
-      }
-      writeAtomically(`${dir}/${RESULT_FILE}`, indented(result));
-    };
-    if (isNew) removingOnFailure(dir, () => writeAll(writeFileSync));
-    else writeAll(writeAtomically);
-    this.#cache?.add(folder, result);
+    const folder = this.#prepare(result, files);
+    this.#note(folder, result, writeAttemptFolder(folder, this.#folders));
+  }
+
+  /** As `place`, but on the thread if that will take it. */
+  async put({ result, files }: Entry, thread: WriterThread | undefined): Promise<void> {
+    const folder = writingTo(this.dir, () => this.#prepare(result, files));
+    const offered = thread?.offer(folder);
+    const stamp = (offered && (await offered)) ?? writingTo(this.dir, () => writeAttemptFolder(folder, this.#folders));
+    this.#note(folder, result, stamp);
   }
 
   finish(final: Pick<SnapshotMeta, "completedAt" | "name"> = {}): void {
@@ -113,6 +116,17 @@ export class SnapshotWriter {
   /** Call it before the first write. A large snapshot then gets its readers' cache when it is finished. */
   expect(attempts: number): void {
     if (attempts >= WORTH_CACHING) this.#cache = new CacheBuilder(this.dir);
+  }
+
+  /** What attempts share is stored at once, so that it is there before any that names it. */
+  #prepare(result: StoredResult, files: EvidenceFiles | undefined): AttemptFolder {
+    for (const [path, content] of files?.shared ?? []) this.#share(path, content);
+    const dir = `${this.dir}/${this.#evalDir(result.id)}/a${result.attempt}`;
+    return { dir, evidence: [...(files?.own ?? [])], result: indented(result) };
+  }
+
+  #note({ dir }: AttemptFolder, result: StoredResult, stamp: Stamp): void {
+    this.#cache?.add(dir.slice(this.dir.length + 1), result, stamp);
   }
 
   #evalDir(id: string): string {
@@ -133,28 +147,3 @@ function writeMeta(dir: string, meta: SnapshotMeta): void {
   writeAtomically(join(dir, SNAPSHOT_FILE), indented({ format: RESULTS_FORMAT, ...meta }));
 }
 
-function removingOnFailure(dir: string, write: () => void): void {
-  try {
-    write();
-  } catch (error) {
-    rmSync(dir, { recursive: true, force: true });
-    throw error;
-  }
-}
-
-/**
- * True when the folder is new. `known` holds the parents that exist. The `recursive` option would take more system
- * calls, and would report a read-only disk as a missing folder.
- */
-function makeFolder(path: string, known: Set<string>): boolean {
-  const parent = dirname(path);
-  if (!known.has(parent) && (known.has(dirname(parent)) || !existsSync(parent))) makeFolder(parent, known);
-  known.add(parent);
-  try {
-    mkdirSync(path);
-    return true;
-  } catch (error) {
-    if (codeOf(error) === "EEXIST") return false;
-    throw error;
-  }
-}

@@ -6,7 +6,9 @@ import { groupBy } from "../core/collections.ts";
 import { standingOf } from "../core/result.ts";
 import type { CodeInputs } from "../project/code-inputs.ts";
 import { encodeAttemptLocator } from "../results/locator.ts";
+import { WriterThread } from "../results/writer-thread.ts";
 import { runAttempt } from "./attempt/attempt.ts";
+import { endOfTurn } from "./effects.ts";
 import { recordOf, spendingOf } from "./attempt/record.ts";
 import { Attempt } from "./attempt/state.ts";
 import { CustomReporters } from "./custom-reporters.ts";
@@ -20,6 +22,9 @@ import { ResultSink } from "./result-sink.ts";
 import { schedule } from "./scheduler.ts";
 import type { Announcer, RunServices } from "./services.ts";
 import { createTelemetry } from "./telemetry.ts";
+
+/** Fewer attempts are written before a thread has started. */
+const WORTH_A_THREAD = 200;
 
 export interface Execution {
   config: Config;
@@ -71,6 +76,7 @@ export const execute = Effect.fnUntraced(function* (execution: Execution, announ
   emit({ type: "run:start", run: info });
 
   const byExperiment = groupBy(plan, ({ experiment }) => experiment.id);
+  const carrying: Promise<void>[] = [];
   const lanes = [...sinks].map(([experiment, sink]) => {
     const jobs = (byExperiment.get(experiment.id) ?? []).map((planned) => ({
       evalId: planned.evaluation.id,
@@ -83,10 +89,11 @@ export const execute = Effect.fnUntraced(function* (execution: Execution, announ
     const stopsEarly = earlyExit && !execution.isReplay;
     const settings = { earlyExit: stopsEarly, budget, expectedCostUSD, maxConcurrency: definition.maxConcurrency };
     return new Lane(
-      jobs.filter((job) => !settleAtOnce(job, run)),
+      jobs.filter((job) => !settleAtOnce(job, run, carrying)),
       settings,
     );
   });
+  yield* Effect.uninterruptible(Effect.promise(() => Promise.all(carrying)));
   if ([...sinks.values()].some(({ isBroken }) => isBroken)) for (const lane of lanes) lane.stop();
 
   const overBudget = new Set<Lane<Job>>();
@@ -105,20 +112,22 @@ export const execute = Effect.fnUntraced(function* (execution: Execution, announ
   for (const sink of sinks.values()) sink.finish();
 }, Effect.scoped);
 
-function openSinks(
+const openSinks = Effect.fnUntraced(function* (
   execution: Execution,
   startedAt: string,
   announcer: Announcer,
-): Effect.Effect<Map<Experiment, ResultSink>> {
-  const { experiments, options, config, persist, wholePlan } = execution;
+): Effect.fn.Return<Map<Experiment, ResultSink>, never, Scope.Scope> {
+  const { experiments, options, config, plan, persist, wholePlan } = execution;
   const shard = options.shard && wholePlan !== undefined ? { ...options.shard, plan: wholePlan } : undefined;
+  const thread = persist && plan.length >= WORTH_A_THREAD ? new WriterThread() : undefined;
+  yield* Effect.addFinalizer(() => Effect.sync(() => thread?.close()));
   const open = (experiment: Experiment): ResultSink => {
     const info = { ...runInfoOf(experiment, options), shard };
-    const total = execution.plan.filter((planned) => planned.experiment.id === experiment.id).length;
-    return new ResultSink(experiment, { info, total, startedAt, name: config.name, persist }, announcer);
+    const total = plan.filter((planned) => planned.experiment.id === experiment.id).length;
+    return new ResultSink(experiment, { info, total, startedAt, name: config.name, persist, thread }, announcer);
   };
-  return Effect.sync(() => new Map(experiments.map((experiment) => [experiment, open(experiment)])));
-}
+  return new Map(experiments.map((experiment) => [experiment, open(experiment)]));
+});
 
 const openServices = Effect.fnUntraced(function* (
   { config, code, options }: Execution,
@@ -177,11 +186,13 @@ function drop(job: Job, reason: DropReason, run: Run): void {
 }
 
 /** True when the job needs no slot: it is reused, or not needed. */
-function settleAtOnce(job: Job, run: Run): boolean {
+function settleAtOnce(job: Job, run: Run, carrying: Promise<void>[]): boolean {
   const { decision } = job.planned;
   if (decision.action === "omit") drop(job, "early-exit", run);
   if (decision.action === "reuse") {
-    run.services.emit({ type: "attempt:end", locator: decision.stored.locator, ...job.sink.carry(decision.stored) });
+    const { written, ...finished } = job.sink.carry(decision.stored);
+    run.services.emit({ type: "attempt:end", locator: decision.stored.locator, ...finished });
+    carrying.push(written);
   }
   return decision.action === "omit" || decision.action === "reuse";
 }
@@ -196,8 +207,8 @@ const runJob = Effect.fnUntraced(function* (
   const attempt = new Attempt(planned, refOf(job, run), services);
   services.emit({ type: "attempt:start", attempt: attempt.ref, timeoutMs: attempt.timeoutMs });
   // Events go out at the end of this turn of the event loop, and this one must before the user's code can block it.
-  yield* Effect.promise(() => new Promise(setImmediate));
-  const { grading, fatal } = yield* runAttempt(attempt, unwanted, (early) => sink.store(recordOf(attempt, early)));
+  yield* endOfTurn;
+  const { grading, fatal } = yield* runAttempt(attempt, unwanted, (early) => sink.storeEarly(recordOf(attempt, early)));
   const costUSD = spendingOf(attempt);
   if (!grading) {
     drop(job, "early-exit", run);
@@ -205,7 +216,7 @@ const runJob = Effect.fnUntraced(function* (
   }
   attempt.timeline.endAll();
   const record = recordOf(attempt, grading);
-  const finished = sink.store(record);
+  const finished = yield* Effect.promise(() => sink.store(record));
   const event = { type: "attempt:end", locator: attempt.ref.locator, ...finished } as const;
   announcer.emit(event);
   reporters.onEvent(event, record.evidence);

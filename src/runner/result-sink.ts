@@ -5,8 +5,9 @@ import { standingOf, type EvalResult, type ExperimentRunInfo, type StoredResult 
 import { clip } from "../core/text.ts";
 import { RESULTS_DIR } from "../results/format.ts";
 import type { StoredAttempt } from "../results/history.ts";
-import { openSnapshot, type SnapshotWriter } from "../results/snapshot-writer.ts";
+import { carried, openSnapshot, type Entry, type SnapshotWriter } from "../results/snapshot-writer.ts";
 import { toStorable } from "../results/storable.ts";
+import type { WriterThread } from "../results/writer-thread.ts";
 import { sourceText, type AttemptRecord } from "./attempt/record.ts";
 import type { FinishedAttempt } from "./events.ts";
 import type { Experiment } from "./experiment.ts";
@@ -22,6 +23,7 @@ export interface SinkOptions {
   total: number;
   /** False for attempts that must never mix with real results. */
   persist: boolean;
+  thread: WriterThread | undefined;
 }
 
 /** Where one experiment's results go. A write that fails is announced, and its result is still reported. */
@@ -29,12 +31,14 @@ export class ResultSink {
   /** Nothing more can be stored, so nothing more should be paid for. */
   isBroken = false;
   readonly #writer: SnapshotWriter | undefined;
+  readonly #thread: WriterThread | undefined;
   readonly #context: Pick<EvalResult, "experimentId" | "agent" | "model" | "experiment">;
   readonly #announcer: Announcer;
 
-  constructor(experiment: Experiment, { info, persist, total, ...header }: SinkOptions, announcer: Announcer) {
+  constructor(experiment: Experiment, { info, persist, total, thread, ...header }: SinkOptions, announcer: Announcer) {
     const identity = { experimentId: experiment.id, agent: experiment.agent.name, model: experiment.model };
     this.#announcer = announcer;
+    this.#thread = thread;
     this.#context = toStorable({ ...identity, experiment: { ...info, selectedEvalIds: [] } }).value;
     if (!persist) return;
     try {
@@ -46,27 +50,44 @@ export class ResultSink {
     announcer.emit({ type: "snapshot", experimentId: experiment.id, dir: projectPath(this.#writer.dir) });
   }
 
-  store({ result, evidence }: AttemptRecord): FinishedAttempt {
-    return this.#finished(this.#writing((writer) => writer.write(result, evidence)) ?? toStorable(result).value, false);
+  /** For a verdict that must be safe before a teardown. */
+  storeEarly({ result, evidence }: AttemptRecord): void {
+    this.#writing((writer) => writer.write(result, evidence));
   }
 
-  carry(stored: StoredAttempt): FinishedAttempt {
-    const result = this.#writing((writer) => writer.carry(stored)) ?? stored.result;
-    return this.#finished({ ...result, locator: stored.locator }, true);
+  /** Resolves when the attempt is on the disk. */
+  async store({ result, evidence }: AttemptRecord): Promise<FinishedAttempt> {
+    const entry = this.#writing((writer) => writer.entryOf(result, evidence));
+    if (entry) await this.#put(entry);
+    return this.#finished(entry?.result ?? toStorable(result).value, false);
+  }
+
+  /** The attempt is safe in its own snapshot, so it can be reported before `written` resolves. */
+  carry(stored: StoredAttempt): FinishedAttempt & { written: Promise<void> } {
+    const entry = carried(stored);
+    return { ...this.#finished({ ...entry.result, locator: stored.locator }, true), written: this.#put(entry) };
   }
 
   finish(): void {
     this.#writing((writer) => writer.finish());
   }
 
+  #put(entry: Entry): Promise<void> {
+    return this.#writer?.put(entry, this.#thread).catch((error: unknown) => this.#break(error)) ?? Promise.resolve();
+  }
+
   #writing<Value>(write: (writer: SnapshotWriter) => Value): Value | undefined {
     try {
       return this.#writer && write(this.#writer);
     } catch (error) {
-      if (!this.isBroken) this.#announcer.notice("error", "results-unwritable", messageOf(error));
-      this.isBroken = true;
+      this.#break(error);
       return undefined;
     }
+  }
+
+  #break(error: unknown): void {
+    if (!this.isBroken) this.#announcer.notice("error", "results-unwritable", messageOf(error));
+    this.isBroken = true;
   }
 
   #finished(result: StoredResult, reused: boolean): FinishedAttempt {

@@ -2,6 +2,7 @@ import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import type * as Exit from "effect/Exit";
 import * as Queue from "effect/Queue";
+import { afterwards } from "./effects.ts";
 import type { DropReason } from "./events.ts";
 import type { Ending, Job, Lane } from "./lane.ts";
 
@@ -18,15 +19,15 @@ export interface Workload<J extends Job> {
 export function schedule<J extends Job>(workload: Workload<J>): Effect.Effect<void> {
   return Effect.gen(function* () {
     const finished = yield* Queue.unbounded<{ lane: Lane<J>; job: J; exit: Exit.Exit<Ending> }>();
-    const running = new Map<J, Deferred.Deferred<void>>();
+    const running = new Map<J, Deferred.Deferred<void> | undefined>();
 
     const start = (lane: Lane<J>, job: J): Effect.Effect<unknown> => {
-      const unwanted = Deferred.makeUnsafe<void>();
+      const unwanted = lane.settings.earlyExit ? Deferred.makeUnsafe<void>() : undefined;
       running.set(job, unwanted);
-      const attempt = Effect.suspend(() =>
-        workload.run(job, lane.settings.earlyExit ? Deferred.await(unwanted) : undefined),
+      const attempt = afterwards(workload.run(job, unwanted && Deferred.await(unwanted)), (exit) =>
+        Queue.offerUnsafe(finished, { lane, job, exit }),
       );
-      return Effect.forkChild(Effect.onExit(attempt, (exit) => Queue.offer(finished, { lane, job, exit })));
+      return Effect.forkChild(attempt, { startImmediately: true });
     };
 
     for (;;) {

@@ -6,7 +6,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { registerSecret } from "../../src/core/redact.ts";
 import { openHistory } from "../../src/results/history.ts";
 import { encodeAttemptLocator } from "../../src/results/locator.ts";
-import { reopenSnapshot } from "../../src/results/snapshot-writer.ts";
+import { carried, reopenSnapshot } from "../../src/results/snapshot-writer.ts";
 import { openStore } from "../../src/results/store.ts";
 import { scratch } from "../support/project.ts";
 import { seeded } from "../support/random.ts";
@@ -207,7 +207,7 @@ describe("history", () => {
     expect(openHistory(root, "x", quiet).latest("a", 0).result.fingerprint).toBe("f2");
     for (let round = 0; round < 2; round++) {
       const writer = begin(root);
-      writer.carry(matching(root, "f1")[0]);
+      writer.place(carried(matching(root, "f1")[0]).result);
       writer.finish();
     }
     expect(matching(root, "f1")).toHaveLength(1);
@@ -229,7 +229,7 @@ describe("history", () => {
     store(root, "x", { a: "P" });
     const carryOnce = () => {
       const writer = begin(root);
-      writer.carry(matching(root, "f1")[0]);
+      writer.place(carried(matching(root, "f1")[0]).result);
       writer.finish();
       matching(root, "f1");
       return writer.dir;

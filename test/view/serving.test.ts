@@ -3,6 +3,7 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
+import { carried } from "../../src/results/snapshot-writer.ts";
 import { openStore } from "../../src/results/store.ts";
 import { begin, noEvidence, result, sample, says, store } from "../results/support.ts";
 import { emptyProject, serve } from "./support.ts";
@@ -124,7 +125,7 @@ test("exports unredacted results only when told to, reused ones too", async () =
   unredacted(store(root, "x", { a: "P" }));
   const [original] = openStore(root, () => {}).current("x");
   const reusing = begin(root, "x");
-  reusing.carry(original);
+  reusing.place(carried(original).result);
   expect((await run(["view", reusing.dir, "--out", "site"])).code).toBe(2);
 });
 

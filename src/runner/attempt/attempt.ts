@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect";
+import * as Exit from "effect/Exit";
 import * as Result from "effect/Result";
 import type * as Scope from "effect/Scope";
 import type { TraceSpan } from "../../core/trace.ts";
@@ -6,6 +7,7 @@ import type { Instance } from "../../sandbox/provider.ts";
 import { gradeAll, type Graded } from "../../scoring/evaluate.ts";
 import { decideVerdict } from "../../scoring/verdict.ts";
 import { driveEval } from "./drive-eval.ts";
+import { afterwards } from "../effects.ts";
 import { failure, type Failure } from "./failure.ts";
 import { CLEANUP_LIMIT_MS, teardownPhase, type Teardown } from "./hooks.ts";
 import { keepOrStop } from "./keep.ts";
@@ -61,17 +63,8 @@ export const runAttempt = Effect.fnUntraced(
       const haltThen = Effect.map(unwanted, () => attempt.halt(UNWANTED));
       yield* Effect.forkScoped(haltThen, { startImmediately: true });
     }
-    const untilStopped = <Value, Needs>(body: Effect.Effect<Value, Failure, Needs>, onInterrupt?: () => void) =>
-      Effect.result(
-        Effect.onInterrupt(Effect.interruptible(attempt.untilHalted(body)), () =>
-          Effect.sync(() => {
-            attempt.abort();
-            onInterrupt?.();
-          }),
-        ),
-      );
 
-    const worked = yield* untilStopped(work(attempt, stage));
+    const worked = yield* untilStopped(attempt, work(attempt, stage));
     const problem = Result.isFailure(worked) ? worked.failure : undefined;
     const isCutShort = problem !== undefined && !isThrownByTest(problem, attempt);
     if (isCutShort) attempt.abort();
@@ -83,10 +76,7 @@ export const runAttempt = Effect.fnUntraced(
     const saveForJudge = (): void => {
       if (attempt.judge && !problem) saveEarly({ ...JUDGE_INTERRUPTED, durationMs: attempt.timeline.elapsedMs() });
     };
-    const scoring = score(attempt, isCutShort ? SALVAGE_LIMIT_MS : attempt.timeoutMs);
-    const scored = yield* isCutShort
-      ? Effect.result(Effect.interruptible(scoring))
-      : untilStopped(scoring, saveForJudge);
+    const scored = yield* isCutShort ? salvage(attempt) : untilStopped(attempt, score(attempt), saveForJudge);
     if (Result.isFailure(scored)) attempt.abort();
     if (Result.isFailure(scored) && scored.failure === UNWANTED) return {};
     attempt.markGraded();
@@ -102,6 +92,19 @@ export const runAttempt = Effect.fnUntraced(
   Effect.scoped,
   Effect.uninterruptible,
 );
+
+/** Until the attempt is halted, or the run interrupted. */
+function untilStopped<Value, Needs>(
+  attempt: Attempt,
+  body: Effect.Effect<Value, Failure, Needs>,
+  onInterrupt?: () => void,
+): Effect.Effect<Result.Result<Value, Failure>, never, Needs> {
+  return afterwards(Effect.result(Effect.interruptible(attempt.untilHalted(body))), (exit) => {
+    if (!Exit.hasInterrupts(exit)) return;
+    attempt.abort();
+    onInterrupt?.();
+  });
+}
 
 /** From `sandbox.queue` to the end of `eval.run`. */
 const work = Effect.fnUntraced(function* (
@@ -149,14 +152,24 @@ function finishDiff(attempt: Attempt, workspace: Workspace | undefined): Effect.
   return Effect.match(Effect.interruptible(diff), { onSuccess: () => undefined, onFailure: (problem) => problem });
 }
 
-function score(attempt: Attempt, limitMs: number): Effect.Effect<Graded[], Failure> {
-  const evaluate = attempt.call("eval", async () => {
+/** Scoring has the whole timeout once more. */
+function score(attempt: Attempt): Effect.Effect<Graded[], Failure> {
+  attempt.renewTimeout();
+  return attempt.timedPhase("scoring.evaluate", () => evaluate(attempt));
+}
+
+function salvage(attempt: Attempt): Effect.Effect<Result.Result<Graded[], Failure>> {
+  const scoring = attempt.phase("scoring.evaluate", () => attempt.within(SALVAGE_LIMIT_MS, evaluate(attempt)));
+  return Effect.result(Effect.interruptible(scoring));
+}
+
+function evaluate(attempt: Attempt): Effect.Effect<Graded[], Failure> {
+  return attempt.call("eval", async () => {
     const graded = await gradeAll(attempt.services.options.restore ? [] : attempt.recording.checks);
     // Node reports a stray rejection only once the microtasks have run out.
     await new Promise(setImmediate);
     return graded;
   });
-  return attempt.phase("scoring.evaluate", () => attempt.within(limitMs, evaluate));
 }
 
 function collectTrace(attempt: Attempt, { player }: Stage): Effect.Effect<TraceSpan[] | undefined> {

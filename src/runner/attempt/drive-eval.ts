@@ -1,8 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
-import * as FiberSet from "effect/FiberSet";
-import * as Result from "effect/Result";
 import type * as Scope from "effect/Scope";
 import * as Semaphore from "effect/Semaphore";
 import type { TestContext } from "../../authoring/context-types.ts";
@@ -12,12 +10,14 @@ import { TestEnded } from "../../authoring/recording.ts";
 import type { Instance } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { createAttemptJudge } from "../../scoring/judge/index.ts";
+import { Bridge } from "./bridge.ts";
+import { afterwards } from "../effects.ts";
 import type { Failure } from "./failure.ts";
 import { viewOf } from "./hooks.ts";
 import { orderFor } from "./open-workspace.ts";
 import type { Player } from "./player.ts";
 import { provision } from "./provision.ts";
-import { outsideAttempts, type Attempt, type TimingParent } from "./state.ts";
+import type { Attempt, TimingParent } from "./state.ts";
 import { openCopy, protectedPaths } from "./verify.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -28,22 +28,14 @@ interface Stage {
   parent: TimingParent;
 }
 
-/** Runs an effect for the eval's code. Its failure ends the attempt, even if the eval catches it. */
-type Bridge = <Value>(effect: Effect.Effect<Value, Failure>) => Promise<Value>;
-
 /** The `eval.run` phase. Turns and copies that are still going when it ends are interrupted. */
-export const driveEval = Effect.fnUntraced(function* (stage: Stage) {
+export function driveEval(stage: Stage): Effect.Effect<void, Failure> {
   const { attempt } = stage;
-  const run = yield* FiberSet.makeRuntimePromise();
-  const bridge: Bridge = async (effect) => {
-    const outcome = await outsideAttempts(() => run(Effect.result(effect)));
-    if (Result.isSuccess(outcome)) return outcome.success;
-    attempt.halt(outcome.failure);
-    throw new TestEnded(outcome.failure.message);
-  };
+  const bridge = new Bridge(attempt);
   const t = createContext(hostFor(stage, bridge));
-  yield* attempt.call("eval", () => runTest(attempt, t));
-}, Effect.scoped);
+  const test = attempt.call("eval", () => runTest(attempt, t));
+  return Effect.onExitPrimitive(test, () => bridge.close());
+}
 
 async function runTest({ planned, recording }: Attempt, t: TestContext): Promise<void> {
   try {
@@ -56,21 +48,21 @@ async function runTest({ planned, recording }: Attempt, t: TestContext): Promise
 
 function hostFor(stage: Stage, bridge: Bridge): EvalHost {
   const { attempt, workspace, parent } = stage;
-  const { recording, feedback, signal } = attempt;
+  const { recording, feedback } = attempt;
   const { model, flags, definition } = attempt.planned.experiment;
-  const sandbox = workspace && viewOf({ attempt, instance: workspace.forEval, parent, side: "eval" }, signal);
+  const sandbox = workspace && viewOf({ attempt, instance: workspace.forEval, parent, side: "eval" }, attempt.signal);
   // Changes could not be told apart if two turns shared the workspace.
   const oneAtATime = workspace && Semaphore.makeUnsafe(1);
   const judge = (): NonNullable<Attempt["judge"]> => (attempt.judge ??= judgeFor(attempt, sandbox));
   return {
     recording,
     feedback,
-    signal,
+    cancellation: attempt,
     model,
     flags,
     sandbox,
     reasoningEffort: definition.reasoningEffort,
-    play: (request) => bridge(oneAtATime ? oneAtATime.withPermit(playTurn(stage, request)) : playTurn(stage, request)),
+    play: (request) => bridge.run(oneAtATime ? oneAtATime.withPermit(playTurn(stage, request)) : playTurn(stage, request)),
     judge: (material) => judge().on(material, (check) => recording.record(check)),
     ask: (question) => judge().ask(question),
     remainingMs: () => remainingMs(attempt),
@@ -106,15 +98,24 @@ function judgeFor(attempt: Attempt, sandbox: Sandbox | undefined): NonNullable<A
   });
 }
 
-const playTurn = Effect.fnUntraced(function* ({ attempt, workspace, player, parent }: Stage, request: TurnRequest) {
+function playTurn(stage: Stage, request: TurnRequest): Effect.Effect<void, Failure> {
+  const { workspace, player } = stage;
+  if (!workspace && !player.review) return answer(stage, request);
+  return Effect.gen(function* () {
+    if (workspace) yield* workspace.beginTurn(request.turn);
+    yield* answer(stage, request);
+    if (workspace) yield* workspace.endTurn(request.turn);
+    if (player.review) yield* player.review(request);
+  });
+}
+
+function answer({ attempt, player, parent }: Stage, request: TurnRequest): Effect.Effect<void, Failure> {
   const { turn, sessionIndex, turnIndex } = request;
-  if (workspace) yield* workspace.beginTurn(turn);
-  const span = attempt.timeline.child(parent, { kind: "turn", label: turn.label, sessionIndex, turnIndex });
-  const end = (exit: Exit.Exit<void, Failure>): void => span.end(Exit.isFailure(exit) || turn.status === "failed");
-  yield* Effect.onExit(player.answer(request, span), (exit) => Effect.sync(() => end(exit)));
-  if (workspace) yield* workspace.endTurn(turn);
-  if (player.review) yield* player.review(request);
-});
+  return Effect.suspend(() => {
+    const span = attempt.timeline.child(parent, { kind: "turn", label: turn.label, sessionIndex, turnIndex });
+    return afterwards(player.answer(request, span), (exit) => span.end(Exit.isFailure(exit) || turn.status === "failed"));
+  });
+}
 
 async function verify<Value>(
   stage: Stage,
@@ -146,7 +147,7 @@ async function inAnother<Value>(
   const used = Effect.flatMap(open(span.node), (instance) =>
     Effect.promise((signal) => Promise.allSettled([asTheEval(() => use(instance, span.node, signal))])),
   );
-  const [outcome] = await bridge(Effect.scoped(used));
+  const [outcome] = await bridge.run(Effect.scoped(used));
   span.end(outcome.status === "rejected");
   if (outcome.status === "rejected") throw outcome.reason;
   return outcome.value;

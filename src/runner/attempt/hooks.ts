@@ -1,13 +1,14 @@
 import { dirname, resolve } from "node:path";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
-import type * as Scope from "effect/Scope";
+import * as Scope from "effect/Scope";
 import type { Cleanup } from "../../core/feedback.ts";
 import type { Phase } from "../../core/result.ts";
 import { createSandbox, noSandbox } from "../../sandbox/handle.ts";
 import type { Instance } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { SandboxHookContext, SandboxSpec } from "../../sandbox/spec.ts";
+import { afterwards } from "../effects.ts";
 import type { Failure } from "./failure.ts";
 import type { Attempt, Side, TimingParent } from "./state.ts";
 
@@ -22,6 +23,11 @@ export interface Site {
 }
 
 export type Step<Value = unknown> = (sandbox: Sandbox, signal: AbortSignal) => Value | Promise<Value>;
+
+interface LabelledStep {
+  label: string;
+  step: Step;
+}
 
 export function viewOf({ attempt, instance, parent, side }: Site, signal: AbortSignal): Sandbox {
   if (!instance) return noSandbox;
@@ -47,15 +53,16 @@ export function hookContext(attempt: Attempt, signal = attempt.signal): SandboxH
 export function runHook<Value>(site: Site, label: string, step: Step<Value>): Effect.Effect<Value, Failure> {
   return Effect.suspend(() => {
     const span = site.attempt.timeline.child(site.parent, { kind: "hook", label });
-    return site.attempt
-      .call(site.side, (signal) => step(viewOf({ ...site, parent: span.node }, signal), signal))
-      .pipe(Effect.onExit((exit) => Effect.sync(() => span.end(Exit.isFailure(exit)))));
+    const hook = site.attempt.await((signal) =>
+      site.attempt.enter(site.side, async () => step(viewOf({ ...site, parent: span.node }, signal), signal)),
+    );
+    return afterwards(hook, (exit) => span.end(Exit.isFailure(exit)));
   });
 }
 
 /** Steps to undo a setup. They run newest first, each within its own time limit, and a failure is only a warning. */
 export class Teardown {
-  readonly #steps: { label: string; step: Step }[] = [];
+  readonly #steps: LabelledStep[] = [];
 
   get isEmpty(): boolean {
     return this.#steps.length === 0;
@@ -70,33 +77,29 @@ export class Teardown {
     if (typeof returned === "function") this.add("cleanup", () => returned());
   }
 
-  /** `enter` gives the steps their place in the timing tree. */
-  run(
-    site: Omit<Site, "parent">,
-    enter: (body: (parent: TimingParent) => Effect.Effect<void>) => Effect.Effect<void>,
-  ): Effect.Effect<void> {
-    const { attempt } = site;
-    const steps = this.#steps;
-    const runAll = Effect.fnUntraced(function* (parent: TimingParent) {
-      for (let next; (next = steps.pop());) {
-        const { label, step } = next;
-        yield* attempt
-          .within(CLEANUP_LIMIT_MS, Effect.interruptible(runHook({ ...site, parent }, label, step)))
-          .pipe(
-            Effect.catch(({ message }) => Effect.sync(() => attempt.warn("teardown-failed", `${label}: ${message}`))),
-          );
-      }
-    });
-    return Effect.suspend(() => (steps.length > 0 ? enter(runAll) : Effect.void));
+  run(site: Site): Effect.Effect<void> {
+    return undo(site, this.#steps);
   }
 }
 
+const undo = Effect.fnUntraced(function* (site: Site, steps: LabelledStep[]) {
+  const { attempt } = site;
+  for (let next; (next = steps.pop());) {
+    const { label, step } = next;
+    yield* attempt
+      .within(CLEANUP_LIMIT_MS, Effect.interruptible(runHook(site, label, step)))
+      .pipe(Effect.catch(({ message }) => Effect.sync(() => attempt.warn("teardown-failed", `${label}: ${message}`))));
+  }
+});
+
 /** A teardown that runs as its own phase when the attempt's scope closes. */
 export function teardownPhase(site: Omit<Site, "parent">, phase: Phase): Effect.Effect<Teardown, never, Scope.Scope> {
-  return Effect.acquireRelease(
-    Effect.sync(() => new Teardown()),
-    (teardown) => teardown.run(site, (body) => site.attempt.phase(phase, body)),
-  );
+  return Effect.flatMap(Effect.scope, (scope) => {
+    const teardown = new Teardown();
+    const run = (): Effect.Effect<void> =>
+      teardown.isEmpty ? Effect.void : site.attempt.phase(phase, (parent) => teardown.run({ ...site, parent }));
+    return Effect.as(Scope.addFinalizerExit(scope, run), teardown);
+  });
 }
 
 export const setUpSandbox: (site: Site, spec: SandboxSpec, teardown: Teardown) => Effect.Effect<void, Failure> =

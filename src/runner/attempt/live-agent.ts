@@ -1,19 +1,23 @@
 import * as Effect from "effect/Effect";
+import * as Exit from "effect/Exit";
 import type * as Scope from "effect/Scope";
-import type { AgentContext, AgentSession, Telemetry } from "../../agents/agent.ts";
+import type { AgentContext } from "../../agents/agent.ts";
 import { createSession } from "../../agents/session.ts";
 import type { TurnRequest } from "../../authoring/host.ts";
 import type { PlayedTurn } from "../../authoring/recording.ts";
 import { translationOf } from "../../authoring/translation.ts";
 import { Fault } from "../../core/errors.ts";
+import { withSignalOf } from "../../core/lazy-signal.ts";
 import type { TimingNode } from "../../core/result.ts";
 import type { Turn } from "../../core/turn.ts";
 import { seenAs } from "../../project/formats/machine.ts";
+import { noSandbox } from "../../sandbox/handle.ts";
 import type { Instance } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { AttemptTelemetry } from "../telemetry.ts";
+import { afterwards } from "../effects.ts";
 import { toFailure, type Failure } from "./failure.ts";
-import { hookContext, runHook, viewOf, type Teardown } from "./hooks.ts";
+import { runHook, viewOf, type Teardown } from "./hooks.ts";
 import type { Player } from "./player.ts";
 import type { Attempt } from "./state.ts";
 import type { Span } from "./timeline.ts";
@@ -32,7 +36,6 @@ export class LiveAgent implements Player {
   readonly #workspace: Workspace | undefined;
   /** The sandbox as the agent's user sees it. */
   readonly #instance: Instance | undefined;
-  readonly #setupSession = createSession();
   readonly #teardown: Teardown;
 
   constructor(attempt: Attempt, workspace: Workspace | undefined, teardown: Teardown) {
@@ -46,13 +49,16 @@ export class LiveAgent implements Player {
   setUp(): Effect.Effect<void, Failure, Scope.Scope> {
     const [attempt, workspace, teardown] = [this.#attempt, this.#workspace, this.#teardown];
     const { agent } = attempt.planned.experiment;
+    const isTraced = agent.tracing ?? attempt.services.config.telemetry;
+    if (!agent.setup && !agent.teardown && !isTraced) return Effect.void;
     const site = { attempt, instance: this.#instance, side: "agent" } as const;
+    const session = createSession();
     const context = (sandbox: Sandbox, signal = attempt.signal): AgentContext =>
-      this.#context(sandbox, signal, this.#setupSession, this.telemetry?.telemetry);
+      this.#context({ signal }, { sandbox, session, telemetry: this.telemetry?.telemetry, report() {} });
     return Effect.gen({ self: this }, function* () {
       if (agent.teardown)
         teardown.add("teardown", (sandbox, signal) => agent.teardown?.(sandbox, context(sandbox, signal)));
-      if (agent.tracing || attempt.services.config.telemetry) {
+      if (isTraced) {
         this.telemetry = yield* attempt.await(
           () => attempt.services.openTelemetry(agent, site.instance),
           "telemetry.configure",
@@ -98,34 +104,35 @@ export class LiveAgent implements Player {
       const traced = this.telemetry?.beginTurn(turn.label);
       const site = { attempt, instance: this.#instance, parent: span.node, side: "agent" } as const;
       let isOpen = true;
-      const context: AgentContext = {
-        ...this.#context(viewOf(site, controller.signal), controller.signal, session, traced?.telemetry),
+      const context = this.#context(controller, {
+        sandbox: this.#instance ? viewOf(site, controller.signal) : noSandbox,
+        session,
+        telemetry: traced?.telemetry,
         report({ events = [], usage }) {
           if (!isOpen) return;
           assertTurn({ status: "failed", events, usage }, agent.name);
           for (const event of events) turn.events.push(event);
           turn.usage = usage ?? turn.usage;
         },
-      };
+      });
       attempt.agentsAtWork++;
       const sending = attempt.enter("agent", async () => {
         const returned: unknown = await agent.send(turn.input, context);
         assertTurn(returned, agent.name);
         return returned;
       });
-      const close = Effect.sync(() => {
+      const close = (exit: Exit.Exit<Turn, Failure>): void => {
+        if (Exit.isSuccess(exit)) finish(turn, exit.value);
         isOpen = false;
         attempt.agentsAtWork--;
         turn.sessionId = session.id;
         Object.assign(span.node, traced?.end());
-      });
-      return attempt
-        .await(() => sending, "agent.run")
-        .pipe(
-          Effect.map((returned) => finish(turn, returned)),
-          Effect.onInterrupt(() => this.#cutShort(turn, sending, controller)),
-          Effect.ensuring(close),
-        );
+      };
+      const answered = Effect.onExitPrimitive(
+        attempt.await(() => sending, "agent.run"),
+        (exit) => (Exit.hasInterrupts(exit) ? this.#cutShort(turn, sending, controller) : undefined),
+      );
+      return afterwards(answered, close);
     });
   }
 
@@ -146,11 +153,17 @@ export class LiveAgent implements Player {
     return Effect.asVoid(Effect.timeoutOption(Effect.interruptible(lastWords), GRACE_MS[kind]));
   }
 
-  #context(sandbox: Sandbox, signal: AbortSignal, session: AgentSession, telemetry?: Telemetry): AgentContext {
+  #context(
+    controller: { signal: AbortSignal },
+    { sandbox, session, telemetry, report }: Pick<AgentContext, "sandbox" | "session" | "telemetry" | "report">,
+  ): AgentContext {
     const attempt = this.#attempt;
-    const { model, definition, flags } = attempt.planned.experiment;
-    return {
-      ...hookContext(attempt, signal),
+    const { progress, diagnostic } = attempt.feedback;
+    const { id: experimentId, model, definition, flags } = attempt.planned.experiment;
+    const context: Omit<AgentContext, "signal"> = {
+      progress,
+      diagnostic,
+      experimentId,
       model,
       reasoningEffort: definition.reasoningEffort,
       flags,
@@ -158,15 +171,16 @@ export class LiveAgent implements Player {
       session,
       telemetry,
       task: translationOf(attempt.planned.evaluation.definition).equipment,
-      log: (message) => attempt.feedback.progress({ message }),
-      report() {},
+      log: (message) => progress({ message }),
+      report,
       recordSetup: (manifest) => void (attempt.agentSetup = manifest),
       defer: (cleanup) => this.#teardown.addCleanup(cleanup),
     };
+    return withSignalOf(controller, context);
   }
 }
 
 export function finish(turn: PlayedTurn, { events, status, data, usage, coverage }: Turn): void {
   Object.assign(turn, { events: [...events], status, data, usage, coverage });
-  delete turn.unfinished;
+  turn.unfinished = undefined;
 }

@@ -14,10 +14,11 @@ import type { AttemptRef } from "../events.ts";
 import type { PlannedAttempt } from "../plan.ts";
 import type { RunServices } from "../services.ts";
 import { after, cutShortBy } from "./cut-short.ts";
+import { afterwards } from "../effects.ts";
 import { blameFor, failure, toFailure, type Failure } from "./failure.ts";
 import { Notes } from "./notes.ts";
 import { catchingStrays } from "./strays.ts";
-import { Timeline } from "./timeline.ts";
+import { Timeline, type Span } from "./timeline.ts";
 
 /** Runs a function apart from any attempt's context, so that one attempt's reads and errors never land on another. */
 export const outsideAttempts = AsyncLocalStorage.snapshot();
@@ -50,8 +51,8 @@ export class Attempt {
   #haltedFor: Failure | undefined;
   #onHalt: ((reason: Failure) => void) | undefined;
   readonly #controllers: AbortController[] = [];
-  /** Aborted when the attempt is cut short. */
-  readonly signal = this.controller().signal;
+  readonly #own = this.controller();
+  #isAborted = false;
 
   constructor(planned: PlannedAttempt, ref: AttemptRef, services: RunServices) {
     this.planned = planned;
@@ -61,6 +62,15 @@ export class Attempt {
     this.recording = new Recording(planned.experiment.agent.coverage);
     this.notes = new Notes((message) => services.emit({ type: "attempt:progress", locator: ref.locator, message }));
     this.feedback = this.notes.feedback(() => this.phaseNow);
+  }
+
+  /** Aborted when the attempt is cut short. */
+  get signal(): AbortSignal {
+    return this.#own.signal;
+  }
+
+  get isAborted(): boolean {
+    return this.#isAborted;
   }
 
   get phaseNow(): Phase {
@@ -73,32 +83,38 @@ export class Attempt {
     body: (parent: PhaseTiming) => Effect.Effect<Value, Error, Needs>,
   ): Effect.Effect<Value, Error, Needs> {
     return Effect.suspend(() => {
-      this.#phase = name;
-      this.services.emit({ type: "attempt:phase", locator: this.ref.locator, phase: name });
-      const span = this.timeline.phase(name);
-      return Effect.onExit(body(span.node), (exit) => Effect.sync(() => span.end(Exit.isFailure(exit))));
+      const span = this.#begin(name);
+      return afterwards(body(span.node), (exit) => span.end(Exit.isFailure(exit)));
     });
   }
 
-  /** A phase whose time counts against the attempt's timeout. Waiting in a queue does not. */
+  /**
+   * A phase whose time counts against the attempt's timeout. Waiting in a queue does not. When the time is up, the
+   * attempt is halted, so this belongs inside `untilHalted`.
+   */
   timedPhase<Value, Needs>(
     name: Phase,
     body: (parent: PhaseTiming) => Effect.Effect<Value, Failure, Needs>,
   ): Effect.Effect<Value, Failure, Needs> {
-    return this.phase(name, (parent) => {
-      const start = performance.now();
-      const charge = Effect.sync(() => (this.#spentMs += performance.now() - start));
-      return Effect.ensuring(this.within(this.timeoutMs - this.#spentMs, body(parent), this.timeoutMs), charge);
+    return Effect.suspend(() => {
+      const span = this.#begin(name);
+      const expiry = after(this.timeoutMs - this.#spentMs, () => this.#timeout(this.timeoutMs));
+      const disarm = expiry((reason) => this.halt(reason));
+      return afterwards(body(span.node), (exit) => {
+        disarm();
+        this.#spentMs += span.end(Exit.isFailure(exit));
+      });
     });
   }
 
+  /** Gives the timed phases from here on the whole timeout again. */
+  renewTimeout(): void {
+    this.#spentMs = 0;
+  }
+
   /** Fails with a timeout that blames whoever was at work when the time ran out. */
-  within<Value, Needs>(
-    limitMs: number,
-    body: Effect.Effect<Value, Failure, Needs>,
-    statedMs = limitMs,
-  ): Effect.Effect<Value, Failure, Needs> {
-    const expiry = after(limitMs, () => this.#timeout(statedMs));
+  within<Value, Needs>(limitMs: number, body: Effect.Effect<Value, Failure, Needs>): Effect.Effect<Value, Failure, Needs> {
+    const expiry = after(limitMs, () => this.#timeout(limitMs));
     return cutShortBy(expiry, body);
   }
 
@@ -108,18 +124,16 @@ export class Attempt {
   }
 
   /** Awaits the user's code. */
-  call<Value>(side: Side, body: (signal: AbortSignal) => Value | Promise<Value>): Effect.Effect<Value, Failure> {
-    // Effect makes a signal only for a function that names one, and signals are costly.
-    if (body.length === 0) return this.await(() => this.enter(side, () => body(this.signal)));
-    return this.await((signal) => this.enter(side, () => body(signal)));
+  call<Value>(side: Side, body: () => Promise<Value>): Effect.Effect<Value, Failure> {
+    return this.await(() => this.enter(side, body));
   }
 
   /** Runs the user's code, noting the files that it reads and catching the errors that escape from it. */
-  enter<Value>(side: Side, body: () => Value | Promise<Value>): Promise<Value> {
+  enter<Value>(side: Side, body: () => Promise<Value>): Promise<Value> {
     const onStray = (error: unknown): void => this.#onStray(side, error);
     return watchReads(
       () => this.reads[side],
-      () => catchingStrays(onStray, async () => body()),
+      () => catchingStrays(onStray, body),
     );
   }
 
@@ -163,6 +177,7 @@ export class Attempt {
   }
 
   abort(): void {
+    this.#isAborted = true;
     for (const controller of this.#controllers) controller.abort();
   }
 
@@ -174,8 +189,14 @@ export class Attempt {
     this.notes.add({ code, level: "warning", message, data, dedupeKey: `${code}:${message}` }, this.phaseNow);
   }
 
+  #begin(name: Phase): Span<PhaseTiming> {
+    this.#phase = name;
+    this.services.emit({ type: "attempt:phase", locator: this.ref.locator, phase: name });
+    return this.timeline.phase(name);
+  }
+
   #onStray(side: Side, error: unknown): void {
-    if (error instanceof TestEnded || this.signal.aborted) return;
+    if (error instanceof TestEnded || this.#isAborted) return;
     if (!this.#isGraded) {
       const isTurn = side === "agent" && this.#phase === "eval.run";
       return this.halt(toFailure(error, isTurn ? "agent.run" : this.#phase));

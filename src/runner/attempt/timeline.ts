@@ -7,7 +7,8 @@ type Timed = PhaseTiming | TimingNode;
 
 export interface Span<Node extends Timed = Timed> {
   node: Node;
-  end(failed?: boolean): void;
+  /** Returns the milliseconds since it began. */
+  end(failed?: boolean): number;
 }
 
 /** An attempt's phases, with a tree of hooks, turns and commands under each. */
@@ -24,16 +25,17 @@ export class Timeline {
   /** A phase that is entered again, as on a retry, adds to its time. */
   phase(name: Phase): Span<PhaseTiming> {
     const earlier = this.phases.find((phase) => phase.name === name);
-    const node = earlier ?? { name, startOffsetMs: this.elapsedMs(), durationMs: 0 };
-    if (!earlier) this.phases.push(node);
-    delete node.failed;
-    return this.#span(node);
+    const now = this.elapsedMs();
+    const node = earlier ?? { name, startOffsetMs: now, durationMs: 0 };
+    if (earlier) delete earlier.failed;
+    else this.phases.push(node);
+    return this.#span(node, now);
   }
 
   child(parent: Timed, fields: Omit<TimingNode, "id" | "startOffsetMs" | "durationMs">): Span<TimingNode> {
     const node = { id: `n${++this.#nodes}`, ...fields, startOffsetMs: this.elapsedMs(), durationMs: 0 };
     if (fields.kind !== "command" || this.#nodes <= MAX_NODES) (parent.children ??= []).push(node);
-    return this.#span(node);
+    return this.#span(node, node.startOffsetMs);
   }
 
   /** Whatever is still going was cut short. */
@@ -41,14 +43,15 @@ export class Timeline {
     for (const span of this.#open) span.end(true);
   }
 
-  #span<Node extends Timed>(node: Node): Span<Node> {
-    const startedAt = this.elapsedMs();
+  #span<Node extends Timed>(node: Node, startedAt: number): Span<Node> {
     const span: Span<Node> = {
       node,
       end: (failed) => {
-        if (!this.#open.delete(span)) return;
-        node.durationMs += this.elapsedMs() - startedAt;
+        const elapsedMs = this.elapsedMs() - startedAt;
+        if (!this.#open.delete(span)) return elapsedMs;
+        node.durationMs += elapsedMs;
         if (failed) node.failed = true;
+        return elapsedMs;
       },
     };
     this.#open.add(span);

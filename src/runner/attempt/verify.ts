@@ -33,7 +33,7 @@ export const openCopy = Effect.fnUntraced(function* (
 
   const hooks = { attempt, instance, parent, side: "agent" } as const;
   const teardown = new Teardown();
-  yield* Effect.addFinalizer(() => teardown.run(hooks, (body) => body(parent)));
+  yield* Effect.addFinalizer(() => teardown.run(hooks));
   addTeardownHooks(attempt, choice.spec, teardown);
   yield* setUpSandbox(hooks, choice.spec, teardown);
 

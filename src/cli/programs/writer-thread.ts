@@ -1,0 +1,4 @@
+import { workerData } from "node:worker_threads";
+import { serveWrites } from "../../results/writer-thread.ts";
+
+serveWrites(workerData);

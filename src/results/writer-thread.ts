@@ -1,0 +1,73 @@
+import { MessageChannel, receiveMessageOnPort, Worker, type MessagePort } from "node:worker_threads";
+import { writeAttemptFolder, type AttemptFolder, type Stamp } from "./attempt-folder.ts";
+
+/** Past this the caller does better to write the next folder itself. */
+const MAX_BACKLOG = 32;
+
+/** One for each folder, in order. Null when it was not written. */
+type Answer = Stamp | null;
+
+/**
+ * Writes attempts' folders on another core, since that is a third of the work of a quick attempt. It only ever helps:
+ * what it cannot take or fails at is left to the caller, who then meets the error itself.
+ */
+export class WriterThread {
+  readonly #port: MessagePort;
+  readonly #thread: Worker;
+  readonly #waiting: ((answer: Answer) => void)[] = [];
+  #isUp = false;
+
+  constructor() {
+    const { port1, port2 } = new MessageChannel();
+    const program = new URL("./writer-thread.js", import.meta.url);
+    this.#port = port1.on("message", (answer: Answer) => this.#hear(answer));
+    this.#thread = new Worker(program, { workerData: port2, transferList: [port2], execArgv: [], env: {} })
+      .on("error", () => {})
+      .on("exit", () => {
+        this.#isUp = false;
+        for (const resolve of this.#waiting.splice(0)) resolve(null);
+      });
+  }
+
+  /** Undefined when the thread is still starting or too busy, or when it would cost a copy of large files. */
+  offer(folder: AttemptFolder): Promise<Answer> | undefined {
+    if (!this.#hasRoom()) this.#catchUp();
+    if (!this.#hasRoom() || folder.evidence.some(([, content]) => typeof content !== "string")) return undefined;
+    this.#port.postMessage(folder);
+    return new Promise((resolve) => this.#waiting.push(resolve));
+  }
+
+  close(): void {
+    this.#port.close();
+    this.#thread.unref();
+  }
+
+  #hasRoom(): boolean {
+    return this.#isUp && this.#waiting.length < MAX_BACKLOG;
+  }
+
+  /** For a caller that does not let the event loop turn. */
+  #catchUp(): void {
+    for (let next; (next = receiveMessageOnPort(this.#port));) this.#hear(next.message);
+  }
+
+  /** Its first answer only says that it is up. */
+  #hear(answer: Answer): void {
+    if (this.#isUp) this.#waiting.shift()?.(answer);
+    this.#isUp = true;
+  }
+}
+
+/** The thread's own side. */
+export function serveWrites(port: MessagePort): void {
+  const known = new Set<string>();
+  const write = (folder: AttemptFolder): Answer => {
+    try {
+      return writeAttemptFolder(folder, known);
+    } catch {
+      return null;
+    }
+  };
+  port.on("message", (folder: AttemptFolder) => port.postMessage(write(folder)));
+  port.postMessage(null);
+}
