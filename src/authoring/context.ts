@@ -48,7 +48,7 @@ export function createContext(host: EvalHost): TestContext {
     diagnostic: (diagnostic) => feedback.diagnostic(diagnostic),
     log: (message) => feedback.progress({ message }),
     newSession: () => sessionHandle(host, startConversation(host, ++sessions)),
-    check: (value, matcher) => recording.record(valueCheck(reader(value), matcher)),
+    check: (value, matcher) => recording.record(valueCheck(reader(value), matcher), own.check),
     require: (value, matcher) => recording.track(requireNow(recording, value, matcher)),
     group: (title, body) => recording.track(inGroup(title, async () => body())),
     verify: (gradeCopy, options) => recording.track(host.verify(gradeCopy, options)),

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { basename, extname } from "node:path";
 import type { AgentSession } from "../agents/agent.ts";
 import { createSession } from "../agents/session.ts";
-import { lastReply, type InputRequest, type StreamEvent } from "../core/events.ts";
+import { lastReply, type InputRequest, type SourceLocation, type StreamEvent } from "../core/events.ts";
 import type { InputFile, TurnInput } from "../core/turn.ts";
 import { sumUsage, type Usage } from "../core/usage.ts";
 import { literal } from "../scoring/describe.ts";
@@ -10,7 +10,7 @@ import type { Judge } from "../scoring/judge/index.ts";
 import type { ScopedAssertions, SessionHandle, TurnHandle } from "./context-types.ts";
 import type { EvalHost } from "./host.ts";
 import { answerAllInput, answerInput, onlyRequest } from "./input-requests.ts";
-import { callerLocation } from "../core/location.ts";
+import { callerLocation, type Callee } from "../core/location.ts";
 import { eventsOf, type PlayedTurn } from "./recording.ts";
 import { scopedAssertions, type ScopeSource } from "./scoped-assertions.ts";
 import { turnHandle } from "./turn-handle.ts";
@@ -69,9 +69,9 @@ export function startConversation(host: EvalHost, sessionIndex: number): Convers
   const session = createSession();
   const turns: PlayedTurn[] = [];
 
-  async function play(input: () => TurnInput, timeoutMs?: number): Promise<TurnHandle> {
+  async function play(callee: Callee, input: () => TurnInput, timeoutMs?: number): Promise<TurnHandle> {
     const turnIndex = turns.length + 1;
-    const turn = startTurn(`s${sessionIndex}/t${turnIndex}`, input());
+    const turn = startTurn(`s${sessionIndex}/t${turnIndex}`, input(), callerLocation(callee));
     if (host.cancellation.isAborted) throw host.cancellation.signal.reason;
     turns.push(turn);
     recording.turns.push(turn);
@@ -83,11 +83,11 @@ export function startConversation(host: EvalHost, sessionIndex: number): Convers
 
   const actions: Conversation["actions"] = {
     send: (input) =>
-      recording.track(play(() => toInput(input), typeof input === "string" ? undefined : input?.timeoutMs)),
-    sendFile: (path, text = "") => recording.track(play(() => ({ text, files: [readInputFile(path)] }))),
+      recording.track(play(actions.send, () => toInput(input), typeof input === "string" ? undefined : input?.timeoutMs)),
+    sendFile: (path, text = "") => recording.track(play(actions.sendFile, () => ({ text, files: [readInputFile(path)] }))),
     requireInputRequest: (filter) => onlyRequest(pending(), filter),
-    respond: (...answers) => recording.track(play(() => answerInput(pending(), answers))),
-    respondAll: (optionId) => recording.track(play(() => answerAllInput(pending(), optionId))),
+    respond: (...answers) => recording.track(play(actions.respond, () => answerInput(pending(), answers))),
+    respondAll: (optionId) => recording.track(play(actions.respondAll, () => answerAllInput(pending(), optionId))),
   };
   return { session, turns, actions };
 }
@@ -102,8 +102,8 @@ export function sessionHandle(host: EvalHost, conversation: Conversation): Sessi
   return Object.assign(new ConversationView(host, conversation), scopedAssertions(host.recording, asItStands), actions);
 }
 
-function startTurn(label: string, input: TurnInput): PlayedTurn {
-  const prompt = { type: "message", role: "user", text: input.text, loc: callerLocation() } as const;
+function startTurn(label: string, input: TurnInput, loc: SourceLocation | undefined): PlayedTurn {
+  const prompt = { type: "message", role: "user", text: input.text, loc } as const;
   return { label, input, prompt, events: [], status: "failed", unfinished: true };
 }
 

@@ -5,7 +5,7 @@ import type { TurnRecord } from "../core/evidence.ts";
 import type { AssertionHandle, Check } from "../scoring/assertion.ts";
 import type { RecordedCheck } from "../scoring/evaluate.ts";
 import type { PricedTurn, Scope } from "../scoring/scope.ts";
-import { callerLocation } from "../core/location.ts";
+import { callerLocation, type Callee } from "../core/location.ts";
 
 export interface PlayedTurn extends TurnRecord, PricedTurn {
   /** The user's message. It is among the conversation's events, but not the turn's. */
@@ -24,7 +24,12 @@ export function inGroup<Value>(title: string, body: () => Value): Value {
 }
 
 export function eventsOf(turns: readonly PlayedTurn[]): StreamEvent[] {
-  return turns.flatMap((turn) => [turn.prompt, ...turn.events]);
+  const events: StreamEvent[] = [];
+  for (const turn of turns) {
+    events.push(turn.prompt);
+    for (const event of turn.events) events.push(event);
+  }
+  return events;
 }
 
 /** What an eval has done so far. It is complete at any moment, so a timeout loses nothing. */
@@ -43,14 +48,15 @@ export class Recording {
     return { turns, events: eventsOf(turns), declared: this.declared };
   }
 
-  add(check: Check): RecordedCheck {
-    const recorded = { ...check, loc: callerLocation(), groupPath: groups.getStore() };
+  /** `callee` is as for `callerLocation`. */
+  add(check: Check, callee: Callee = callerLocation): RecordedCheck {
+    const recorded = { ...check, loc: callerLocation(callee), groupPath: groups.getStore() };
     this.checks.push(recorded);
     return recorded;
   }
 
-  record(check: Check): AssertionHandle {
-    const recorded = this.add(check);
+  record(check: Check, callee?: Callee): AssertionHandle {
+    const recorded = this.add(check, callee);
     const change = (fields: Partial<Check>): AssertionHandle => {
       if (fields.threshold !== undefined && !Number.isFinite(fields.threshold)) {
         throw new TypeError(`the threshold of ${check.name} must be a number, but is ${String(fields.threshold)}`);
@@ -70,11 +76,24 @@ export class Recording {
   track<Value>(work: Promise<Value>): Promise<Value> {
     this.#pending.add(work);
     // The caller gets a promise of its own, so that a rejection which it ignores is still an unhandled one.
-    return work.finally(() => this.#pending.delete(work));
+    return work.then(
+      (value) => {
+        this.#pending.delete(work);
+        return value;
+      },
+      (error: unknown) => {
+        this.#pending.delete(work);
+        throw error;
+      },
+    );
+  }
+
+  get isSettled(): boolean {
+    return this.#pending.size === 0;
   }
 
   async settled(): Promise<void> {
-    while (this.#pending.size > 0) {
+    while (!this.isSettled) {
       await Promise.allSettled(this.#pending);
       // Whatever was waiting for that work may start more.
       await new Promise(setImmediate);

@@ -11,8 +11,9 @@ type Bind = <Args extends unknown[]>(make: (...args: Args) => ScopedCheck) => (.
 
 export function binder(recording: Recording, source: ScopeSource): Bind {
   return (make) =>
-    (...args) =>
-      recording.record(make(...args)(source()));
+    function assert(...args) {
+      return recording.record(make(...args)(source()), assert);
+    };
 }
 
 export function scopedAssertions(recording: Recording, source: ScopeSource): Omit<ScopedAssertions, "judge"> {

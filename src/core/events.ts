@@ -50,7 +50,9 @@ export type StreamEvent = { truncated?: Truncation[] } & (
 );
 
 export function assistantTexts(events: readonly StreamEvent[]): string[] {
-  return events.flatMap((event) => (event.type === "message" && event.role === "assistant" ? [event.text] : []));
+  const texts: string[] = [];
+  for (const event of events) if (event.type === "message" && event.role === "assistant") texts.push(event.text);
+  return texts;
 }
 
 /** The last assistant message that is not blank. */

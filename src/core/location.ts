@@ -1,12 +1,14 @@
 import { findSourceMap } from "node:module";
 import { relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
+import { memoized } from "./collections.ts";
 import type { SourceLocation } from "./events.ts";
 
 /** The bundle is one flat folder. */
 const OWN_FOLDER = new URL(".", import.meta.url).href;
 
-const known = new Map<string, SourceLocation>();
+/** By a module's URL, and then by the position in its compiled code. */
+const known = memoized((_url: string) => new Map<number, SourceLocation>());
 
 export function isUserModule(url: string): boolean {
   return url.startsWith("file:") && !url.startsWith(OWN_FOLDER) && !url.includes("/node_modules/");
@@ -16,31 +18,44 @@ export function projectPath(absolute: string): string {
   return relative(process.cwd(), absolute).replaceAll(sep, "/");
 }
 
-/** The call stack's frames in the user's modules, innermost first. Far cheaper than reading `error.stack`. */
-export function userFrames(depth: number, below: (...args: never[]) => unknown = userFrames): NodeJS.CallSite[] {
-  const format: unknown = Reflect.get(Error, "prepareStackTrace");
-  const limit = Error.stackTraceLimit;
+export type Callee = (...args: never[]) => unknown;
+
+const asCallSites = (_error: Error, frames: NodeJS.CallSite[]): NodeJS.CallSite[] => frames;
+
+/** Innermost first. Far cheaper than reading `error.stack`. */
+function framesBelow(callee: Callee, depth: number): NodeJS.CallSite[] {
+  const { prepareStackTrace, stackTraceLimit } = Error;
   const holder: { stack?: NodeJS.CallSite[] } = {};
   try {
     Error.stackTraceLimit = depth;
-    Error.prepareStackTrace = (_error, frames) => frames;
-    Error.captureStackTrace(holder, below);
-    return (holder.stack ?? []).filter((frame) => isUserModule(frame.getFileName() ?? ""));
+    Error.prepareStackTrace = asCallSites;
+    Error.captureStackTrace(holder, callee);
+    return holder.stack ?? [];
   } finally {
-    Error.stackTraceLimit = limit;
-    Reflect.set(Error, "prepareStackTrace", format);
+    Error.stackTraceLimit = stackTraceLimit;
+    Error.prepareStackTrace = prepareStackTrace;
   }
 }
 
-/** Where the user's code called us from, in its own source rather than the compiled one. */
-export function callerLocation(): SourceLocation | undefined {
-  // Each frame has its price, and the user's is nearly always among the first four.
-  const frame = userFrames(4, callerLocation)[0] ?? userFrames(8, callerLocation)[0];
+const isUsers = (frame: NodeJS.CallSite): boolean => isUserModule(frame.getFileName() ?? "");
+
+/** The call stack's frames in the user's modules, innermost first. */
+export function userFrames(depth: number): NodeJS.CallSite[] {
+  return framesBelow(userFrames, depth).filter(isUsers);
+}
+
+/**
+ * Where the user's code called us from, in its own source rather than the compiled one. Each frame has its price, so
+ * `callee` should be the running function that the user's code most likely called.
+ */
+export function callerLocation(callee: Callee): SourceLocation | undefined {
+  const frame = framesBelow(callee, 1).find(isUsers) ?? framesBelow(callee, 8).find(isUsers);
   if (!frame) return undefined;
-  const [url, line, column] = [frame.getFileName() ?? "", frame.getLineNumber() ?? 1, frame.getColumnNumber() ?? 1];
-  const key = `${line}:${column}:${url}`;
-  const location = known.get(key) ?? inSource(url, line, column);
-  known.set(key, location);
+  const url = frame.getFileName() ?? "";
+  const inFile = known(url);
+  const position = frame.getPosition();
+  const location = inFile.get(position) ?? inSource(url, frame.getLineNumber() ?? 1, frame.getColumnNumber() ?? 1);
+  inFile.set(position, location);
   return location;
 }
 

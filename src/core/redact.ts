@@ -42,7 +42,7 @@ function spellingsOf(secret: string): string[] {
 
 /** Redact before cutting text short, or half a secret is left. */
 export function redact(text: string): string {
-  return pattern ? text.replace(pattern, REDACTED) : text;
+  return pattern && text.length >= MIN_SECRET_LENGTH ? text.replace(pattern, REDACTED) : text;
 }
 
 /** Returns the same object when it holds no secret. */

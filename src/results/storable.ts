@@ -26,29 +26,30 @@ class Copier {
   approximate = false;
   readonly truncated: Truncation[] = [];
   readonly #maxBytes: number;
-  readonly #path: (string | number)[] = [];
+  readonly #path: (string | number | undefined)[] = [];
   readonly #ancestors: object[] = [];
 
   constructor(maxBytes: number) {
     this.#maxBytes = maxBytes;
   }
 
-  copy(value: unknown): unknown {
-    if (typeof value === "string") return this.#cut(this.#redact(value));
+  /** `key` is the value's name in what holds it. */
+  copy(value: unknown, key?: string | number): unknown {
+    if (typeof value === "string") return this.#copyText(value, key);
     if (value === null || value === undefined || typeof value === "boolean" || Number.isFinite(value)) return value;
-    if (typeof value === "bigint" || typeof value === "number") return this.#standIn(String(value));
-    if (typeof value !== "object") return this.#standIn(`[${typeof value}]`);
-    if (this.#ancestors.includes(value)) return this.#standIn("[circular]");
-    if (this.#ancestors.length >= MAX_DEPTH) return this.#standIn("[nested too deeply]");
-    const depth = this.#path.length;
+    if (typeof value === "bigint" || typeof value === "number") return this.#standIn(String(value), key);
+    if (typeof value !== "object") return this.#standIn(`[${typeof value}]`, key);
+    if (this.#ancestors.includes(value)) return this.#standIn("[circular]", key);
+    if (this.#ancestors.length >= MAX_DEPTH) return this.#standIn("[nested too deeply]", key);
     this.#ancestors.push(value);
+    this.#path.push(key);
     try {
       return this.#copyObject(value);
     } catch (error) {
-      this.#path.length = depth;
       return this.#standIn(`[unreadable: ${messageOf(error)}]`);
     } finally {
       this.#ancestors.pop();
+      this.#path.pop();
     }
   }
 
@@ -64,8 +65,12 @@ class Copier {
   }
 
   #copyList(items: unknown[]): unknown[] {
-    if (items.includes(undefined)) this.approximate = true;
-    return [...items].map((item, index) => this.#member(index, item) ?? null);
+    const copy: unknown[] = [];
+    for (const item of items) {
+      if (item === undefined) this.approximate = true;
+      copy.push(this.copy(item, copy.length) ?? null);
+    }
+    return copy;
   }
 
   #copyFields(value: object): Record<string, unknown> {
@@ -73,38 +78,28 @@ class Copier {
     for (const name of Object.keys(value)) {
       const member: unknown = Reflect.get(value, name);
       if (member === undefined) continue;
-      const key = this.#redact(name);
-      const stored = this.#member(key, member);
+      const key = redact(name);
+      if (key !== name) this.redacted = true;
+      const stored = this.copy(member, key);
       if (key === "__proto__") Object.defineProperty(copy, key, { value: stored, enumerable: true });
       else copy[key] = stored;
     }
     return copy;
   }
 
-  #member(key: string | number, value: unknown): unknown {
-    this.#path.push(key);
-    const copy = this.copy(value);
-    this.#path.pop();
-    return copy;
-  }
-
-  #standIn(value: unknown): unknown {
+  #standIn(value: unknown, key?: string | number): unknown {
     this.approximate = true;
-    return this.copy(value);
+    return this.copy(value, key);
   }
 
-  #redact(text: string): string {
-    const clean = redact(text);
-    if (clean !== text) this.redacted = true;
-    return clean;
-  }
-
-  #cut(text: string): string {
+  #copyText(original: string, key: string | number | undefined): string {
+    const text = redact(original);
+    if (text !== original) this.redacted = true;
     if (text.length * 3 <= this.#maxBytes) return text;
     const originalBytes = Buffer.byteLength(text);
     if (originalBytes <= this.#maxBytes) return text;
     const { read, written } = new TextEncoder().encodeInto(text, new Uint8Array(this.#maxBytes));
-    this.truncated.push({ path: this.#path.join("."), originalBytes });
+    this.truncated.push({ path: [...this.#path, key].filter((step) => step !== undefined).join("."), originalBytes });
     return `${text.slice(0, read)}\n[niceeval] truncated ${originalBytes} → ${written} bytes`;
   }
 }

@@ -52,15 +52,17 @@ export function preflightSteps(
         intent.callsAgent &&
         naming(`${file} uses the agent "${agent.name}".`, async () => agent.preflight?.({ model })),
     ),
-    quietly(() => Promise.all(evals.map((evaluation) => checkJudge(evaluation, intent.config)))),
+    quietly(() => checkJudges(evals, intent.config)),
     () => checkSandbox(experiment, intent),
   ];
 }
 
-async function checkJudge({ file, definition }: LoadedEval, config: Config): Promise<void> {
-  const judge = definition.judge ?? config.judge;
-  if (judge?.model && (translationOf(definition).usesJudge || sourceText(file)?.includes("judge")))
-    await naming(`${file} uses a judge.`, async () => preflightJudge(judge));
+async function checkJudges(evals: LoadedEval[], config: Config): Promise<void> {
+  for (const { file, definition } of evals) {
+    const judge = definition.judge ?? config.judge;
+    if (judge?.model && (translationOf(definition).usesJudge || sourceText(file)?.includes("judge")))
+      await naming(`${file} uses a judge.`, async () => preflightJudge(judge));
+  }
 }
 
 async function checkSandbox({ sandbox, agent }: Experiment, { keep, callsAgent }: Intent): Promise<string[]> {

@@ -17,7 +17,7 @@ interface Obstacle {
 /** Names each eval that the experiment could run only by dropping one of its requirements. */
 export async function refuseUnsupported(experiment: Experiment, evals: LoadedEval[]): Promise<void> {
   const [lines, remedies]: [string[], Set<string>] = [[], new Set()];
-  for (const evaluation of evals) {
+  for (const evaluation of evals.filter(hasNeeds)) {
     const obstacles = await obstaclesOf(experiment, evaluation);
     if (obstacles.length === 0) continue;
     lines.push(`${evaluation.id}: ${summaryOf(obstacles)}`);
@@ -50,6 +50,11 @@ export async function skipUnsupported(plan: PlannedAttempt[]): Promise<void> {
 }
 
 const summaryOf = (obstacles: Obstacle[]): string => obstacles.map(({ reason }) => reason).join("; ");
+
+function hasNeeds({ definition }: LoadedEval): boolean {
+  const { refusals, equipment } = translationOf(definition);
+  return Boolean(definition.environment ?? refusals ?? equipment);
+}
 
 async function obstaclesOf(experiment: Experiment, { definition }: LoadedEval): Promise<Obstacle[]> {
   const { refusals = [], environments = [], equipment } = translationOf(definition);

@@ -53,18 +53,19 @@ export function requireMatch(method: string, match: unknown, rules: Record<strin
 }
 
 const unset = rule("nothing", (value) => value === undefined);
-const MATCHER = {
-  name: text,
-  severity: oneOf("gate", "soft"),
-  threshold: either(rule("a finite number", Number.isFinite), unset),
-  expected: either(anyText, unset),
-};
+const SEVERITY = oneOf("gate", "soft");
+const THRESHOLD = either(rule("a finite number", Number.isFinite), unset);
+const EXPECTED = either(anyText, unset);
 
 /** A matcher may be the user's own, and these fields decide the verdict and are stored. */
-export function requireMatcher(fields: Record<keyof typeof MATCHER, unknown>): void {
-  for (const [key, { accepts, expected }] of Object.entries(MATCHER)) {
-    const value: unknown = Reflect.get(fields, key);
-    if (!accepts(value))
-      throw new TypeError(`a matcher's ${key} must be ${expected}, but is ${clip(literal(value), 200)}`);
-  }
+export function requireMatcher(matcher: Partial<Record<"name" | "severity" | "threshold" | "expected", unknown>>): void {
+  requireField("name", matcher.name, text);
+  requireField("severity", matcher.severity, SEVERITY);
+  requireField("threshold", matcher.threshold, THRESHOLD);
+  requireField("expected", matcher.expected, EXPECTED);
+}
+
+function requireField(key: string, value: unknown, { accepts, expected }: Rule): void {
+  if (!accepts(value))
+    throw new TypeError(`a matcher's ${key} must be ${expected}, but is ${clip(literal(value), 200)}`);
 }

@@ -1,5 +1,6 @@
 import type { Blame } from "../core/errors.ts";
 import type { JudgeRecord, Severity } from "../core/result.ts";
+import type { Soon } from "./soon.ts";
 
 export interface Scored {
   score: number;
@@ -29,7 +30,7 @@ export interface Check {
   optional?: boolean;
   /** Evaluated side by side with others that say so, as judges are. The rest go one by one, in order. */
   concurrent?: boolean;
-  evaluate(): Evaluation | Promise<Evaluation>;
+  evaluate(): Soon<Evaluation>;
 }
 
 export interface AssertionHandle {

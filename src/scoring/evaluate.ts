@@ -2,6 +2,7 @@ import { Fault, messageOf } from "../core/errors.ts";
 import type { SourceLocation } from "../core/events.ts";
 import type { AssertionResult } from "../core/result.ts";
 import type { Check, Evaluation, Unavailable } from "./assertion.ts";
+import { isPending, when, type Soon } from "./soon.ts";
 
 /** A gate with no threshold of its own passes from here. */
 const DEFAULT_THRESHOLD = 0.5;
@@ -18,8 +19,15 @@ export interface Graded {
 }
 
 /** Never rejects: a scorer that throws, or gives no number, makes its assertion unavailable. */
-export async function grade(check: RecordedCheck): Promise<Graded> {
-  const evaluation = await evaluateSafely(check);
+export function grade(check: RecordedCheck): Soon<Graded> {
+  return when(
+    () => when(() => check.evaluate(), withNumericScore),
+    (evaluation) => gradedBy(check, evaluation),
+    (error) => gradedBy(check, unavailableFor(error)),
+  );
+}
+
+function gradedBy(check: RecordedCheck, evaluation: Evaluation & { fatal?: boolean }): Graded {
   const { name, severity, groupPath, loc } = check;
   const { detail, judge } = evaluation;
   const common = { name, severity, groupPath, optional: check.optional || undefined, detail, loc, judge };
@@ -35,23 +43,24 @@ export async function grade(check: RecordedCheck): Promise<Graded> {
   return { result: { ...common, outcome: "failed", score, threshold, expected, received, evidence } };
 }
 
-async function evaluateSafely(check: Check): Promise<Evaluation & { fatal?: boolean }> {
-  try {
-    const evaluation = await check.evaluate();
-    if ("reason" in evaluation || Number.isFinite(evaluation.score)) return evaluation;
-    if (typeof evaluation.score === "boolean") return { ...evaluation, score: Number(evaluation.score) };
-    return { reason: `the score is ${String(evaluation.score)}, not a number`, code: "scorer-failed", blame: "eval" };
-  } catch (error) {
-    if (error instanceof Fault)
-      return { reason: error.message, code: error.code, blame: error.blame, fatal: error.fatal };
-    return { reason: `the scorer threw: ${messageOf(error)}`, code: "scorer-failed", blame: "eval" };
-  }
+function withNumericScore(evaluation: Evaluation): Evaluation {
+  if ("reason" in evaluation || Number.isFinite(evaluation.score)) return evaluation;
+  if (typeof evaluation.score === "boolean") return { ...evaluation, score: Number(evaluation.score) };
+  return { reason: `the score is ${String(evaluation.score)}, not a number`, code: "scorer-failed", blame: "eval" };
+}
+
+function unavailableFor(error: unknown): Unavailable & { fatal?: boolean } {
+  if (error instanceof Fault) return { reason: error.message, code: error.code, blame: error.blame, fatal: error.fatal };
+  return { reason: `the scorer threw: ${messageOf(error)}`, code: "scorer-failed", blame: "eval" };
 }
 
 /** Keeps the recorded order in its answer. */
 export async function gradeAll(checks: readonly RecordedCheck[]): Promise<Graded[]> {
   const started = checks.map((check) => (check.concurrent ? grade(check) : undefined));
   const graded: Graded[] = [];
-  for (const [index, check] of checks.entries()) graded.push(await (started[index] ?? grade(check)));
+  for (const check of checks) {
+    const next = started[graded.length] ?? grade(check);
+    graded.push(isPending(next) ? await next : next);
+  }
   return graded;
 }

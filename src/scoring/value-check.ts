@@ -5,27 +5,31 @@ import { requireMatcher } from "./arguments.ts";
 import type { Check, Evaluation } from "./assertion.ts";
 import { describeReceived } from "./describe.ts";
 import type { ValueAssertion } from "./matchers.ts";
+import { when, type Soon } from "./soon.ts";
 
 /** Checks what `read` gives at scoring time. */
 export function valueCheck(read: () => unknown, matcher: ValueAssertion): Check {
   if (typeof matcher?.score !== "function") {
     throw new TypeError('the second argument must be a matcher from niceeval/expect, such as includes("text")');
   }
-  const { name, severity, threshold, expected, isOptional: optional } = matcher;
-  requireMatcher({ name, severity, threshold, expected });
+  const { name, severity, threshold, isOptional: optional } = matcher;
+  requireMatcher(matcher);
   return { name, severity, threshold, optional, evaluate: () => evaluate(read, matcher) };
 }
 
-async function evaluate(read: () => unknown, matcher: ValueAssertion): Promise<Evaluation> {
-  const { expected } = matcher;
-  let value: unknown;
-  try {
-    value = await read();
-  } catch (error) {
+function evaluate(read: () => unknown, matcher: ValueAssertion): Soon<Evaluation> {
+  const scoreValue = (value: unknown): Soon<Evaluation> =>
+    when(
+      () => matcher.score(value),
+      (score) => evaluationOf(score, value, matcher),
+    );
+  return when(read, scoreValue, (error) => {
     if (!(error instanceof Fault && error.code === "file-missing")) throw error;
-    return { score: 0, expected, received: "the file is missing", detail: error.message };
-  }
-  const score = await matcher.score(value);
+    return { score: 0, expected: matcher.expected, received: "the file is missing", detail: error.message };
+  });
+}
+
+function evaluationOf(score: number, value: unknown, matcher: ValueAssertion): Soon<Evaluation> {
   if (holdsCutOutput(value) && !matcher.sureOnCutText?.includes(score)) {
     return {
       reason: "the output was too long to be held, and part of it is missing",
@@ -34,7 +38,11 @@ async function evaluate(read: () => unknown, matcher: ValueAssertion): Promise<E
     };
   }
   if (score >= Math.max(1, matcher.threshold ?? 1)) return { score };
-  return { score, expected, ...describeReceived(value), detail: await matcher.explain?.(value) };
+  const shortfall = { score, expected: matcher.expected, ...describeReceived(value) };
+  return when(
+    () => matcher.explain?.(value),
+    (detail) => ({ ...shortfall, detail }),
+  );
 }
 
 function holdsCutOutput(value: unknown): boolean {

@@ -43,7 +43,7 @@ async function runTest({ planned, recording }: Attempt, t: TestContext): Promise
   } catch (error) {
     if (!(error instanceof TestEnded)) throw error;
   }
-  await recording.settled();
+  if (!recording.isSettled) await recording.settled();
 }
 
 function hostFor(stage: Stage, bridge: Bridge): EvalHost {
