@@ -43,9 +43,10 @@ export class CodeInputs {
   }
 
   /** The local modules that the file has imported since it loaded, through `import()`. */
-  lateImportsOf(file: string): Hashes {
+  lateImportsOf(file: string): Hashes | undefined {
     const { path, closure } = this.#of(file);
-    return hashModules([...this.#modules.closureOf(path)].filter((module) => !closure.has(module)));
+    const now = this.#modules.closureOf(path);
+    return now.size > closure.size ? hashModules([...now].filter((module) => !closure.has(module))) : undefined;
   }
 
   #of(file: string): { path: string; closure: Set<string>; hashes: Hashes } {

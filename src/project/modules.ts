@@ -39,9 +39,9 @@ export class Modules {
     this.#receiveImports();
     const closure = new Set([path]);
     for (const module of closure) {
+      this.#imports.get(module)?.forEach((imported) => closure.add(imported));
       // The hooks do not see `require`.
-      const required = commonJsModules[module]?.children.map(({ filename }) => filename).filter(isProjectFile) ?? [];
-      for (const imported of [...(this.#imports.get(module) ?? []), ...required]) closure.add(imported);
+      commonJsModules[module]?.children.forEach(({ filename }) => isProjectFile(filename) && closure.add(filename));
     }
     return closure;
   }

@@ -164,7 +164,10 @@ function check(value: unknown, of: Shape, path: string[], source: Source): void 
   const { fields, each } = of;
   if (each) for (const [key, member] of Object.entries(value)) check(member, each, [...path, key], source);
   if (!fields) return;
-  for (const [key, field] of Object.entries(fields)) check(value[key], field, [...path, key], source);
+  for (const key of Object.keys(fields)) {
+    const field = fields[key];
+    if (field && (value[key] !== undefined || field.required)) check(value[key], field, [...path, key], source);
+  }
   for (const key of Object.keys(value).filter((name) => !Object.hasOwn(fields, name))) {
     const [closest] = nearest(key, Object.keys(fields), 1);
     source.warn(`${source.file}: unknown key "${[...path, key].join(".")}" is ignored. Did you mean "${closest}"?`);

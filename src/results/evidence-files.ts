@@ -42,8 +42,9 @@ export function toEvidenceFiles(evidence: WritableEvidence, sourceFiles: SourceF
     );
   }
   add("o11y", toStorable(evidence.o11y, MAX_STRING_BYTES).value);
-  add("agentSetup", toStorable(evidence.agentSetup).value);
-  add("diff", toStorable(evidence.diff ?? windowsOf(evidence)).value);
+  if (evidence.agentSetup !== undefined) add("agentSetup", toStorable(evidence.agentSetup).value);
+  if (evidence.diff ?? evidence.turns.some(({ changes }) => changes))
+    add("diff", toStorable(evidence.diff ?? windowsOf(evidence)).value);
 
   const sources = evidence.sources.map(({ path, content }) => {
     const file = sourceFiles.get(content) ?? toSourceFile(content);
@@ -56,7 +57,8 @@ export function toEvidenceFiles(evidence: WritableEvidence, sourceFiles: SourceF
   const { turns, blobs } = packTurns(evidence.turns, evidence.events, events);
   if (turns.length > 0) files.own.set(TURNS_FILE, JSON.stringify(turns));
   for (const [name, bytes] of blobs) files.shared.set(`${BLOBS_DIR}/${name}`, bytes);
-  for (const [name, bytes] of artifactsOf(evidence)) files.own.set(name, redactBytes(bytes));
+  if (evidence.turns.some(({ artifacts }) => artifacts))
+    for (const [name, bytes] of artifactsOf(evidence)) files.own.set(name, redactBytes(bytes));
   return files;
 }
 
@@ -75,9 +77,8 @@ function withTruncations<T extends { truncated?: Truncation[] }>({ value, trunca
   return truncated.length > 0 ? { ...value, truncated: [...(value.truncated ?? []), ...truncated] } : value;
 }
 
-function windowsOf({ turns }: AttemptEvidence): DiffWindow[] | undefined {
-  const windows = turns.flatMap(({ label, changes }) => (changes ? [toDiffWindow(label, changes.files)] : []));
-  return windows.length > 0 ? windows : undefined;
+function windowsOf({ turns }: AttemptEvidence): DiffWindow[] {
+  return turns.flatMap(({ label, changes }) => (changes ? [toDiffWindow(label, changes.files)] : []));
 }
 
 function toSourceFile(text: string): { sha256: string; json: string } {

@@ -32,7 +32,7 @@ export class WriterThread {
   /** Undefined when the thread is still starting or too busy, or when it would cost a copy of large files. */
   offer(folder: AttemptFolder): Promise<Answer> | undefined {
     if (!this.#hasRoom()) this.#catchUp();
-    if (!this.#hasRoom() || folder.evidence.some(([, content]) => typeof content !== "string")) return undefined;
+    if (!this.#hasRoom() || folder.evidence.some((file) => typeof file[1] !== "string")) return undefined;
     this.#port.postMessage(folder);
     return new Promise((resolve) => this.#waiting.push(resolve));
   }

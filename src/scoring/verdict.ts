@@ -22,6 +22,7 @@ export function decideVerdict(outcome: Outcome): { verdict: Verdict; error?: Att
 }
 
 function gapError(graded: readonly Graded[]): AttemptError | undefined {
+  if (!graded.some(({ gap }) => gap)) return undefined;
   const gaps = graded.flatMap(({ result, gap }) => (gap && !result.optional ? [{ ...gap, result }] : []));
   const [first] = gaps.sort((a, b) => BLAME_ORDER.indexOf(a.blame) - BLAME_ORDER.indexOf(b.blame));
   if (!first) return undefined;

@@ -10,6 +10,9 @@ import { Watch, type InFlight } from "./watch.ts";
 import { takeWorker, type Exit, type WorkerProcess } from "./worker-process.ts";
 
 const MAX_OUTPUT_LINE = 1_000_000;
+const GATHER_MS = 10;
+/** More may be waiting behind so much. */
+const LARGE_BATCH = 50_000;
 const PROBE_MS = 500;
 const ECHO_MS = 50;
 /** For pipes that a process outside the worker's group still holds. */
@@ -57,12 +60,10 @@ export async function supervise({ job, brief }: Pick<Assignment, "job" | "brief"
     else if (message.type !== "alive" && message.type !== "loading") display.onEvent(message);
   }
   const drained = Promise.all([
-    readLines(worker.messages, (text) =>
-      text
-        .slice(0, -1)
-        .split("\n")
-        .forEach((line) => onMessage(JSON.parse(line))),
-    ),
+    readLines(worker.messages, (text) => {
+      for (const line of text.slice(0, -1).split("\n")) onMessage(JSON.parse(line));
+      if (watch.inFlight.size > 0 && text.length < LARGE_BATCH) letMessagesGather();
+    }),
     readLines(worker.stdout, (text) => display.userOutput(text, "stdout"), MAX_OUTPUT_LINE),
     readLines(
       worker.stderr,
@@ -96,6 +97,14 @@ export async function supervise({ job, brief }: Pick<Assignment, "job" | "brief"
       stack: stack ?? "",
     },
   };
+}
+
+/**
+ * To wake this process costs the worker more than a quick attempt does, and a write while it is not listening costs
+ * next to nothing. A paused stream would still listen.
+ */
+function letMessagesGather(): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, GATHER_MS);
 }
 
 function whenStuck(watch: Watch, onStuck: () => void): () => void {

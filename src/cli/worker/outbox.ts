@@ -63,11 +63,10 @@ export class Outbox implements Announcer {
 }
 
 /** The supervisor holds every result until the run ends, and these fields are most of one. */
+const UNSHOWN = { phases: undefined, coverage: undefined, inputs: undefined, experiment: undefined, fingerprint: undefined };
+
 function abridged(message: Message): Message {
   if (message.type !== "attempt:end") return message;
-  const { phases: _phases, coverage: _coverage, inputs: _inputs, experiment: _experiment, ...result } = message.result;
-  return {
-    ...message,
-    result: { ...result, assertions: result.assertions.filter(({ outcome }) => outcome !== "passed") },
-  };
+  const assertions = message.result.assertions.filter(({ outcome }) => outcome !== "passed");
+  return { ...message, result: { ...message.result, ...UNSHOWN, assertions } };
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
-import { eventsOf } from "../../authoring/recording.ts";
-import type { SourceLocation } from "../../core/events.ts";
-import type { AttemptEvidence } from "../../core/evidence.ts";
+import { eventsOf, type PlayedTurn } from "../../authoring/recording.ts";
+import type { StreamEvent } from "../../core/events.ts";
+import type { AttemptEvidence, TurnRecord } from "../../core/evidence.ts";
 import type {
   AssertionResult,
   AttemptError,
@@ -13,6 +13,7 @@ import type {
 import type { TraceSpan } from "../../core/trace.ts";
 import { sumKnown, sumUsage } from "../../core/usage.ts";
 import { summarizeEvents } from "../../o11y/summary.ts";
+import type { Reads } from "../../project/reads.ts";
 import { coverageOf } from "../../scoring/coverage.ts";
 import type { Attempt } from "./state.ts";
 
@@ -57,16 +58,19 @@ export function recordOf(attempt: Attempt, grading: Grading): AttemptRecord {
     fingerprint: planned.fingerprint,
     inputs: inputsOf(attempt),
   };
-  const places = [...recording.turns.map(({ prompt }) => prompt), ...assertions, error];
   const evidence: AttemptEvidence = {
     events,
-    turns: recording.turns.map(({ prompt: _prompt, costUSD: _costUSD, ...record }) => record),
-    sources: sourcesOf(places.map((place) => (place && "loc" in place ? place.loc : undefined))),
+    turns: recording.turns.map(turnRecordOf),
+    sources: sourcesOf([...recording.turns.map(({ prompt }) => prompt), ...assertions, error]),
     o11y: summarizeEvents(events, { durationMs, ...totals }),
     trace,
     agentSetup: attempt.agentSetup,
   };
   return { result, evidence };
+}
+
+function turnRecordOf({ prompt: _prompt, costUSD: _costUSD, ...record }: PlayedTurn): TurnRecord {
+  return record;
 }
 
 function agentCostOf({ recording }: Attempt): number | undefined {
@@ -86,14 +90,13 @@ function replayFields({ result, locator }: { result: StoredResult; locator: stri
 
 function inputsOf({ planned, reads, services: { code } }: Attempt): AttemptInputs {
   const { decision, evaluation, experiment, parts } = planned;
-  const files = { ...reads.eval.toRecord(), ...code.lateImportsOf(evaluation.file) };
+  const used = (read: Reads, file: string): Record<string, string> | undefined => {
+    const late = code.lateImportsOf(file);
+    return late || read.hashes.size > 0 ? { ...read.toRecord(), ...late } : undefined;
+  };
   const agentFiles =
-    decision.action === "replay"
-      ? decision.stored.result.inputs?.agentFiles
-      : { ...reads.agent.toRecord(), ...code.lateImportsOf(experiment.file) };
-  const unlessEmpty = (hashes = {}): Record<string, string> | undefined =>
-    Object.keys(hashes).length > 0 ? hashes : undefined;
-  return { parts, files: unlessEmpty(files), agentFiles: unlessEmpty(agentFiles) };
+    decision.action === "replay" ? decision.stored.result.inputs?.agentFiles : used(reads.agent, experiment.file);
+  return { parts, files: used(reads.eval, evaluation.file), agentFiles };
 }
 
 const sourceTexts = new Map<string, string | undefined>();
@@ -110,10 +113,13 @@ export function sourceText(file: string): string | undefined {
   return sourceTexts.get(file);
 }
 
-function sourcesOf(locations: (SourceLocation | undefined)[]): SourceText[] {
-  const paths = new Set(locations.flatMap((location) => location?.file ?? []));
-  return [...paths].flatMap((path) => {
+function sourcesOf(places: (StreamEvent | AssertionResult | AttemptError | undefined)[]): SourceText[] {
+  const sources: SourceText[] = [];
+  for (const place of places) {
+    const path = place && "loc" in place ? place.loc?.file : undefined;
+    if (path === undefined || sources.some((source) => source.path === path)) continue;
     const content = sourceText(path);
-    return content === undefined ? [] : [{ path, content }];
-  });
+    if (content !== undefined) sources.push({ path, content });
+  }
+  return sources;
 }
