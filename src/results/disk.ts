@@ -22,14 +22,14 @@ export function writingTo<T>(path: string, write: () => T): T {
   try {
     return write();
   } catch (cause) {
-    const code = codeOf(cause) ?? "";
-    const why = shortageBehind(cause) ?? (CAUSES[code] ? `${CAUSES[code]} (${code})` : messageOf(cause));
-    throw new Fault(`cannot write ${shown(path)}: ${why}`, {
-      code: "results-unwritable",
-      blame: "infrastructure",
-      cause,
-    });
+    throw unwritable(path, cause);
   }
+}
+
+export function unwritable(path: string, cause: unknown): Fault {
+  const code = codeOf(cause) ?? "";
+  const why = shortageBehind(cause) ?? (CAUSES[code] ? `${CAUSES[code]} (${code})` : messageOf(cause));
+  return new Fault(`cannot write ${shown(path)}: ${why}`, { code: "results-unwritable", blame: "infrastructure", cause });
 }
 
 export function isAbsent(error: unknown): boolean {

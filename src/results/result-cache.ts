@@ -53,7 +53,7 @@ function writeCache({ dir }: StoredSnapshot, attempts: StoredAttempt[], readAt: 
   for (const { folder, result } of attempts) {
     const stamp = quietly(() => stampOf(`${dir}/${folder}/${RESULT_FILE}`));
     if (!stamp || stamp[1] >= readAt) return;
-    builder.add(folder, result, stamp);
+    builder.add(folder, stamp, result);
   }
   builder.save();
 }
@@ -67,8 +67,9 @@ export class CacheBuilder {
     this.#dir = dir;
   }
 
-  add(folder: string, result: StoredResult, stamp: Stamp): void {
-    this.#rows.set(folder, { id: result.id, attempt: result.attempt, json: JSON.stringify([folder, stamp, result]) });
+  add(folder: string, [size, changedMs]: Stamp, result: StoredResult, resultJson = JSON.stringify(result)): void {
+    const json = `[${JSON.stringify(folder)},[${size},${changedMs}],${resultJson}]`;
+    this.#rows.set(folder, { id: result.id, attempt: result.attempt, json });
   }
 
   save(): void {

@@ -5,7 +5,7 @@ import type { StoredResult } from "../core/result.ts";
 import { VERSION } from "../core/version.ts";
 import { writeAtomically } from "../core/files.ts";
 import { makeFolder, removingOnFailure, writeAttemptFolder, type AttemptFolder, type Stamp } from "./attempt-folder.ts";
-import { indented, writingTo } from "./disk.ts";
+import { indented, unwritable, writingTo } from "./disk.ts";
 import { type EvidenceFiles, type SourceFiles, toEvidenceFiles, type WritableEvidence } from "./evidence-files.ts";
 import { RESULTS_FORMAT, RESULTS_SCHEMA_VERSION, SNAPSHOT_FILE } from "./format.ts";
 import type { SnapshotHeader, SnapshotMeta } from "./format.ts";
@@ -96,15 +96,26 @@ export class SnapshotWriter {
   /** Stores files as they are. */
   place(result: StoredResult, files?: EvidenceFiles): void {
     const folder = this.#prepare(result, files);
-    this.#note(folder, result, writeAttemptFolder(folder, this.#folders));
+    this.#note(result, folder, writeAttemptFolder(folder, this.#folders));
   }
 
-  /** As `place`, but on the thread if that will take it. */
-  async put({ result, files }: Entry, thread: WriterThread | undefined): Promise<void> {
-    const folder = writingTo(this.dir, () => this.#prepare(result, files));
-    const offered = thread?.offer(folder);
-    const stamp = (offered && (await offered)) ?? writingTo(this.dir, () => writeAttemptFolder(folder, this.#folders));
-    this.#note(folder, result, stamp);
+  /** As `place`, but on the thread if that will take it. It does not throw. */
+  put({ result, files }: Entry, thread: WriterThread | undefined, onEnd: (error?: unknown) => void): void {
+    let folder: AttemptFolder;
+    const finish = (stamp: Stamp | null): void => {
+      try {
+        this.#note(result, folder, stamp ?? writeAttemptFolder(folder, this.#folders));
+      } catch (error) {
+        return onEnd(unwritable(this.dir, error));
+      }
+      onEnd();
+    };
+    try {
+      folder = this.#prepare(result, files);
+    } catch (error) {
+      return onEnd(unwritable(this.dir, error));
+    }
+    if (!thread?.offer(folder, finish)) finish(null);
   }
 
   finish(final: Pick<SnapshotMeta, "completedAt" | "name"> = {}): void {
@@ -122,11 +133,11 @@ export class SnapshotWriter {
   #prepare(result: StoredResult, files: EvidenceFiles | undefined): AttemptFolder {
     for (const [path, content] of files?.shared ?? []) this.#share(path, content);
     const dir = `${this.dir}/${this.#evalDir(result.id)}/a${result.attempt}`;
-    return { dir, evidence: [...(files?.own ?? [])], result: indented(result) };
+    return { dir, evidence: [...(files?.own ?? [])], result: JSON.stringify(result) };
   }
 
-  #note({ dir }: AttemptFolder, result: StoredResult, stamp: Stamp): void {
-    this.#cache?.add(dir.slice(this.dir.length + 1), result, stamp);
+  #note(result: StoredResult, folder: AttemptFolder, stamp: Stamp): void {
+    this.#cache?.add(folder.dir.slice(this.dir.length + 1), stamp, result, folder.result);
   }
 
   #evalDir(id: string): string {

@@ -25,16 +25,24 @@ export class WriterThread {
       .on("error", () => {})
       .on("exit", () => {
         this.#isUp = false;
-        for (const resolve of this.#waiting.splice(0)) resolve(null);
+        for (const onAnswer of this.#waiting.splice(0)) onAnswer(null);
       });
   }
 
-  /** Undefined when the thread is still starting or too busy, or when it would cost a copy of large files. */
-  offer(folder: AttemptFolder): Promise<Answer> | undefined {
+  /** False when the thread is still starting or too busy, or when it would cost a copy of large files. */
+  offer(folder: AttemptFolder, onAnswer: (answer: Answer) => void): boolean {
     if (!this.#hasRoom()) this.#catchUp();
-    if (!this.#hasRoom() || folder.evidence.some((file) => typeof file[1] !== "string")) return undefined;
+    if (!this.#hasRoom() || folder.evidence.some((file) => typeof file[1] !== "string")) return false;
     this.#port.postMessage(folder);
-    return new Promise((resolve) => this.#waiting.push(resolve));
+    this.#waiting.push(onAnswer);
+    return true;
+  }
+
+  /** Resolves when all that was offered has been answered. */
+  async idle(): Promise<void> {
+    const last = this.#waiting.pop();
+    if (!last) return;
+    await new Promise<void>((resolve) => this.#waiting.push((answer) => resolve(last(answer))));
   }
 
   close(): void {

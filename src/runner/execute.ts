@@ -18,7 +18,7 @@ import { Lane, type Ending } from "./lane.ts";
 import type { RunOptions } from "./options.ts";
 import type { PlannedAttempt } from "./plan.ts";
 import { PreparedImages } from "./prepared-images.ts";
-import { ResultSink } from "./result-sink.ts";
+import { ResultSink, type SinkOptions } from "./result-sink.ts";
 import { schedule } from "./scheduler.ts";
 import type { Announcer, RunServices } from "./services.ts";
 import { createTelemetry } from "./telemetry.ts";
@@ -65,7 +65,9 @@ export const execute = Effect.fnUntraced(function* (execution: Execution, announ
     reporters.onEvent(event);
   };
   yield* Effect.addFinalizer(() => Effect.promise(() => reporters.finish()));
-  const sinks = yield* openSinks(execution, startedAt, announcer);
+  const thread = persist && plan.length >= WORTH_A_THREAD ? new WriterThread() : undefined;
+  yield* Effect.addFinalizer(() => Effect.sync(() => thread?.close()));
+  const sinks = openSinks(execution, { startedAt, thread }, announcer);
   const run: Run = {
     startedAt,
     reporters,
@@ -76,7 +78,6 @@ export const execute = Effect.fnUntraced(function* (execution: Execution, announ
   emit({ type: "run:start", run: info });
 
   const byExperiment = groupBy(plan, ({ experiment }) => experiment.id);
-  const carrying: Promise<void>[] = [];
   const lanes = [...sinks].map(([experiment, sink]) => {
     const jobs = (byExperiment.get(experiment.id) ?? []).map((planned) => ({
       evalId: planned.evaluation.id,
@@ -89,11 +90,11 @@ export const execute = Effect.fnUntraced(function* (execution: Execution, announ
     const stopsEarly = earlyExit && !execution.isReplay;
     const settings = { earlyExit: stopsEarly, budget, expectedCostUSD, maxConcurrency: definition.maxConcurrency };
     return new Lane(
-      jobs.filter((job) => !settleAtOnce(job, run, carrying)),
+      jobs.filter((job) => !settleAtOnce(job, run)),
       settings,
     );
   });
-  yield* Effect.uninterruptible(Effect.promise(() => Promise.all(carrying)));
+  if (thread) yield* Effect.uninterruptible(Effect.promise(() => thread.idle()));
   if ([...sinks.values()].some(({ isBroken }) => isBroken)) for (const lane of lanes) lane.stop();
 
   const overBudget = new Set<Lane<Job>>();
@@ -112,22 +113,19 @@ export const execute = Effect.fnUntraced(function* (execution: Execution, announ
   for (const sink of sinks.values()) sink.finish();
 }, Effect.scoped);
 
-const openSinks = Effect.fnUntraced(function* (
-  execution: Execution,
-  startedAt: string,
+function openSinks(
+  { experiments, options, config, plan, persist, wholePlan }: Execution,
+  common: Pick<SinkOptions, "startedAt" | "thread">,
   announcer: Announcer,
-): Effect.fn.Return<Map<Experiment, ResultSink>, never, Scope.Scope> {
-  const { experiments, options, config, plan, persist, wholePlan } = execution;
+): Map<Experiment, ResultSink> {
   const shard = options.shard && wholePlan !== undefined ? { ...options.shard, plan: wholePlan } : undefined;
-  const thread = persist && plan.length >= WORTH_A_THREAD ? new WriterThread() : undefined;
-  yield* Effect.addFinalizer(() => Effect.sync(() => thread?.close()));
   const open = (experiment: Experiment): ResultSink => {
     const info = { ...runInfoOf(experiment, options), shard };
     const total = plan.filter((planned) => planned.experiment.id === experiment.id).length;
-    return new ResultSink(experiment, { info, total, startedAt, name: config.name, persist, thread }, announcer);
+    return new ResultSink(experiment, { ...common, info, total, name: config.name, persist }, announcer);
   };
   return new Map(experiments.map((experiment) => [experiment, open(experiment)]));
-});
+}
 
 const openServices = Effect.fnUntraced(function* (
   { config, code, options }: Execution,
@@ -186,13 +184,11 @@ function drop(job: Job, reason: DropReason, run: Run): void {
 }
 
 /** True when the job needs no slot: it is reused, or not needed. */
-function settleAtOnce(job: Job, run: Run, carrying: Promise<void>[]): boolean {
+function settleAtOnce(job: Job, run: Run): boolean {
   const { decision } = job.planned;
   if (decision.action === "omit") drop(job, "early-exit", run);
   if (decision.action === "reuse") {
-    const { written, ...finished } = job.sink.carry(decision.stored);
-    run.services.emit({ type: "attempt:end", locator: decision.stored.locator, ...finished });
-    carrying.push(written);
+    run.services.emit({ type: "attempt:end", locator: decision.stored.locator, ...job.sink.carry(decision.stored) });
   }
   return decision.action === "omit" || decision.action === "reuse";
 }
@@ -216,7 +212,7 @@ const runJob = Effect.fnUntraced(function* (
   }
   attempt.timeline.endAll();
   const record = recordOf(attempt, grading);
-  const finished = yield* Effect.promise(() => sink.store(record));
+  const finished = yield* sink.store(record);
   const event = { type: "attempt:end", locator: attempt.ref.locator, ...finished } as const;
   announcer.emit(event);
   reporters.onEvent(event, record.evidence);

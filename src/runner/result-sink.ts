@@ -1,3 +1,4 @@
+import * as Effect from "effect/Effect";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { projectPath } from "../core/location.ts";
 import { redact } from "../core/redact.ts";
@@ -55,25 +56,32 @@ export class ResultSink {
     this.#writing((writer) => writer.write(result, evidence));
   }
 
-  /** Resolves when the attempt is on the disk. */
-  async store({ result, evidence }: AttemptRecord): Promise<FinishedAttempt> {
-    const entry = this.#writing((writer) => writer.entryOf(result, evidence));
-    if (entry) await this.#put(entry);
-    return this.#finished(entry?.result ?? toStorable(result).value, false);
+  /** Ends when the attempt is on the disk. */
+  store({ result, evidence }: AttemptRecord): Effect.Effect<FinishedAttempt> {
+    return Effect.callback((resume) => {
+      const entry = this.#writing((writer) => writer.entryOf(result, evidence));
+      const finished = this.#finished(entry?.result ?? toStorable(result).value, false);
+      this.#put(entry, () => resume(Effect.succeed(finished)));
+    });
   }
 
-  /** The attempt is safe in its own snapshot, so it can be reported before `written` resolves. */
-  carry(stored: StoredAttempt): FinishedAttempt & { written: Promise<void> } {
+  /** The attempt is safe in its own snapshot, so it can be reported before it is listed in this one. */
+  carry(stored: StoredAttempt): FinishedAttempt {
     const entry = carried(stored);
-    return { ...this.#finished({ ...entry.result, locator: stored.locator }, true), written: this.#put(entry) };
+    this.#put(entry);
+    return this.#finished({ ...entry.result, locator: stored.locator }, true);
   }
 
   finish(): void {
     this.#writing((writer) => writer.finish());
   }
 
-  #put(entry: Entry): Promise<void> {
-    return this.#writer?.put(entry, this.#thread).catch((error: unknown) => this.#break(error)) ?? Promise.resolve();
+  #put(entry: Entry | undefined, onEnd?: () => void): void {
+    if (!entry || !this.#writer) return onEnd?.();
+    this.#writer.put(entry, this.#thread, (error) => {
+      if (error) this.#break(error);
+      onEnd?.();
+    });
   }
 
   #writing<Value>(write: (writer: SnapshotWriter) => Value): Value | undefined {

@@ -54,13 +54,21 @@ function unavailableFor(error: unknown): Unavailable & { fatal?: boolean } {
   return { reason: `the scorer threw: ${messageOf(error)}`, code: "scorer-failed", blame: "eval" };
 }
 
-/** Keeps the recorded order in its answer. */
-export async function gradeAll(checks: readonly RecordedCheck[]): Promise<Graded[]> {
+/** One after another, but for those that may run side by side. Keeps the recorded order in its answer. */
+export function gradeAll(checks: readonly RecordedCheck[]): Soon<Graded[]> {
   const started = checks.map((check) => (check.concurrent ? grade(check) : undefined));
   const graded: Graded[] = [];
-  for (const check of checks) {
-    const next = started[graded.length] ?? grade(check);
-    graded.push(isPending(next) ? await next : next);
-  }
-  return graded;
+  const gradeTheRest = (): Soon<Graded[]> => {
+    for (let check; (check = checks[graded.length]); ) {
+      const next = started[graded.length] ?? grade(check);
+      if (isPending(next)) return next.then(goOnAfter);
+      graded.push(next);
+    }
+    return graded;
+  };
+  const goOnAfter = (last: Graded): Soon<Graded[]> => {
+    graded.push(last);
+    return gradeTheRest();
+  };
+  return gradeTheRest();
 }

@@ -5,9 +5,11 @@ import type * as Scope from "effect/Scope";
 import type { TraceSpan } from "../../core/trace.ts";
 import type { Instance } from "../../sandbox/provider.ts";
 import { gradeAll, type Graded } from "../../scoring/evaluate.ts";
+import { isPending, type Soon } from "../../scoring/soon.ts";
 import { decideVerdict } from "../../scoring/verdict.ts";
+import type { AttemptTelemetry } from "../telemetry.ts";
 import { driveEval } from "./drive-eval.ts";
-import { afterwards } from "../effects.ts";
+import { afterwards, endOfTurn } from "../effects.ts";
 import { failure, type Failure } from "./failure.ts";
 import { CLEANUP_LIMIT_MS, teardownPhase, type Teardown } from "./hooks.ts";
 import { keepOrStop } from "./keep.ts";
@@ -64,26 +66,27 @@ export const runAttempt = Effect.fnUntraced(
       yield* Effect.forkScoped(haltThen, { startImmediately: true });
     }
 
-    const worked = yield* untilStopped(attempt, work(attempt, stage));
+    const worked = yield* Effect.result(untilStopped(attempt, work(attempt, stage)));
     const problem = Result.isFailure(worked) ? worked.failure : undefined;
     const isCutShort = problem !== undefined && !isThrownByTest(problem, attempt);
     if (isCutShort) attempt.abort();
     yield* attempt.priceTurns();
     if (problem === UNWANTED) return {};
 
-    const diffProblem = yield* finishDiff(attempt, stage.workspace);
+    const diffProblem = stage.workspace && (yield* finishDiff(attempt, stage.workspace));
     // The agent has been paid for, so the next run need only ask the judge again.
     const saveForJudge = (): void => {
       if (attempt.judge && !problem) saveEarly({ ...JUDGE_INTERRUPTED, durationMs: attempt.timeline.elapsedMs() });
     };
-    const scored = yield* isCutShort ? salvage(attempt) : untilStopped(attempt, score(attempt), saveForJudge);
+    const scored = yield* isCutShort ? salvage(attempt) : score(attempt, saveForJudge);
     if (Result.isFailure(scored)) attempt.abort();
     if (Result.isFailure(scored) && scored.failure === UNWANTED) return {};
     attempt.markGraded();
 
     const cause = rootCause(stage, problem, diffProblem) ?? (Result.isFailure(scored) ? scored.failure : undefined);
     const graded = Result.isSuccess(scored) ? scored.success : [];
-    const trace = yield* collectTrace(attempt, stage);
+    const telemetry = stage.player instanceof LiveAgent ? stage.player.telemetry : undefined;
+    const trace = telemetry && (yield* collectTrace(attempt, telemetry));
     stage.grading = { ...conclude(attempt, stage, graded, cause), trace, durationMs: attempt.timeline.elapsedMs() };
     if (attempt.sandbox || stage.agentTeardown?.isEmpty === false) saveEarly(stage.grading);
     const fatal = cause?.fatal ? cause.message : graded.find(({ gap }) => gap?.fatal)?.gap?.reason;
@@ -98,8 +101,8 @@ function untilStopped<Value, Needs>(
   attempt: Attempt,
   body: Effect.Effect<Value, Failure, Needs>,
   onInterrupt?: () => void,
-): Effect.Effect<Result.Result<Value, Failure>, never, Needs> {
-  return afterwards(Effect.result(Effect.interruptible(attempt.untilHalted(body))), (exit) => {
+): Effect.Effect<Value, Failure, Needs> {
+  return afterwards(Effect.interruptible(attempt.untilHalted(body)), (exit) => {
     if (!Exit.hasInterrupts(exit)) return;
     attempt.abort();
     onInterrupt?.();
@@ -136,7 +139,7 @@ const work = Effect.fnUntraced(function* (
 
 /** The test threw an error of its own. Its sandbox and its judges are still there for scoring. */
 function isThrownByTest({ error }: Failure, attempt: Attempt): boolean {
-  return error.phase === "eval.run" && error.code !== "timeout" && !attempt.isHalted;
+  return error.phase === "eval.run" && error.code !== "timeout" && !attempt.haltedFor;
 }
 
 /** A timeout is the agent's only if its sandbox and its model service were there for it. */
@@ -146,35 +149,37 @@ function rootCause({ player }: Stage, problem?: Failure, diffProblem?: Failure):
   return outage ?? (diffProblem?.error.code === "sandbox-lost" ? diffProblem : problem);
 }
 
-function finishDiff(attempt: Attempt, workspace: Workspace | undefined): Effect.Effect<Failure | undefined> {
-  if (!workspace) return Effect.undefined;
+function finishDiff(attempt: Attempt, workspace: Workspace): Effect.Effect<Failure | undefined> {
   const diff = attempt.phase("workspace.diff", () => attempt.within(CLEANUP_LIMIT_MS, workspace.endOpenTurns()));
   return Effect.match(Effect.interruptible(diff), { onSuccess: () => undefined, onFailure: (problem) => problem });
 }
 
-/** Scoring has the whole timeout once more. */
-function score(attempt: Attempt): Effect.Effect<Graded[], Failure> {
-  attempt.renewTimeout();
-  return attempt.timedPhase("scoring.evaluate", () => evaluate(attempt));
+/** Scoring has the whole timeout once more. It needs neither a timer nor a fiber unless some check takes time. */
+function score(attempt: Attempt, onInterrupt: () => void): Effect.Effect<Result.Result<Graded[], Failure>> {
+  if (attempt.haltedFor) return Effect.succeed(Result.fail(attempt.haltedFor));
+  const scoring = attempt.phase("scoring.evaluate", () => {
+    const graded = startGrading(attempt);
+    const unlessHalted = (all: Graded[]): Effect.Effect<Graded[], Failure> =>
+      // Node reports a stray rejection only once the microtasks have run out.
+      Effect.flatMap(endOfTurn, () => (attempt.haltedFor ? Effect.fail(attempt.haltedFor) : Effect.succeed(all)));
+    if (!isPending(graded)) return unlessHalted(graded);
+    const waiting = attempt.within(attempt.timeoutMs, attempt.await(async () => graded));
+    return Effect.flatMap(untilStopped(attempt, waiting, onInterrupt), unlessHalted);
+  });
+  return Effect.result(scoring);
 }
 
 function salvage(attempt: Attempt): Effect.Effect<Result.Result<Graded[], Failure>> {
-  const scoring = attempt.phase("scoring.evaluate", () => attempt.within(SALVAGE_LIMIT_MS, evaluate(attempt)));
+  const grading = attempt.await(async () => startGrading(attempt));
+  const scoring = attempt.phase("scoring.evaluate", () => attempt.within(SALVAGE_LIMIT_MS, grading));
   return Effect.result(Effect.interruptible(scoring));
 }
 
-function evaluate(attempt: Attempt): Effect.Effect<Graded[], Failure> {
-  return attempt.call("eval", async () => {
-    const graded = await gradeAll(attempt.services.options.restore ? [] : attempt.recording.checks);
-    // Node reports a stray rejection only once the microtasks have run out.
-    await new Promise(setImmediate);
-    return graded;
-  });
+function startGrading(attempt: Attempt): Soon<Graded[]> {
+  return attempt.enter("eval", () => gradeAll(attempt.services.options.restore ? [] : attempt.recording.checks));
 }
 
-function collectTrace(attempt: Attempt, { player }: Stage): Effect.Effect<TraceSpan[] | undefined> {
-  const telemetry = player instanceof LiveAgent ? player.telemetry : undefined;
-  if (!telemetry) return Effect.undefined;
+function collectTrace(attempt: Attempt, telemetry: AttemptTelemetry): Effect.Effect<TraceSpan[] | undefined> {
   const collect = Effect.interruptible(attempt.call("agent", () => telemetry.collect()));
   return attempt
     .phase("telemetry.collect", () => attempt.within(CLEANUP_LIMIT_MS, collect))

@@ -107,11 +107,6 @@ export class Attempt {
     });
   }
 
-  /** Gives the timed phases from here on the whole timeout again. */
-  renewTimeout(): void {
-    this.#spentMs = 0;
-  }
-
   /** Fails with a timeout that blames whoever was at work when the time ran out. */
   within<Value, Needs>(limitMs: number, body: Effect.Effect<Value, Failure, Needs>): Effect.Effect<Value, Failure, Needs> {
     const expiry = after(limitMs, () => this.#timeout(limitMs));
@@ -129,7 +124,7 @@ export class Attempt {
   }
 
   /** Runs the user's code, noting the files that it reads and catching the errors that escape from it. */
-  enter<Value>(side: Side, body: () => Promise<Value>): Promise<Value> {
+  enter<Value>(side: Side, body: () => Value): Value {
     const onStray = (error: unknown): void => this.#onStray(side, error);
     return watchReads(
       () => this.reads[side],
@@ -152,8 +147,8 @@ export class Attempt {
     }, body);
   }
 
-  get isHalted(): boolean {
-    return this.#haltedFor !== undefined;
+  get haltedFor(): Failure | undefined {
+    return this.#haltedFor;
   }
 
   priceOf(usage: Usage, model = this.planned.experiment.model): Promise<number | undefined> {
