@@ -83,8 +83,11 @@ export function startConversation(host: EvalHost, sessionIndex: number): Convers
 
   const actions: Conversation["actions"] = {
     send: (input) =>
-      recording.track(play(actions.send, () => toInput(input), typeof input === "string" ? undefined : input?.timeoutMs)),
-    sendFile: (path, text = "") => recording.track(play(actions.sendFile, () => ({ text, files: [readInputFile(path)] }))),
+      recording.track(
+        play(actions.send, () => toInput(input), typeof input === "string" ? undefined : input?.timeoutMs),
+      ),
+    sendFile: (path, text = "") =>
+      recording.track(play(actions.sendFile, () => ({ text, files: [readInputFile(path)] }))),
     requireInputRequest: (filter) => onlyRequest(pending(), filter),
     respond: (...answers) => recording.track(play(actions.respond, () => answerInput(pending(), answers))),
     respondAll: (optionId) => recording.track(play(actions.respondAll, () => answerAllInput(pending(), optionId))),

@@ -29,7 +29,11 @@ export function writingTo<T>(path: string, write: () => T): T {
 export function unwritable(path: string, cause: unknown): Fault {
   const code = codeOf(cause) ?? "";
   const why = shortageBehind(cause) ?? (CAUSES[code] ? `${CAUSES[code]} (${code})` : messageOf(cause));
-  return new Fault(`cannot write ${shown(path)}: ${why}`, { code: "results-unwritable", blame: "infrastructure", cause });
+  return new Fault(`cannot write ${shown(path)}: ${why}`, {
+    code: "results-unwritable",
+    blame: "infrastructure",
+    cause,
+  });
 }
 
 export function isAbsent(error: unknown): boolean {

@@ -157,4 +157,3 @@ export class SnapshotWriter {
 function writeMeta(dir: string, meta: SnapshotMeta): void {
   writeAtomically(join(dir, SNAPSHOT_FILE), indented({ format: RESULTS_FORMAT, ...meta }));
 }
-

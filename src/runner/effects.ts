@@ -6,7 +6,10 @@ export function afterwards<Value, Error, Needs>(
   body: Effect.Effect<Value, Error, Needs>,
   onEnd: (exit: Exit.Exit<Value, Error>) => void,
 ): Effect.Effect<Value, Error, Needs> {
-  return Effect.onExitPrimitive(body, (exit) => void onEnd(exit));
+  return Effect.onExitPrimitive(body, (exit) => {
+    onEnd(exit);
+    return undefined;
+  });
 }
 
 /** Waits until the event loop has run the microtasks, and all that was set for the end of this turn. */

@@ -58,7 +58,9 @@ const THRESHOLD = either(rule("a finite number", Number.isFinite), unset);
 const EXPECTED = either(anyText, unset);
 
 /** A matcher may be the user's own, and these fields decide the verdict and are stored. */
-export function requireMatcher(matcher: Partial<Record<"name" | "severity" | "threshold" | "expected", unknown>>): void {
+export function requireMatcher(
+  matcher: Partial<Record<"name" | "severity" | "threshold" | "expected", unknown>>,
+): void {
   requireField("name", matcher.name, text);
   requireField("severity", matcher.severity, SEVERITY);
   requireField("threshold", matcher.threshold, THRESHOLD);

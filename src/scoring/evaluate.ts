@@ -50,7 +50,8 @@ function withNumericScore(evaluation: Evaluation): Evaluation {
 }
 
 function unavailableFor(error: unknown): Unavailable & { fatal?: boolean } {
-  if (error instanceof Fault) return { reason: error.message, code: error.code, blame: error.blame, fatal: error.fatal };
+  if (error instanceof Fault)
+    return { reason: error.message, code: error.code, blame: error.blame, fatal: error.fatal };
   return { reason: `the scorer threw: ${messageOf(error)}`, code: "scorer-failed", blame: "eval" };
 }
 
@@ -59,7 +60,7 @@ export function gradeAll(checks: readonly RecordedCheck[]): Soon<Graded[]> {
   const started = checks.map((check) => (check.concurrent ? grade(check) : undefined));
   const graded: Graded[] = [];
   const gradeTheRest = (): Soon<Graded[]> => {
-    for (let check; (check = checks[graded.length]); ) {
+    for (let check; (check = checks[graded.length]);) {
       const next = started[graded.length] ?? grade(check);
       if (isPending(next)) return next.then(goOnAfter);
       graded.push(next);

@@ -62,7 +62,7 @@ export async function supervise({ job, brief }: Pick<Assignment, "job" | "brief"
   const drained = Promise.all([
     readLines(worker.messages, (text) => {
       for (const line of text.slice(0, -1).split("\n")) onMessage(JSON.parse(line));
-      if (watch.inFlight.size > 0 && text.length < LARGE_BATCH) letMessagesGather();
+      if (watch.inFlight.size > 1 && text.length < LARGE_BATCH) letMessagesGather();
     }),
     readLines(worker.stdout, (text) => display.userOutput(text, "stdout"), MAX_OUTPUT_LINE),
     readLines(

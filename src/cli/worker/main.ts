@@ -1,17 +1,16 @@
-import { setFlagsFromString } from "node:v8";
 import { UsageError } from "../../core/errors.ts";
 import { onSecret, registerSecretsIn } from "../../core/redact.ts";
 import { loadProject, type Project } from "../../project/load.ts";
 import { Modules } from "../../project/modules.ts";
 import { CLEANUP_GRACE_MS, type Message } from "../protocol.ts";
 import { receiveAssignment } from "./control.ts";
+import { tuneEngineSoon } from "./engine.ts";
 import { describeStray, exit, guardProcess } from "./guards.ts";
 import { doJob } from "./jobs.ts";
 import { Outbox } from "./outbox.ts";
 
 /** The process in which the user's code runs. Its supervisor prints, and decides the exit code. */
 export async function work(): Promise<never> {
-  limitHeapGrowthSoon();
   const modules = new Modules();
   const { job, env, brief, compiled, signal } = await receiveAssignment();
   modules.offer(compiled);
@@ -21,20 +20,13 @@ export async function work(): Promise<never> {
   onSecret((value) => outbox.emit({ type: "secret", value }));
   try {
     const project = await load(modules, outbox, signal);
+    tuneEngineSoon();
     // The supervisor forces the end by then, unless it is its death that interrupted us.
     signal.addEventListener("abort", () => setTimeout(exit, CLEANUP_GRACE_MS + 1000, 1).unref());
     return leave(outbox, { type: "done", exitCode: await doJob(job, { project, outbox, signal }) });
   } catch (error) {
     return leave(outbox, signal.aborted ? { type: "done" } : refusal(error));
   }
-}
-
-/**
- * By default the heap grows to four times what is live before it is collected. Once a flag has changed, Node has to
- * compile its own modules anew, so that waits until start-up is over.
- */
-function limitHeapGrowthSoon(): void {
-  setTimeout(setFlagsFromString, 500, "--heap-growing-percent=60").unref();
 }
 
 /** An interrupt or a stray error while the project loads ends the process at once, as there is nothing to clean up. */

@@ -63,7 +63,13 @@ export class Outbox implements Announcer {
 }
 
 /** The supervisor holds every result until the run ends, and these fields are most of one. */
-const UNSHOWN = { phases: undefined, coverage: undefined, inputs: undefined, experiment: undefined, fingerprint: undefined };
+const UNSHOWN = {
+  phases: undefined,
+  coverage: undefined,
+  inputs: undefined,
+  experiment: undefined,
+  fingerprint: undefined,
+};
 
 function abridged(message: Message): Message {
   if (message.type !== "attempt:end") return message;

@@ -163,7 +163,10 @@ function score(attempt: Attempt, onInterrupt: () => void): Effect.Effect<Result.
       // Node reports a stray rejection only once the microtasks have run out.
       Effect.flatMap(endOfTurn, () => (attempt.haltedFor ? Effect.fail(attempt.haltedFor) : Effect.succeed(all)));
     if (!isPending(graded)) return unlessHalted(graded);
-    const waiting = attempt.within(attempt.timeoutMs, attempt.await(async () => graded));
+    const waiting = attempt.within(
+      attempt.timeoutMs,
+      attempt.await(async () => graded),
+    );
     return Effect.flatMap(untilStopped(attempt, waiting, onInterrupt), unlessHalted);
   });
   return Effect.result(scoring);

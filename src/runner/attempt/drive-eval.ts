@@ -62,7 +62,8 @@ function hostFor(stage: Stage, bridge: Bridge): EvalHost {
     flags,
     sandbox,
     reasoningEffort: definition.reasoningEffort,
-    play: (request) => bridge.run(oneAtATime ? oneAtATime.withPermit(playTurn(stage, request)) : playTurn(stage, request)),
+    play: (request) =>
+      bridge.run(oneAtATime ? oneAtATime.withPermit(playTurn(stage, request)) : playTurn(stage, request)),
     judge: (material) => judge().on(material, (check) => recording.record(check)),
     ask: (question) => judge().ask(question),
     remainingMs: () => remainingMs(attempt),
@@ -113,7 +114,9 @@ function answer({ attempt, player, parent }: Stage, request: TurnRequest): Effec
   const { turn, sessionIndex, turnIndex } = request;
   return Effect.suspend(() => {
     const span = attempt.timeline.child(parent, { kind: "turn", label: turn.label, sessionIndex, turnIndex });
-    return afterwards(player.answer(request, span), (exit) => span.end(Exit.isFailure(exit) || turn.status === "failed"));
+    return afterwards(player.answer(request, span), (exit) =>
+      span.end(Exit.isFailure(exit) || turn.status === "failed"),
+    );
   });
 }
 

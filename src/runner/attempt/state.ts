@@ -108,7 +108,10 @@ export class Attempt {
   }
 
   /** Fails with a timeout that blames whoever was at work when the time ran out. */
-  within<Value, Needs>(limitMs: number, body: Effect.Effect<Value, Failure, Needs>): Effect.Effect<Value, Failure, Needs> {
+  within<Value, Needs>(
+    limitMs: number,
+    body: Effect.Effect<Value, Failure, Needs>,
+  ): Effect.Effect<Value, Failure, Needs> {
     const expiry = after(limitMs, () => this.#timeout(limitMs));
     return cutShortBy(expiry, body);
   }
