@@ -6,7 +6,7 @@ import { standingOf, type StoredResult } from "../core/result.ts";
 import { writeAtomically } from "../core/files.ts";
 import { subfoldersOf } from "./disk.ts";
 import type { Warn } from "./format.ts";
-import { readAttemptsCached } from "./result-cache.ts";
+import { readAttemptsCached, WORTH_CACHING } from "./result-cache.ts";
 import { describeSkip, newestFirst, readAttempt, readSnapshot } from "./snapshot-reader.ts";
 import type { StoredAttempt, StoredSnapshot } from "./stored-attempt.ts";
 
@@ -42,7 +42,10 @@ export class Catalog {
   readonly #snapshots = new Map<string, StoredSnapshot | undefined>();
   readonly #loaded = new Map<Entry, StoredAttempt>();
   readonly #known: StoredAttempt[];
-  #knownByFolder: Map<string, StoredAttempt> | undefined;
+  /** By folder, for snapshots that have been read as a whole. */
+  readonly #whole = new Map<StoredSnapshot, Map<string, StoredAttempt>>();
+  readonly #singleReads = new Map<StoredSnapshot, number>();
+  #startTimes: Index["snapshots"] = {};
   #uncached = 0;
   #byEval = new Map<string, Entry[]>();
   #byLocator: Map<string, Entry> | undefined;
@@ -98,6 +101,11 @@ export class Catalog {
     return this.#snapshots.get(name);
   }
 
+  newestSnapshot(): StoredSnapshot | undefined {
+    const [name] = newestNamesOf(this.#startTimes);
+    return name === undefined ? undefined : this.snapshot(name);
+  }
+
   saveCache(): void {
     if (!this.#unsaved) return;
     const body = JSON.stringify(this.#unsaved);
@@ -121,9 +129,17 @@ export class Catalog {
   }
 
   #attemptIn(snapshot: StoredSnapshot, folder: string): StoredAttempt | undefined {
-    if (snapshot !== this.#known[0]?.snapshot) return readAttempt(snapshot, folder, this.#warn);
-    this.#knownByFolder ??= new Map(this.#known.map((attempt) => [attempt.folder, attempt]));
-    return this.#knownByFolder.get(folder);
+    const reads = (this.#singleReads.get(snapshot) ?? 0) + 1;
+    this.#singleReads.set(snapshot, reads);
+    if (reads < WORTH_CACHING && snapshot !== this.#known[0]?.snapshot)
+      return readAttempt(snapshot, folder, this.#warn);
+    const whole = this.#whole.get(snapshot) ?? new Map(this.#attemptsIn(snapshot).map((each) => [each.folder, each]));
+    this.#whole.set(snapshot, whole);
+    return whole.get(folder);
+  }
+
+  #attemptsIn(snapshot: StoredSnapshot): StoredAttempt[] {
+    return snapshot === this.#known[0]?.snapshot ? this.#known : readAttemptsCached(snapshot, this.#warn);
   }
 
   #readCache(): Index | undefined {
@@ -150,9 +166,8 @@ export class Catalog {
     this.#loaded.clear();
     const held = new Set<string>();
     for (const { dir: name, startedAt, snapshot } of found.sort(newestFirst)) {
-      const isKnown = snapshot === this.#known[0]?.snapshot;
-      const attempts = isKnown ? this.#known : readAttemptsCached(snapshot, this.#warn);
-      if (!isKnown) this.#uncached += attempts.length;
+      const attempts = this.#attemptsIn(snapshot);
+      if (attempts !== this.#known) this.#uncached += attempts.length;
       const index = snapshot.meta.completedAt && snapshot.damaged.size === 0 ? settled : open;
       index.snapshots[name] = startedAt;
       for (const attempt of attempts) {
@@ -168,6 +183,7 @@ export class Catalog {
       snapshots: { ...settled.snapshots, ...open.snapshots },
       entries: open.entries.concat(settled.entries),
     };
+    this.#startTimes = all.snapshots;
     this.#byEval = groupBy(open.entries.length > 0 ? newestCopies(all) : settled.entries, (entry) => entry.evalId);
   }
 }
@@ -189,12 +205,15 @@ function toEntry(snapshot: string, { folder, result, locator }: StoredAttempt): 
   return entry;
 }
 
+function newestNamesOf(snapshots: Index["snapshots"]): string[] {
+  const order = Object.entries(snapshots).map(([dir, startedAt]) => ({ dir, startedAt }));
+  return order.sort(newestFirst).map(({ dir }) => dir);
+}
+
 function newestCopies({ snapshots, entries }: Index): Entry[] {
   const bySnapshot = groupBy(entries, (entry) => entry.snapshot);
-  const order = Object.entries(snapshots).map(([dir, startedAt]) => ({ dir, startedAt }));
   const seen = new Set<string>();
-  return order
-    .sort(newestFirst)
-    .flatMap(({ dir }) => bySnapshot.get(dir) ?? [])
+  return newestNamesOf(snapshots)
+    .flatMap((name) => bySnapshot.get(name) ?? [])
     .filter(({ locator, evalId }) => seen.size < seen.add(locator + evalId).size);
 }

@@ -3,7 +3,7 @@ import { groupBy } from "../core/collections.ts";
 import { Catalog, type Entry } from "./catalog.ts";
 import type { Warn } from "./format.ts";
 import { experimentDirOf } from "./layout.ts";
-import type { StoredAttempt } from "./stored-attempt.ts";
+import type { StoredAttempt, StoredSnapshot } from "./stored-attempt.ts";
 
 export type { StoredAttempt } from "./stored-attempt.ts";
 
@@ -15,6 +15,8 @@ export interface History {
   matching(evalId: string, attempt: number, fingerprint: string): Iterable<StoredAttempt>;
   /** The replays of an attempt that are left out above. */
   failedReplaysOf(original: StoredAttempt): Iterable<StoredAttempt>;
+  /** Finished or not. */
+  newestSnapshot(): StoredSnapshot | undefined;
 }
 
 export function openHistory(root: string, experimentId: string, warn: Warn): History {
@@ -36,6 +38,7 @@ export function openHistory(root: string, experimentId: string, warn: Warn): His
   }
 
   return {
+    newestSnapshot: () => catalog.newestSnapshot(),
     failedReplaysOf: ({ result, locator }) =>
       load(catalog.entriesOf(result.id).filter((entry) => entry.void && entry.replayOf === locator)),
     latest: (evalId, attempt) => load(entriesAt(evalId, attempt)).next().value,

@@ -6,25 +6,23 @@ import { groupBy } from "../core/collections.ts";
 import { standingOf } from "../core/result.ts";
 import type { CodeInputs } from "../project/code-inputs.ts";
 import { encodeAttemptLocator } from "../results/locator.ts";
-import { WriterThread } from "../results/writer-thread.ts";
+import type { StoredSnapshot } from "../results/stored-attempt.ts";
 import { runAttempt } from "./attempt/attempt.ts";
 import { endOfTurn } from "./effects.ts";
 import { recordOf, spendingOf } from "./attempt/record.ts";
 import { Attempt } from "./attempt/state.ts";
 import { CustomReporters } from "./custom-reporters.ts";
 import type { AttemptRef, DropReason, RunEvent, RunInfo } from "./events.ts";
-import { concurrencyOf, runInfoOf, type Experiment } from "./experiment.ts";
+import { concurrencyOf, type Experiment } from "./experiment.ts";
 import { Lane, type Ending } from "./lane.ts";
 import type { RunOptions } from "./options.ts";
 import type { PlannedAttempt } from "./plan.ts";
 import { PreparedImages } from "./prepared-images.ts";
-import { ResultSink, type SinkOptions } from "./result-sink.ts";
+import type { ResultSink } from "./result-sink.ts";
 import { schedule } from "./scheduler.ts";
 import type { Announcer, RunServices } from "./services.ts";
+import { openSinks } from "./sinks.ts";
 import { createTelemetry } from "./telemetry.ts";
-
-/** Fewer attempts are written before a thread has started. */
-const WORTH_A_THREAD = 200;
 
 export interface Execution {
   config: Config;
@@ -36,6 +34,8 @@ export interface Execution {
   knownEvalIds: string[];
   /** False for attempts that are neither stored nor shown to the project's reporters. */
   persist: boolean;
+  /** Snapshots that already hold all that the run would store, and so stand for it. */
+  repeats?: StoredSnapshot[];
   isReplay?: boolean;
   /** A hash of the whole plan, when this run is one shard of it. */
   wholePlan?: string;
@@ -65,9 +65,7 @@ export const execute = Effect.fnUntraced(function* (execution: Execution, announ
     reporters.onEvent(event);
   };
   yield* Effect.addFinalizer(() => Effect.promise(() => reporters.finish()));
-  const thread = persist && plan.length >= WORTH_A_THREAD ? new WriterThread() : undefined;
-  yield* Effect.addFinalizer(() => Effect.sync(() => thread?.close()));
-  const sinks = openSinks(execution, { startedAt, thread }, announcer);
+  const sinks = yield* openSinks(execution, startedAt, announcer);
   const run: Run = {
     startedAt,
     reporters,
@@ -94,7 +92,7 @@ export const execute = Effect.fnUntraced(function* (execution: Execution, announ
       settings,
     );
   });
-  if (thread) yield* Effect.uninterruptible(Effect.promise(() => thread.idle()));
+  for (const sink of sinks.values()) yield* sink.caughtUp();
   if ([...sinks.values()].some(({ isBroken }) => isBroken)) for (const lane of lanes) lane.stop();
 
   const overBudget = new Set<Lane<Job>>();
@@ -112,20 +110,6 @@ export const execute = Effect.fnUntraced(function* (execution: Execution, announ
   });
   for (const sink of sinks.values()) sink.finish();
 }, Effect.scoped);
-
-function openSinks(
-  { experiments, options, config, plan, persist, wholePlan }: Execution,
-  common: Pick<SinkOptions, "startedAt" | "thread">,
-  announcer: Announcer,
-): Map<Experiment, ResultSink> {
-  const shard = options.shard && wholePlan !== undefined ? { ...options.shard, plan: wholePlan } : undefined;
-  const open = (experiment: Experiment): ResultSink => {
-    const info = { ...runInfoOf(experiment, options), shard };
-    const total = plan.filter((planned) => planned.experiment.id === experiment.id).length;
-    return new ResultSink(experiment, { ...common, info, total, name: config.name, persist }, announcer);
-  };
-  return new Map(experiments.map((experiment) => [experiment, open(experiment)]));
-}
 
 const openServices = Effect.fnUntraced(function* (
   { config, code, options }: Execution,

@@ -14,6 +14,7 @@ import { resolveExperiment, type Experiment } from "./experiment.ts";
 import { fingerprintEvals } from "./fingerprint.ts";
 import type { RunOptions } from "./options.ts";
 import { hashOfPlan, placesOf, plan, shareOf, type Place, type PlannedAttempt } from "./plan.ts";
+import { repeatedSnapshots } from "./repeat.ts";
 import type { Announcer } from "./services.ts";
 
 /** Enough earlier attempts for a fair mean cost. */
@@ -36,12 +37,16 @@ export async function planRun(project: Project, options: RunOptions, { notice }:
     openHistory(RESULTS_DIR, id, (message) => notice("warning", "stored-results", message)),
   );
   const facts = { historyOf, hashNow: memoized(hashInput), force: options.force ?? false };
+  const planned = await runningWhatCannotBeReplayed(
+    plan(options.shard ? shareOf(places, options.shard) : places, facts),
+  );
   return {
     config,
     code,
     options,
     experiments,
-    plan: await runningWhatCannotBeReplayed(plan(options.shard ? shareOf(places, options.shard) : places, facts)),
+    plan: planned,
+    repeats: repeatedSnapshots(planned, { config, options, historyOf }),
     wholePlan: options.shard && hashOfPlan(places),
     knownEvalIds: project.evals.map(({ id }) => id),
     persist: true,

@@ -72,6 +72,11 @@ export class ResultSink {
     return this.#finished({ ...entry.result, locator: stored.locator }, true);
   }
 
+  /** Ends when all that was carried is on the disk. */
+  caughtUp(): Effect.Effect<void> {
+    return Effect.uninterruptible(Effect.promise(async () => this.#thread?.idle()));
+  }
+
   finish(): void {
     this.#writing((writer) => writer.finish());
   }
