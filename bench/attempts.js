@@ -1,7 +1,7 @@
 // In-process attempts, from start to exit.
 import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { alternate, folderWith, heading, measure, niceeval, row, times } from "./support/measure.js";
+import { alternate, folderWith, heading, measure, niceeval, row, times, writeFiles } from "./support/measure.js";
 import { echoProject } from "./support/projects.js";
 
 /** The floor that the file system sets: the same folders and files as the run made, and nothing else. */
@@ -34,6 +34,7 @@ const results = await alternate({
     return niceeval(last, "compare baseline .niceeval");
   },
   reused: () => niceeval(last, "run"),
+  oneMore: () => niceeval(writeFiles(last, { "evals/new.eval.ts": "export default { test() {} };" }), "run"),
 });
 
 heading("In-process attempts");
@@ -43,5 +44,6 @@ row("1,000 attempts", results.thousand);
 row("10,000 attempts", results.many, `${times(results.many, results.thousand)} 1,000`);
 row("Only writing their files", results.files, `${times(results.files, results.many)} the run`);
 row("The same 10,000, all reused", results.reused, `${times(results.reused, results.many)} the first run`);
+row("With one new eval", results.oneMore, `${times(results.oneMore, results.many)} the first run`);
 row("`show` on 10,000", results.show);
 row("`compare`, 10,000 a side", results.compare);

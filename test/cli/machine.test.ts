@@ -6,7 +6,7 @@ import { describe, expect, test, vi } from "vitest";
 import { openResults } from "../../src/entries/results.ts";
 import { cli, repository } from "../support/project.ts";
 import { seeded } from "../support/random.ts";
-import { direct, isAlive, sandboxed, sends, source, suite } from "../support/suites.ts";
+import { direct, isAlive, manyEvals, sandboxed, sends, suite } from "../support/suites.ts";
 
 const canMount = spawnSync("unshare", ["-rm", "mount", "-t", "tmpfs", "tmpfs", "/tmp"]).status === 0;
 if (!canMount && process.env.NICEEVAL_TEST_SERVICES === "required") throw new Error("mount namespaces are required");
@@ -39,6 +39,18 @@ describe.skipIf(!canMount)("the disk", () => {
       { mounts: true },
     );
     expect(output).toMatch(/the disk is full[^]*exit 3\n\d\n[^]*passed=40[^]*exit 0\n41\n$/);
+    expect(output).not.toContain("cannot read");
+  });
+
+  test("when it fills up in a large run, which writes on another thread, the same holds", () => {
+    const project = suite({}, direct(), { "evals/e.eval.ts": manyEvals(1500) });
+    const output = shell(
+      project,
+      `mkdir .niceeval; mount -t tmpfs -o size=16m tmpfs .niceeval; niceeval run --max-concurrency 1; echo "paid $(wc -l <log)"
+       mount -o remount,size=100m .niceeval; niceeval run; echo "paid $(wc -l <log)"`,
+      { mounts: true },
+    );
+    expect(output).toMatch(/the disk is full[^]*paid 8\d\d\n[^]*passed=1285 failed=215 errored=0[^]*paid 1501\n$/);
     expect(output).not.toContain("cannot read");
   });
 
@@ -94,14 +106,11 @@ test.skipIf(process.platform !== "linux")(
   "runs killed at 100 random moments lose nothing that they reported",
   { timeout: 400_000 },
   async () => {
-    const cases = source(`export default Array.from({ length: 1200 }, (_, n) => ({ async test(t) {
-    t.check(Number((await t.send(String(n))).message) % 7, satisfies((rest) => rest > 0));
-  } }));`);
     const make = () =>
       suite(
         {},
         direct({ send: "log(input.text); await sleep(Number(process.env.PAUSE ?? 0)); return reply(input.text);" }),
-        { "evals/e.eval.ts": cases },
+        { "evals/e.eval.ts": manyEvals(1200) },
       );
     const [project, random] = [make(), seeded(100)];
     const reported = new Set();

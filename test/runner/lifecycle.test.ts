@@ -100,6 +100,32 @@ test("a timeout keeps the evidence so far, and ends the agent's processes", asyn
   expect(code).toBe(1);
 });
 
+test("a timeout stays the agent's when its abort sets off a stray error, and a copy of the context has the signal", async () => {
+  const send = `const { signal } = { ...ctx };
+    await new Promise((resolve) => signal.addEventListener("abort", resolve));
+    log("aborted"); void Promise.reject(new Error("stray")); await sleep(50); return reply("");`;
+  const project = suite(
+    { a: ['t.signal.onabort = () => log("t"); await t.send("a");', "timeoutMs: 300"] },
+    direct({ send }),
+  );
+  expect((await project.report()).byName.a.error).toMatchObject({ code: "timeout", blame: "agent" });
+  expect(project.logged()).toEqual(["aborted", "t"]);
+});
+
+test("scoring has the whole timeout once more, and a stray error in a scorer is not lost", async () => {
+  const scoredBy = (score) => `t.check(1, makeAssertion({ name: "own", score: ${score} }));`;
+  const { byName } = await suite({
+    slow: [`await sleep(1200); ${scoredBy("() => sleep(1200, 1)")}`, "timeoutMs: 2000"],
+    endless: [scoredBy("() => sleep(60_000, 1)"), "timeoutMs: 300"],
+    stray: scoredBy('() => (void Promise.reject(new Error("stray")), 1)'),
+  }).report();
+  expect(byName).toMatchObject({
+    slow: { verdict: "passed" },
+    endless: { error: { code: "timeout", phase: "scoring.evaluate" } },
+    stray: { error: { message: "stray", phase: "scoring.evaluate" } },
+  });
+});
+
 test("a turn's own timeout fails that turn, and the eval goes on", async () => {
   const body = `
     const slow = await t.send({ text: "echo x > made; sleep 300", timeoutMs: 1500 });

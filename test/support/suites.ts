@@ -27,6 +27,12 @@ export function evals(tests) {
   return source(`export default {\n${members.join("\n")}\n};`);
 }
 
+/** An eval file whose evals each send their own number, and fail if the reply is a multiple of 7. */
+export const manyEvals = (count) =>
+  source(`export default Array.from({ length: ${count} }, (_, n) => ({ async test(t) {
+    t.check(Number((await t.send(String(n))).message) % 7, satisfies((rest) => rest > 0));
+  } }));`);
+
 /** An experiment whose direct agent has `send` as its body. By default it logs its input and echoes it. */
 export function direct({ send = "log(input.text); return reply(input.text);", agent = "", keys = "" } = {}) {
   return source(`export default {

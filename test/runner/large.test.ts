@@ -1,0 +1,60 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { openResults } from "../../src/entries/results.ts";
+import { direct, manyEvals, suite } from "../support/suites.ts";
+
+const snapshotsOf = (project) => project.find(".niceeval/x/*/snapshot.json");
+
+test("every attempt of a large run is stored whole, and before it is reported", async () => {
+  const config = `import * as fs from "node:fs";
+    export default { reporters: [{ onEvalComplete({ id }) {
+      const [snapshot] = fs.readdirSync(".niceeval/x");
+      if (!fs.existsSync(".niceeval/x/" + snapshot + "/" + id + "/a0/result.json")) console.log("too early");
+    } }] };`;
+  const project = suite({}, direct(), { "evals/e.eval.ts": manyEvals(1000), "niceeval.config.ts": config });
+  const { report, output } = await project.report();
+  expect([report.passed, report.failed, output.includes("too early")]).toEqual([857, 143, false]);
+
+  const { warnings, experiments } = await openResults(join(project.dir, ".niceeval"));
+  const { attempts } = experiments[0].snapshots[0];
+  const replies = await Promise.all(attempts.map(async (attempt) => (await attempt.events()).at(-1).text));
+  expect([warnings, replies]).toEqual([[], Array.from({ length: 1000 }, (_, n) => String(n))]);
+  const texts = project.find(".niceeval/**/result.json").map((path) => readFileSync(join(project.dir, path), "utf8"));
+  expect(texts.filter((text) => !text.startsWith('{\n  "id": '))).toEqual([]);
+  expect(project.find(".niceeval/**/*.tmp")).toEqual([]);
+});
+
+test("a large run that is killed pays again for no more attempts than were under way", async () => {
+  const send = `if (input.text === process.env.LAST) process.kill(process.pid, "SIGKILL");
+    log(input.text); return reply(input.text);`;
+  const project = suite({}, direct({ send }), { "evals/e.eval.ts": manyEvals(3000) });
+  for (const LAST of ["700", "1500", "2300"])
+    expect((await project.run("run --max-concurrency 4", { LAST })).code).not.toBe(0);
+  expect((await project.report()).report).toMatchObject({ passed: 2571, failed: 429 });
+  expect(new Set(project.logged()).size).toBe(3000);
+  expect(project.logged().length).toBeLessThanOrEqual(3000 + 3 * 3);
+});
+
+test("the last snapshot stands for a large run that would only copy it", async () => {
+  const project = suite({}, direct(), { "evals/e.eval.ts": manyEvals(1000) });
+  const first = await project.report();
+  // The second reads the snapshot to index it, and the third goes by that index.
+  for (const again of [await project.report(), await project.report()]) {
+    expect(again.output).toContain("nothing has changed since the last run");
+    expect([again.code, again.verdicts, again.report.reused]).toEqual([1, first.verdicts, 1000]);
+    expect(again.report.snapshots).toEqual(first.report.snapshots);
+  }
+  expect([snapshotsOf(project).length, project.logged().length]).toEqual([1, 1000]);
+
+  expect((await project.report("run --budget 5")).report.reused).toBe(1000);
+  expect(snapshotsOf(project), "its settings differ").toHaveLength(2);
+  expect(project.find(".niceeval/**/result.json")).toHaveLength(2000);
+
+  project.write({ "evals/e.eval.ts": manyEvals(1000).replace("rest > 0", "rest < 0") });
+  await project.run("run x e/0001");
+  project.write({ "evals/e.eval.ts": manyEvals(1000) });
+  expect((await project.report("run --budget 5")).report.reused).toBe(1000);
+  expect(snapshotsOf(project), "another snapshot is newer").toHaveLength(4);
+  expect((await project.run("show e/0001")).stdout).toContain("✓");
+});
