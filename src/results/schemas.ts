@@ -13,9 +13,9 @@ export type Check<T> = (value: unknown) => T;
 
 /** The schemas cover what a reader computes with or lays out, so that damage is named here and crashes nothing later. */
 function checker<T>(schema: Schema.Codec<unknown>): Check<T> {
-  const decode = Schema.decodeUnknownSync(schema);
+  let decode: Check<unknown> | undefined;
   return (value) => {
-    decode(value);
+    (decode ??= Schema.decodeUnknownSync(schema))(value);
     return value as T;
   };
 }

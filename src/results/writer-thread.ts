@@ -66,6 +66,19 @@ export class WriterThread {
   }
 }
 
+let early: WriterThread | undefined;
+
+/** Lets a thread boot while the run is still being planned. */
+export function startWriterEarly(): void {
+  early ??= new WriterThread();
+}
+
+export function takeWriter(): WriterThread {
+  const thread = early ?? new WriterThread();
+  early = undefined;
+  return thread;
+}
+
 /** The thread's own side. */
 export function serveWrites(port: MessagePort): void {
   const known = new Set<string>();

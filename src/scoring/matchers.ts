@@ -67,7 +67,8 @@ export function makeAssertion<Value = unknown>(definition: {
 function textSearch(name: "includes" | "excludes", wanted: string | RegExp, options?: MatchOptions): ValueAssertion {
   requireArgument(name, wanted, textOrPattern);
   const strip = options?.stripComments === true;
-  const expected = `text that ${name === "includes" ? "contains" : "does not contain"} ${literal(wanted)}`;
+  const shown = literal(wanted);
+  const expected = `text that ${name === "includes" ? "contains" : "does not contain"} ${shown}`;
   const scoreIfFound = name === "includes" ? 1 : 0;
   const holds = (value: unknown): boolean => {
     const text = String(value);
@@ -75,7 +76,9 @@ function textSearch(name: "includes" | "excludes", wanted: string | RegExp, opti
       throw new TypeError("excludes() cannot search an object. Give it text, such as turn.message or result.stdout");
     return Number(contains(strip ? stripComments(text) : text, wanted)) === scoreIfFound;
   };
-  return gate(`${name}(${argument(wanted)}${strip ? ", stripComments" : ""})`, expected, holds, [scoreIfFound]);
+  return gate(`${name}(${clip(shown, MAX_NAME_ARGUMENT)}${strip ? ", stripComments" : ""})`, expected, holds, [
+    scoreIfFound,
+  ]);
 }
 
 export function includes(wanted: string | RegExp, options?: MatchOptions): ValueAssertion {
@@ -87,7 +90,8 @@ export function excludes(unwanted: string | RegExp, options?: MatchOptions): Val
 }
 
 export function equals(expected: unknown): ValueAssertion {
-  return gate(`equals(${argument(expected)})`, literal(expected), (value) => deepEqual(value, expected), []);
+  const shown = literal(expected);
+  return gate(`equals(${clip(shown, MAX_NAME_ARGUMENT)})`, shown, (value) => deepEqual(value, expected), []);
 }
 
 /** Takes a Standard Schema (Zod, Valibot, ArkType...), or an object with `safeParse` or `parse`. */

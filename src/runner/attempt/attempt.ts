@@ -52,49 +52,45 @@ const UNWANTED = failure({ code: "early-exit", message: "another attempt has pas
 
 /**
  * Takes an attempt through its phases. `saveEarly` is called before a teardown that may take time, so that the verdict
- * can be stored first. Once an attempt is graded, it runs to its end even if the run is interrupted.
+ * can be stored first. Call it in an uninterruptible region: it lets interruption in only until the attempt is graded.
  */
-export const runAttempt = Effect.fnUntraced(
-  function* (
-    attempt: Attempt,
-    unwanted: Effect.Effect<void> | undefined,
-    saveEarly: (grading: Grading) => void,
-  ): Effect.fn.Return<Conclusion, never, Scope.Scope> {
-    const stage: Stage = {};
-    if (unwanted) {
-      const haltThen = Effect.map(unwanted, () => attempt.halt(UNWANTED));
-      yield* Effect.forkScoped(haltThen, { startImmediately: true });
-    }
+export const runAttempt = Effect.fnUntraced(function* (
+  attempt: Attempt,
+  unwanted: Effect.Effect<void> | undefined,
+  saveEarly: (grading: Grading) => void,
+): Effect.fn.Return<Conclusion, never, Scope.Scope> {
+  const stage: Stage = {};
+  if (unwanted) {
+    const haltThen = Effect.map(unwanted, () => attempt.halt(UNWANTED));
+    yield* Effect.forkScoped(haltThen, { startImmediately: true });
+  }
 
-    const worked = yield* Effect.result(untilStopped(attempt, work(attempt, stage)));
-    const problem = Result.isFailure(worked) ? worked.failure : undefined;
-    const isCutShort = problem !== undefined && !isThrownByTest(problem, attempt);
-    if (isCutShort) attempt.abort();
-    yield* attempt.priceTurns();
-    if (problem === UNWANTED) return {};
+  const worked = yield* Effect.result(untilStopped(attempt, work(attempt, stage)));
+  const problem = Result.isFailure(worked) ? worked.failure : undefined;
+  const isCutShort = problem !== undefined && !isThrownByTest(problem, attempt);
+  if (isCutShort) attempt.abort();
+  yield* attempt.priceTurns();
+  if (problem === UNWANTED) return {};
 
-    const diffProblem = stage.workspace && (yield* finishDiff(attempt, stage.workspace));
-    // The agent has been paid for, so the next run need only ask the judge again.
-    const saveForJudge = (): void => {
-      if (attempt.judge && !problem) saveEarly({ ...JUDGE_INTERRUPTED, durationMs: attempt.timeline.elapsedMs() });
-    };
-    const scored = yield* isCutShort ? salvage(attempt) : score(attempt, saveForJudge);
-    if (Result.isFailure(scored)) attempt.abort();
-    if (Result.isFailure(scored) && scored.failure === UNWANTED) return {};
-    attempt.markGraded();
+  const diffProblem = stage.workspace && (yield* finishDiff(attempt, stage.workspace));
+  // The agent has been paid for, so the next run need only ask the judge again.
+  const saveForJudge = (): void => {
+    if (attempt.judge && !problem) saveEarly({ ...JUDGE_INTERRUPTED, durationMs: attempt.timeline.elapsedMs() });
+  };
+  const scored = yield* isCutShort ? salvage(attempt) : score(attempt, saveForJudge);
+  if (Result.isFailure(scored)) attempt.abort();
+  if (Result.isFailure(scored) && scored.failure === UNWANTED) return {};
+  attempt.markGraded();
 
-    const cause = rootCause(stage, problem, diffProblem) ?? (Result.isFailure(scored) ? scored.failure : undefined);
-    const graded = Result.isSuccess(scored) ? scored.success : [];
-    const telemetry = stage.player instanceof LiveAgent ? stage.player.telemetry : undefined;
-    const trace = telemetry && (yield* collectTrace(attempt, telemetry));
-    stage.grading = { ...conclude(attempt, stage, graded, cause), trace, durationMs: attempt.timeline.elapsedMs() };
-    if (attempt.sandbox || stage.agentTeardown?.isEmpty === false) saveEarly(stage.grading);
-    const fatal = cause?.fatal ? cause.message : graded.find(({ gap }) => gap?.fatal)?.gap?.reason;
-    return { grading: stage.grading, fatal };
-  },
-  Effect.scoped,
-  Effect.uninterruptible,
-);
+  const cause = rootCause(stage, problem, diffProblem) ?? (Result.isFailure(scored) ? scored.failure : undefined);
+  const graded = Result.isSuccess(scored) ? scored.success : [];
+  const telemetry = stage.player instanceof LiveAgent ? stage.player.telemetry : undefined;
+  const trace = telemetry && (yield* collectTrace(attempt, telemetry));
+  stage.grading = { ...conclude(attempt, stage, graded, cause), trace, durationMs: attempt.timeline.elapsedMs() };
+  if (attempt.sandbox || stage.agentTeardown?.isEmpty === false) saveEarly(stage.grading);
+  const fatal = cause?.fatal ? cause.message : graded.find(({ gap }) => gap?.fatal)?.gap?.reason;
+  return { grading: stage.grading, fatal };
+}, Effect.scoped);
 
 /** Until the attempt is halted, or the run interrupted. */
 function untilStopped<Value, Needs>(
