@@ -2,14 +2,12 @@ import { existsSync, lstatSync, mkdirSync, rmSync, writeFileSync } from "node:fs
 import { dirname } from "node:path";
 import { codeOf } from "../core/errors.ts";
 import { writeAtomically } from "../core/files.ts";
-import { indented } from "./disk.ts";
 import { RESULT_FILE } from "./format.ts";
 
 /** An attempt as it will lie on the disk. It is plain data, so any thread can write it. */
 export interface AttemptFolder {
   dir: string;
   evidence: [name: string, content: string | Uint8Array][];
-  /** As JSON, not yet indented. */
   result: string;
 }
 
@@ -28,7 +26,7 @@ export function writeAttemptFolder({ dir, evidence, result }: AttemptFolder, kno
       if (name.includes("/")) mkdirSync(dirname(`${dir}/${name}`), { recursive: true });
       writeEvidence(`${dir}/${name}`, content);
     }
-    writeAtomically(`${dir}/${RESULT_FILE}`, indented(JSON.parse(result)));
+    writeAtomically(`${dir}/${RESULT_FILE}`, result);
   };
   if (makeFolder(dir, known)) removingOnFailure(dir, () => writeAll(writeFileSync));
   else writeAll(writeAtomically);

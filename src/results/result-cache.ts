@@ -12,6 +12,9 @@ const CACHE_FILE = ".cache-1.json";
 /** Below this many attempts, reading is so quick that a command leaves no file behind. */
 export const WORTH_CACHING = 500;
 
+/** Below this many, the first reader can make the cache without a noticeable wait. In CI there often is no reader. */
+export const WORTH_CACHING_AHEAD = 2000;
+
 interface Cache {
   meta: Stamp;
   attempts: [folder: string, stamp: Stamp, result: StoredResult & { locator: string }][];
@@ -67,9 +70,8 @@ export class CacheBuilder {
     this.#dir = dir;
   }
 
-  add(folder: string, [size, changedMs]: Stamp, result: StoredResult, resultJson = JSON.stringify(result)): void {
-    const json = `[${JSON.stringify(folder)},[${size},${changedMs}],${resultJson}]`;
-    this.#rows.set(folder, { id: result.id, attempt: result.attempt, json });
+  add(folder: string, stamp: Stamp, result: StoredResult): void {
+    this.#rows.set(folder, { id: result.id, attempt: result.attempt, json: JSON.stringify([folder, stamp, result]) });
   }
 
   save(): void {

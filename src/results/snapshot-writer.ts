@@ -11,7 +11,7 @@ import { RESULTS_FORMAT, RESULTS_SCHEMA_VERSION, SNAPSHOT_FILE } from "./format.
 import type { SnapshotHeader, SnapshotMeta } from "./format.ts";
 import { evalDirOf, experimentDirOf, hashedName, snapshotDirOf } from "./layout.ts";
 import { encodeAttemptLocator } from "./locator.ts";
-import { CacheBuilder, WORTH_CACHING } from "./result-cache.ts";
+import { CacheBuilder, WORTH_CACHING_AHEAD } from "./result-cache.ts";
 import { readAttempts, readSnapshot } from "./snapshot-reader.ts";
 import { toStorable } from "./storable.ts";
 import type { StoredAttempt } from "./stored-attempt.ts";
@@ -126,18 +126,18 @@ export class SnapshotWriter {
 
   /** Call it before the first write. A large snapshot then gets its readers' cache when it is finished. */
   expect(attempts: number): void {
-    if (attempts >= WORTH_CACHING) this.#cache = new CacheBuilder(this.dir);
+    if (attempts >= WORTH_CACHING_AHEAD) this.#cache = new CacheBuilder(this.dir);
   }
 
   /** What attempts share is stored at once, so that it is there before any that names it. */
   #prepare(result: StoredResult, files: EvidenceFiles | undefined): AttemptFolder {
     for (const [path, content] of files?.shared ?? []) this.#share(path, content);
     const dir = `${this.dir}/${this.#evalDir(result.id)}/a${result.attempt}`;
-    return { dir, evidence: [...(files?.own ?? [])], result: JSON.stringify(result) };
+    return { dir, evidence: [...(files?.own ?? [])], result: indented(result) };
   }
 
   #note(result: StoredResult, folder: AttemptFolder, stamp: Stamp): void {
-    this.#cache?.add(folder.dir.slice(this.dir.length + 1), stamp, result, folder.result);
+    this.#cache?.add(folder.dir.slice(this.dir.length + 1), stamp, result);
   }
 
   #evalDir(id: string): string {
