@@ -1,5 +1,6 @@
 import { Fault } from "../core/errors.ts";
 import { withSignalOf } from "../core/lazy-signal.ts";
+import { callerLocation } from "../core/location.ts";
 import { grade } from "../scoring/evaluate.ts";
 import type { ValueAssertion } from "../scoring/matchers.ts";
 import { valueCheck } from "../scoring/value-check.ts";
@@ -48,7 +49,7 @@ export function createContext(host: EvalHost): TestContext {
     diagnostic: (diagnostic) => feedback.diagnostic(diagnostic),
     log: (message) => feedback.progress({ message }),
     newSession: () => sessionHandle(host, startConversation(host, ++sessions)),
-    check: (value, matcher) => recording.record(valueCheck(reader(value), matcher), own.check),
+    check: (value, matcher) => recording.record(valueCheck(reader(value), matcher), callerLocation(own.check)),
     require: (value, matcher) => recording.track(requireNow(recording, value, matcher)),
     group: (title, body) => recording.track(inGroup(title, async () => body())),
     verify: (gradeCopy, options) => recording.track(host.verify(gradeCopy, options)),

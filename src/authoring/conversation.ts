@@ -10,7 +10,7 @@ import type { Judge } from "../scoring/judge/index.ts";
 import type { ScopedAssertions, SessionHandle, TurnHandle } from "./context-types.ts";
 import type { EvalHost } from "./host.ts";
 import { answerAllInput, answerInput, onlyRequest } from "./input-requests.ts";
-import { callerLocation, type Callee } from "../core/location.ts";
+import { callerLocation } from "../core/location.ts";
 import { eventsOf, type PlayedTurn } from "./recording.ts";
 import { scopedAssertions, type ScopeSource } from "./scoped-assertions.ts";
 import { turnHandle } from "./turn-handle.ts";
@@ -69,9 +69,9 @@ export function startConversation(host: EvalHost, sessionIndex: number): Convers
   const session = createSession();
   const turns: PlayedTurn[] = [];
 
-  async function play(callee: Callee, input: () => TurnInput, timeoutMs?: number): Promise<TurnHandle> {
+  async function play(input: () => TurnInput, loc = callerLocation(), timeoutMs?: number): Promise<TurnHandle> {
     const turnIndex = turns.length + 1;
-    const turn = startTurn(`s${sessionIndex}/t${turnIndex}`, input(), callerLocation(callee));
+    const turn = startTurn(`s${sessionIndex}/t${turnIndex}`, input(), loc);
     if (host.cancellation.isAborted) throw host.cancellation.signal.reason;
     turns.push(turn);
     recording.turns.push(turn);
@@ -84,13 +84,16 @@ export function startConversation(host: EvalHost, sessionIndex: number): Convers
   const actions: Conversation["actions"] = {
     send: (input) =>
       recording.track(
-        play(actions.send, () => toInput(input), typeof input === "string" ? undefined : input?.timeoutMs),
+        play(
+          () => toInput(input),
+          callerLocation(actions.send),
+          typeof input === "string" ? undefined : input?.timeoutMs,
+        ),
       ),
-    sendFile: (path, text = "") =>
-      recording.track(play(actions.sendFile, () => ({ text, files: [readInputFile(path)] }))),
+    sendFile: (path, text = "") => recording.track(play(() => ({ text, files: [readInputFile(path)] }))),
     requireInputRequest: (filter) => onlyRequest(pending(), filter),
-    respond: (...answers) => recording.track(play(actions.respond, () => answerInput(pending(), answers))),
-    respondAll: (optionId) => recording.track(play(actions.respondAll, () => answerAllInput(pending(), optionId))),
+    respond: (...answers) => recording.track(play(() => answerInput(pending(), answers))),
+    respondAll: (optionId) => recording.track(play(() => answerAllInput(pending(), optionId))),
   };
   return { session, turns, actions };
 }

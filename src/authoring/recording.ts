@@ -5,7 +5,7 @@ import type { TurnRecord } from "../core/evidence.ts";
 import type { AssertionHandle, Check } from "../scoring/assertion.ts";
 import type { RecordedCheck } from "../scoring/evaluate.ts";
 import type { PricedTurn, Scope } from "../scoring/scope.ts";
-import { callerLocation, type Callee } from "../core/location.ts";
+import { callerLocation } from "../core/location.ts";
 
 export interface PlayedTurn extends TurnRecord, PricedTurn {
   /** The user's message. It is among the conversation's events, but not the turn's. */
@@ -48,15 +48,14 @@ export class Recording {
     return { turns, events: eventsOf(turns), declared: this.declared };
   }
 
-  /** `callee` is as for `callerLocation`. */
-  add(check: Check, callee: Callee = callerLocation): RecordedCheck {
-    const recorded = { ...check, loc: callerLocation(callee), groupPath: groups.getStore() };
+  add(check: Check, loc = callerLocation()): RecordedCheck {
+    const recorded = { ...check, loc, groupPath: groups.getStore() };
     this.checks.push(recorded);
     return recorded;
   }
 
-  record(check: Check, callee?: Callee): AssertionHandle {
-    const recorded = this.add(check, callee);
+  record(check: Check, loc = callerLocation()): AssertionHandle {
+    const recorded = this.add(check, loc);
     const change = (fields: Partial<Check>): AssertionHandle => {
       if (fields.threshold !== undefined && !Number.isFinite(fields.threshold)) {
         throw new TypeError(`the threshold of ${check.name} must be a number, but is ${String(fields.threshold)}`);

@@ -1,3 +1,4 @@
+import { callerLocation } from "../core/location.ts";
 import { scopedChecks as checks } from "../scoring/scoped-checks.ts";
 import type { Scope, ScopedCheck } from "../scoring/scope.ts";
 import type { AssertionHandle } from "../scoring/assertion.ts";
@@ -12,7 +13,7 @@ type Bind = <Args extends unknown[]>(make: (...args: Args) => ScopedCheck) => (.
 export function binder(recording: Recording, source: ScopeSource): Bind {
   return (make) =>
     function assert(...args) {
-      return recording.record(make(...args)(source()), assert);
+      return recording.record(make(...args)(source()), callerLocation(assert));
     };
 }
 

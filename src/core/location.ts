@@ -18,7 +18,7 @@ export function projectPath(absolute: string): string {
   return relative(process.cwd(), absolute).replaceAll(sep, "/");
 }
 
-export type Callee = (...args: never[]) => unknown;
+type Callee = (...args: never[]) => unknown;
 
 const asCallSites = (_error: Error, frames: NodeJS.CallSite[]): NodeJS.CallSite[] => frames;
 
@@ -46,9 +46,9 @@ export function userFrames(depth: number): NodeJS.CallSite[] {
 
 /**
  * Where the user's code called us from, in its own source rather than the compiled one. Each frame has its price, so
- * `callee` should be the running function that the user's code most likely called.
+ * a function that users call often should ask for this itself, and name itself as `callee`.
  */
-export function callerLocation(callee: Callee): SourceLocation | undefined {
+export function callerLocation(callee: Callee = callerLocation): SourceLocation | undefined {
   const frame = framesBelow(callee, 1).find(isUsers) ?? framesBelow(callee, 8).find(isUsers);
   if (!frame) return undefined;
   const url = frame.getFileName() ?? "";

@@ -8,10 +8,10 @@ import type { CodeInputs } from "../project/code-inputs.ts";
 import { encodeAttemptLocator } from "../results/locator.ts";
 import type { StoredSnapshot } from "../results/stored-attempt.ts";
 import { runAttempt } from "./attempt/attempt.ts";
-import { endOfTurn } from "./effects.ts";
 import { recordOf, spendingOf } from "./attempt/record.ts";
 import { Attempt } from "./attempt/state.ts";
 import { CustomReporters } from "./custom-reporters.ts";
+import { endOfTurn } from "./effects.ts";
 import type { AttemptRef, DropReason, RunEvent, RunInfo } from "./events.ts";
 import { concurrencyOf, type Experiment } from "./experiment.ts";
 import { Lane, type Ending } from "./lane.ts";
@@ -159,8 +159,12 @@ function describeRun({ config, options, experiments, plan, knownEvalIds }: Execu
 }
 
 function refOf({ planned, evalId }: Job, { startedAt }: Run): AttemptRef {
-  const place = { experimentId: planned.experiment.id, evalId, attempt: planned.attempt };
-  return { locator: encodeAttemptLocator({ ...place, snapshotStartedAt: startedAt }), ...place };
+  const {
+    experiment: { id: experimentId },
+    attempt,
+  } = planned;
+  const locator = encodeAttemptLocator({ experimentId, snapshotStartedAt: startedAt, evalId, attempt });
+  return { locator, experimentId, evalId, attempt };
 }
 
 function drop(job: Job, reason: DropReason, run: Run): void {

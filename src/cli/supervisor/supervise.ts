@@ -10,7 +10,7 @@ import { Watch, type InFlight } from "./watch.ts";
 import { takeWorker, type Exit, type WorkerProcess } from "./worker-process.ts";
 
 const MAX_OUTPUT_LINE = 1_000_000;
-const GATHER_MS = 10;
+const GATHER_MS = 8;
 /** More may be waiting behind so much. */
 const LARGE_BATCH = 50_000;
 const PROBE_MS = 500;

@@ -202,5 +202,6 @@ function conclude(attempt: Attempt, { player }: Stage, graded: Graded[], cause?:
   }
   const doubt =
     player instanceof RecordedAgent && !attempt.services.options.restore ? player.doubt(decided.verdict) : undefined;
-  return doubt ? { verdict: "errored", error: doubt, assertions } : { ...decided, assertions };
+  const { verdict, error } = doubt ? ({ verdict: "errored", error: doubt } as const) : decided;
+  return { verdict, error, assertions };
 }
