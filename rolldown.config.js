@@ -9,8 +9,8 @@ const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDepend
 const entriesIn = (folder) =>
   Object.fromEntries(readdirSync(folder).map((file) => [file.replace(/\.ts$/, ""), `${folder}/${file}`]));
 
-/** The entry points themselves, and what only `niceeval/reporters` needs. */
-const APART = /src.(entries|cli.programs|reporters).|xml|path-expression/;
+/** The entry points themselves, and what only `niceeval/reporters` and `niceeval/results` need. */
+const APART = /src.(entries|cli.programs|reporters|results.library).|xml|path-expression/;
 
 // Dependencies and peers stay outside. Everything else is bundled, which makes start-up several times faster.
 function forNode(input, output) {

@@ -1,4 +1,3 @@
-import { execFile } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join, posix } from "node:path";
@@ -80,6 +79,8 @@ async function checkOut(
 ): Promise<{ commit: string; folders: string[] }> {
   const url = /^\w[\w.-]*\/[\w.-]+$/.test(source) ? `https://github.com/${source}.git` : source;
   const options = { cwd, timeout: FETCH_TIMEOUT_MS, env: { ...process.env, GIT_TERMINAL_PROMPT: "0" } };
+  // Every command loads this module, and few need a child process.
+  const { execFile } = process.getBuiltinModule("node:child_process");
   const git = async (...args: string[]): Promise<string> => (await promisify(execFile)("git", args, options)).stdout;
   await git("init", "--quiet");
   await git("fetch", "--quiet", "--depth=1", "--", url, ref);

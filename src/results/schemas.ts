@@ -13,6 +13,7 @@ export type Check<T> = (value: unknown) => T;
 
 /** The schemas cover what a reader computes with or lays out, so that damage is named here and crashes nothing later. */
 function checker<T>(schema: Schema.Codec<unknown>): Check<T> {
+  // Made on first use, since most commands need few of them.
   let decode: Check<unknown> | undefined;
   return (value) => {
     (decode ??= Schema.decodeUnknownSync(schema))(value);

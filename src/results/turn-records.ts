@@ -24,7 +24,7 @@ export function packTurns(turns: TurnRecord[], events: StreamEvent[], stored: St
   const blobs = new Map<string, Uint8Array>();
   const positions = new Map(events.map((event, index) => [event, index]));
 
-  function pack({ artifacts: _artifacts, ...turn }: TurnRecord): StoredTurn {
+  function pack(turn: TurnRecord): StoredTurn {
     const loss = new Set(turn.loss);
     const from = turn.events[0] ? (positions.get(turn.events[0]) ?? -1) : 0;
     const shared = stored.slice(from, from + turn.events.length);
@@ -37,7 +37,7 @@ export function packTurns(turns: TurnRecord[], events: StreamEvent[], stored: St
       return version;
     });
     const record = toStorable<StoredTurn>(
-      { ...withoutBytes, events: isShared ? { from, count: shared.length } : turn.events },
+      { ...withoutBytes, artifacts: undefined, events: isShared ? { from, count: shared.length } : turn.events },
       MAX_TEXT_BYTES,
     );
     for (const part of isShared ? [record, ...shared] : [record]) {
@@ -72,6 +72,7 @@ export function blobNamesOf(turns: StoredTurn[]): Set<string> {
 }
 
 function mapVersions(turn: TurnRecord, change: (version: FileVersion) => FileVersion): TurnRecord {
+  if (!turn.changes && !turn.setupChanges) return turn;
   const inFiles = (files: FileChange[]): FileChange[] =>
     files.map(({ path, before, after }) => ({
       path,

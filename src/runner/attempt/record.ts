@@ -36,7 +36,7 @@ export function recordOf(attempt: Attempt, grading: Grading): AttemptRecord {
   const { verdict, error, assertions, durationMs, trace } = grading;
   const { description, tags } = planned.evaluation.definition;
   const events = eventsOf(recording.turns);
-  const totals = { usage: sumUsage(recording.turns.map(({ usage }) => usage)), estimatedCostUSD: agentCostOf(attempt) };
+  const [usage, estimatedCostUSD] = [sumUsage(recording.turns.map((turn) => turn.usage)), agentCostOf(attempt)];
   const result: StoredResult = {
     id: planned.evaluation.id,
     description,
@@ -49,7 +49,8 @@ export function recordOf(attempt: Attempt, grading: Grading): AttemptRecord {
     error,
     assertions,
     skipReason: recording.skipReason,
-    ...(planned.decision.action === "replay" ? replayFields(planned.decision.stored) : totals),
+    usage,
+    estimatedCostUSD,
     judgeCostUSD: attempt.judge?.costUSD(),
     coverage: coverageOf(recording.declared, recording.turns),
     diagnostics: notes.diagnostics.length > 0 ? notes.diagnostics : undefined,
@@ -58,11 +59,12 @@ export function recordOf(attempt: Attempt, grading: Grading): AttemptRecord {
     fingerprint: planned.fingerprint,
     inputs: inputsOf(attempt),
   };
+  if (planned.decision.action === "replay") Object.assign(result, replayFields(planned.decision.stored));
   const evidence: AttemptEvidence = {
     events,
     turns: recording.turns.map(turnRecordOf),
     sources: sourcesOf([...recording.turns.map(({ prompt }) => prompt), ...assertions, error]),
-    o11y: summarizeEvents(events, { durationMs, ...totals }),
+    o11y: summarizeEvents(events, { durationMs, usage, estimatedCostUSD }),
     trace,
     agentSetup: attempt.agentSetup,
   };
@@ -83,9 +85,11 @@ export function spendingOf(attempt: Attempt): number | undefined {
   return sumKnown([isReplay ? undefined : agentCostOf(attempt), attempt.judge?.costUSD()]);
 }
 
+/** A replay spends nothing on the agent, so what that took moves to `original`. */
 function replayFields({ result, locator }: { result: StoredResult; locator: string }): Partial<StoredResult> {
   const { usage, estimatedCostUSD: costUSD, durationMs } = result;
-  return { replayOf: result.replayOf ?? locator, original: result.original ?? { usage, costUSD, durationMs } };
+  const original = result.original ?? { usage, costUSD, durationMs };
+  return { usage: undefined, estimatedCostUSD: undefined, replayOf: result.replayOf ?? locator, original };
 }
 
 function inputsOf({ planned, reads, services: { code } }: Attempt): AttemptInputs {
