@@ -128,6 +128,7 @@ export class Catalog {
     return attempt?.locator === entry.locator && attempt.result.fingerprint === entry.fingerprint ? attempt : undefined;
   }
 
+  /** Once many attempts of a snapshot have been asked for, it is quicker to read all from its own cache. */
   #attemptIn(snapshot: StoredSnapshot, folder: string): StoredAttempt | undefined {
     const reads = (this.#singleReads.get(snapshot) ?? 0) + 1;
     this.#singleReads.set(snapshot, reads);

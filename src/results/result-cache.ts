@@ -1,4 +1,4 @@
-import type { StoredResult } from "../core/result.ts";
+import type { AssertionResult, StoredResult } from "../core/result.ts";
 import { writeAtomically } from "../core/files.ts";
 import { compareText } from "../core/json.ts";
 import { stampOf, type Stamp } from "./attempt-folder.ts";
@@ -7,7 +7,7 @@ import { readAttempts, readJsonWithin } from "./snapshot-reader.ts";
 import { StoredAttempt, type StoredSnapshot } from "./stored-attempt.ts";
 
 /** No eval's folder starts with a dot. It lies in the snapshot, so that it is deleted with it. */
-const CACHE_FILE = ".cache-1.json";
+const CACHE_FILE = ".cache-2.json";
 
 /** Below this many attempts, reading is so quick that a command leaves no file behind. */
 export const WORTH_CACHING = 500;
@@ -15,9 +15,18 @@ export const WORTH_CACHING = 500;
 /** Below this many, the first reader can make the cache without a noticeable wait. In CI there often is no reader. */
 export const WORTH_CACHING_AHEAD = 2000;
 
+/** Most of a result is alike in many attempts. Those parts are kept once, and named by their place in `shared`. */
+type Row = Omit<StoredResult, "assertions" | "coverage" | "inputs"> & {
+  locator: string;
+  assertions: number[];
+  coverage?: number;
+  inputs?: number;
+};
+
 interface Cache {
   meta: Stamp;
-  attempts: [folder: string, stamp: Stamp, result: StoredResult & { locator: string }][];
+  shared: (AssertionResult & StoredResult["coverage"] & StoredResult["inputs"])[];
+  attempts: [folder: string, stamp: Stamp, row: Row][];
 }
 
 /**
@@ -42,13 +51,30 @@ function readCache(snapshot: StoredSnapshot, warn: Warn): StoredAttempt[] | unde
   };
   try {
     // Its results were checked when it was written, and the stamps tie it to these very files.
-    const { meta, attempts } = readJsonWithin(root, `${dir}/${CACHE_FILE}`) as Cache;
+    const { meta, shared, attempts } = readJsonWithin(root, `${dir}/${CACHE_FILE}`) as Cache;
     if (!holds(SNAPSHOT_FILE, meta) || !attempts.every(([folder, stamp]) => holds(`${folder}/${RESULT_FILE}`, stamp)))
       return undefined;
-    return attempts.map(([folder, , result]) => new StoredAttempt(snapshot, folder, result, result.locator, warn));
+    return attempts.map(
+      ([folder, , row]) => new StoredAttempt(snapshot, folder, resultOf(row, shared), row.locator, warn),
+    );
   } catch {
     return undefined;
   }
+}
+
+/** Changes the row in place, since a copy of each would cost as much as the sharing saves. */
+function resultOf(row: Row, shared: Cache["shared"]): StoredResult {
+  const partAt = (index: number): Cache["shared"][number] => {
+    const part = shared[index];
+    if (!part) throw new RangeError("the cache is damaged");
+    return part;
+  };
+  const { assertions, coverage, inputs } = row;
+  const rest: Omit<Row, "assertions" | "coverage" | "inputs"> = row;
+  const result: StoredResult = Object.assign(rest, { assertions: assertions.map(partAt) });
+  if (coverage !== undefined) result.coverage = partAt(coverage);
+  if (inputs !== undefined) result.inputs = partAt(inputs);
+  return result;
 }
 
 function writeCache({ dir }: StoredSnapshot, attempts: StoredAttempt[], readAt: number): void {
@@ -65,13 +91,28 @@ function writeCache({ dir }: StoredSnapshot, attempts: StoredAttempt[], readAt: 
 export class CacheBuilder {
   readonly #dir: string;
   readonly #rows = new Map<string, { id: string; attempt: number; json: string }>();
+  readonly #shared = new Map<string, number>();
 
   constructor(dir: string) {
     this.#dir = dir;
   }
 
   add(folder: string, stamp: Stamp, result: StoredResult): void {
-    this.#rows.set(folder, { id: result.id, attempt: result.attempt, json: JSON.stringify([folder, stamp, result]) });
+    const { id, attempt, assertions, coverage, inputs } = result;
+    const row = {
+      ...result,
+      assertions: assertions.map((assertion) => this.#placeOf(assertion)),
+      coverage: coverage && this.#placeOf(coverage),
+      inputs: inputs && this.#placeOf(inputs),
+    };
+    this.#rows.set(folder, { id, attempt, json: JSON.stringify([folder, stamp, row]) });
+  }
+
+  #placeOf(part: object): number {
+    const json = JSON.stringify(part);
+    const place = this.#shared.get(json) ?? this.#shared.size;
+    this.#shared.set(json, place);
+    return place;
   }
 
   save(): void {
@@ -80,7 +121,7 @@ export class CacheBuilder {
       const meta = JSON.stringify(stampOf(`${this.#dir}/${SNAPSHOT_FILE}`));
       writeAtomically(
         `${this.#dir}/${CACHE_FILE}`,
-        `{"meta":${meta},"attempts":[${rows.map(({ json }) => json).join(",")}]}`,
+        `{"meta":${meta},"shared":[${[...this.#shared.keys()].join(",")}],"attempts":[${rows.map(({ json }) => json).join(",")}]}`,
       );
     });
   }

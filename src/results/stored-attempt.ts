@@ -49,10 +49,10 @@ export class StoredAttempt {
   }
 
   /** The result with its snapshot's context. */
-  toEvalResult(): EvalResult {
+  toEvalResult(result = this.result): EvalResult {
     const { experimentId, agent, model, experiment } = this.snapshot.meta;
     // Several times faster than spreading, which counts over 10,000 attempts.
-    return Object.assign({}, this.result, { experimentId, agent }, model && { model }, experiment && { experiment });
+    return Object.assign({}, result, { experimentId, agent }, model && { model }, experiment && { experiment });
   }
 
   events(): Promise<StreamEvent[] | undefined> {

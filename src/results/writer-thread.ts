@@ -15,7 +15,7 @@ export class WriterThread {
   readonly #port: MessagePort;
   readonly #thread: Worker;
   readonly #waiting: ((answer: Answer) => void)[] = [];
-  #isUp = false;
+  #state: "starting" | "up" | "gone" = "starting";
 
   constructor() {
     const { port1, port2 } = new MessageChannel();
@@ -24,7 +24,7 @@ export class WriterThread {
     this.#thread = new Worker(program, { workerData: port2, transferList: [port2], execArgv: [], env: {} })
       .on("error", () => {})
       .on("exit", () => {
-        this.#isUp = false;
+        this.#state = "gone";
         for (const onAnswer of this.#waiting.splice(0)) onAnswer(null);
       });
   }
@@ -51,7 +51,7 @@ export class WriterThread {
   }
 
   #hasRoom(): boolean {
-    return this.#isUp && this.#waiting.length < MAX_BACKLOG;
+    return this.#state === "up" && this.#waiting.length < MAX_BACKLOG;
   }
 
   /** For a caller that does not let the event loop turn. */
@@ -61,8 +61,8 @@ export class WriterThread {
 
   /** Its first answer only says that it is up. */
   #hear(answer: Answer): void {
-    if (this.#isUp) this.#waiting.shift()?.(answer);
-    this.#isUp = true;
+    if (this.#state === "starting") this.#state = "up";
+    else this.#waiting.shift()?.(answer);
   }
 }
 

@@ -15,7 +15,7 @@ test("a large snapshot's cache never hides a change to its results", async () =>
     "x",
     suite(WORTH_CACHING + 5, () => "P"),
   );
-  const [cache, file] = [join(dir, ".cache-1.json"), (id) => join(dir, id, "a0/result.json")];
+  const [cache, file] = [join(dir, ".cache-2.json"), (id) => join(dir, id, "a0/result.json")];
   const edit = (path, from, to) => writeFileSync(path, readFileSync(path, "utf8").replace(from, to));
   const read = async () => {
     await sleep(20);

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openResults } from "../../src/entries/results.ts";
@@ -23,6 +23,17 @@ test("every attempt of a large run is stored whole, and before it is reported", 
   const texts = project.find(".niceeval/**/result.json").map((path) => readFileSync(join(project.dir, path), "utf8"));
   expect(texts.filter((text) => !text.startsWith('{\n  "id": '))).toEqual([]);
   expect(project.find(".niceeval/**/*.tmp")).toEqual([]);
+});
+
+test("a large run whose writing thread dies stores the rest by itself", async () => {
+  const config = `import { Worker } from "node:worker_threads";
+    const { on } = Worker.prototype;
+    Worker.prototype.on = function (...args) { globalThis.thread = this; return on.apply(this, args); };
+    export default {};`;
+  const send = 'if (input.text === "600") log("ended with " + await globalThis.thread.terminate()); return reply("1");';
+  const project = suite({}, direct({ send }), { "evals/e.eval.ts": manyEvals(1000), "niceeval.config.ts": config });
+  expect([(await project.report()).report.passed, project.logged()]).toEqual([1000, ["ended with 1"]]);
+  expect(project.find(".niceeval/**/result.json")).toHaveLength(1000);
 });
 
 test("a large run that is killed pays again for no more attempts than were under way", async () => {
@@ -57,4 +68,18 @@ test("the last snapshot stands for a large run that would only copy it", async (
   expect((await project.report("run --budget 5")).report.reused).toBe(1000);
   expect(snapshotsOf(project), "another snapshot is newer").toHaveLength(4);
   expect((await project.run("show e/0001")).stdout).toContain("✓");
+});
+
+test("results read from a large snapshot's cache are those of its files, and each is the caller's own", async () => {
+  const project = suite({}, direct(), { "evals/e.eval.ts": manyEvals(2000) });
+  await project.run("run");
+  const read = async () => (await openResults(join(project.dir, ".niceeval"))).experiments[0].latest.attempts;
+  const [cache] = project.find(".niceeval/x/*/.cache-*");
+  const cached = await read();
+  rmSync(join(project.dir, cache));
+  const texts = (attempts) => attempts.map(({ result }) => JSON.stringify({ ...result, experiment: undefined }));
+  expect(texts(cached)).toEqual(texts(await read()));
+
+  cached[1].result.assertions[0].name = "changed";
+  expect(cached[2].result.assertions[0].name).toBe("satisfies(predicate)");
 });

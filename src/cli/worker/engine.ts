@@ -1,5 +1,5 @@
 /** Once a flag has changed, Node has to compile its own modules anew, so this waits until our threads have started. */
-const DELAY_MS = 120;
+const DELAY_MS = 230;
 
 /** Suits V8 to a run, in which many functions are each called a little, and memory matters. */
 export function tuneEngineSoon(): void {

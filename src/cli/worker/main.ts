@@ -11,6 +11,7 @@ import { Outbox } from "./outbox.ts";
 
 /** The process in which the user's code runs. Its supervisor prints, and decides the exit code. */
 export async function work(): Promise<never> {
+  tuneEngineSoon();
   const modules = new Modules();
   const { job, env, brief, compiled, signal } = await receiveAssignment();
   modules.offer(compiled);
@@ -20,7 +21,6 @@ export async function work(): Promise<never> {
   onSecret((value) => outbox.emit({ type: "secret", value }));
   try {
     const project = await load(modules, outbox, signal);
-    tuneEngineSoon();
     // The supervisor forces the end by then, unless it is its death that interrupted us.
     signal.addEventListener("abort", () => setTimeout(exit, CLEANUP_GRACE_MS + 1000, 1).unref());
     return leave(outbox, { type: "done", exitCode: await doJob(job, { project, outbox, signal }) });

@@ -98,7 +98,8 @@ function toHandle(attempt: StoredAttempt, snapshot: Snapshot): AttemptHandle {
   return {
     evalId: attempt.result.id,
     experimentId: snapshot.experimentId,
-    result: attempt.toEvalResult(),
+    // Attempts that come from a cache share their parts, and the caller may change its own.
+    result: attempt.toEvalResult(structuredClone(attempt.result)),
     snapshot,
     locator: attempt.locator,
     ref: { snapshot: attempt.snapshot.path, attempt: attempt.folder },
