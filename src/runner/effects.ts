@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect";
 import type * as Exit from "effect/Exit";
 
-/** Calls a plain function however `body` ends. It takes a third of the steps of `onExit` with `sync`. */
+/** Calls a plain function however `body` ends. It takes fewer steps than `onExit` with `sync`. */
 export function afterwards<Value, Error, Needs>(
   body: Effect.Effect<Value, Error, Needs>,
   onEnd: (exit: Exit.Exit<Value, Error>) => void,

@@ -21,6 +21,8 @@ interface Facts {
 /** The snapshots of the last run, if this one is large and would leave nothing but copies of them. */
 export function repeatedSnapshots(plan: readonly PlannedAttempt[], facts: Facts): StoredSnapshot[] | undefined {
   if (plan.length < TOO_MANY_TO_COPY || facts.options.shard) return undefined;
+  // Asked first, since a forced run has no other reason to read the history.
+  if (plan.some(({ decision }) => decision.action !== "reuse")) return undefined;
   const snapshots: StoredSnapshot[] = [];
   for (const [experiment, attempts] of groupBy(plan, (planned) => planned.experiment)) {
     const last = facts.historyOf(experiment).newestSnapshot();
