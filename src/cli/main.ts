@@ -1,5 +1,5 @@
 import yargs, { type Arguments } from "yargs";
-import { messageOf, UsageError } from "../core/errors.ts";
+import { messageOf, shortageBehind, UsageError } from "../core/errors.ts";
 import { ExitCode } from "../core/exit-codes.ts";
 import { registerSecretsIn } from "../core/redact.ts";
 import { printable } from "../core/text.ts";
@@ -62,6 +62,7 @@ function withoutHelpCache(parser: ReturnType<typeof yargs>): ReturnType<typeof y
 }
 
 function describeFailure(error: unknown): string {
-  const remedy = error instanceof UsageError && error.remedy ? `\n${error.remedy.replace(/^/gm, "  ")}` : "";
-  return printable(`error: ${messageOf(error)}${remedy}\n`);
+  if (!(error instanceof UsageError)) return printable(`error: ${shortageBehind(error) ?? messageOf(error)}\n`);
+  const remedy = error.remedy ? `\n${error.remedy.replace(/^/gm, "  ")}` : "";
+  return printable(`error: ${error.message}${remedy}\n`);
 }

@@ -81,9 +81,10 @@ test("too few open files are named as the cause, and the agent is not blamed", (
   for (const error of errors)
     expect(error).toMatchObject({ blame: "infrastructure", message: expect.stringMatching(/too many (open )?files/) });
   expect(output).toMatch(/exit 3\n$/);
-  expect(shell(project, 'ulimit -n 22; niceeval run; echo "exit $?"')).toMatch(
-    /too many (open )?files[^]*exit [23]\n$/,
-  );
+  for (const limit of [22, 30])
+    expect(shell(project, `ulimit -n ${limit}; niceeval run; echo "exit $?"`)).toMatch(
+      /too many (open )?files.*ulimit -n[^]*exit [23]\n$/,
+    );
 });
 
 test("floods are cut, and cut output never passes an assertion that the whole would fail", async () => {
