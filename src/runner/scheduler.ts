@@ -1,8 +1,8 @@
 import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import type * as Exit from "effect/Exit";
+import * as Fiber from "effect/Fiber";
 import * as Queue from "effect/Queue";
-import { afterwards } from "./effects.ts";
 import type { DropReason } from "./events.ts";
 import type { Ending, Job, Lane } from "./lane.ts";
 
@@ -15,26 +15,38 @@ export interface Workload<J extends Job> {
   onDrop(job: J, reason: DropReason, lane: Lane<J>): void;
 }
 
+interface Running {
+  fiber: Fiber.Fiber<Ending>;
+  unwanted: Deferred.Deferred<void> | undefined;
+}
+
 /** Starts attempts as slots free up. Interrupting it interrupts them, and waits for their clean-up. */
 export function schedule<J extends Job>(workload: Workload<J>): Effect.Effect<void> {
+  return Effect.suspend(() => {
+    const running = new Map<J, Running>();
+    // Left to their parent fiber, they would go on while the caller's finalizers ran.
+    const stopAll = Effect.suspend(() => Fiber.interruptAll(Array.from(running.values(), ({ fiber }) => fiber)));
+    return Effect.ensuring(fillSlots(workload, running), stopAll);
+  });
+}
+
+function fillSlots<J extends Job>(workload: Workload<J>, running: Map<J, Running>): Effect.Effect<void> {
   return Effect.gen(function* () {
     const finished = yield* Queue.unbounded<{ lane: Lane<J>; job: J; exit: Exit.Exit<Ending> }>();
-    const running = new Map<J, Deferred.Deferred<void> | undefined>();
+    const fork = Effect.runForkWith(yield* Effect.context());
 
-    const start = (lane: Lane<J>, job: J): Effect.Effect<unknown> => {
+    const start = (lane: Lane<J>, job: J): void => {
       const unwanted = lane.settings.earlyExit ? Deferred.makeUnsafe<void>() : undefined;
-      running.set(job, unwanted);
-      const attempt = afterwards(workload.run(job, unwanted && Deferred.await(unwanted)), (exit) =>
-        Queue.offerUnsafe(finished, { lane, job, exit }),
-      );
-      return Effect.forkChild(attempt, { startImmediately: true });
+      const fiber = fork(workload.run(job, unwanted && Deferred.await(unwanted)));
+      running.set(job, { fiber, unwanted });
+      fiber.addObserver((exit) => Queue.offerUnsafe(finished, { lane, job, exit }));
     };
 
     for (;;) {
       for (const lane of workload.lanes) {
         for (let next; running.size < workload.maxConcurrency && (next = lane.admit());) {
           if (next.drop) workload.onDrop(next.job, next.drop, lane);
-          else yield* start(lane, next.job);
+          else start(lane, next.job);
         }
       }
       if (running.size === 0) return;
@@ -43,7 +55,7 @@ export function schedule<J extends Job>(workload: Workload<J>): Effect.Effect<vo
       running.delete(job);
       if (ending.fatal === "run") for (const each of workload.lanes) each.stop();
       for (const other of lane.finish(job, ending)) {
-        const unwanted = running.get(other);
+        const unwanted = running.get(other)?.unwanted;
         if (unwanted) yield* Deferred.succeed(unwanted, undefined);
       }
     }
