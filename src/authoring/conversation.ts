@@ -74,7 +74,7 @@ export function startConversation(host: EvalHost, sessionIndex: number): Convers
     const turn = startTurn(`s${sessionIndex}/t${turnIndex}`, input(), loc);
     if (host.cancellation.isAborted) throw host.cancellation.signal.reason;
     turns.push(turn);
-    recording.turns.push(turn);
+    recording.addTurn(turn);
     await host.play({ turn, session, sessionIndex, turnIndex, timeoutMs });
     return turnHandle(turn, host);
   }

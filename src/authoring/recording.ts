@@ -38,6 +38,8 @@ export class Recording {
   readonly checks: RecordedCheck[] = [];
   readonly declared: EvidenceCoverage | undefined;
   skipReason: string | undefined;
+  /** Hears of each further assertion or turn. */
+  onStep: (() => void) | undefined;
   readonly #pending = new Set<Promise<unknown>>();
 
   constructor(declared: EvidenceCoverage | undefined) {
@@ -51,7 +53,13 @@ export class Recording {
   add(check: Check, loc = callerLocation()): RecordedCheck {
     const recorded = { ...check, loc, groupPath: groups.getStore() };
     this.checks.push(recorded);
+    this.onStep?.();
     return recorded;
+  }
+
+  addTurn(turn: PlayedTurn): void {
+    this.turns.push(turn);
+    this.onStep?.();
   }
 
   record(check: Check, loc = callerLocation()): AssertionHandle {

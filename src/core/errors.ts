@@ -1,3 +1,5 @@
+import { isRecord } from "./json.ts";
+
 /** Whose fault an error is. Only the agent's errors count against a pass rate. */
 export type Blame = "agent" | "eval" | "judge" | "infrastructure";
 
@@ -16,7 +18,7 @@ export interface FaultOptions extends ErrorOptions {
   /** Stable and kebab-case, such as `sandbox-lost`. */
   code: string;
   blame: Blame;
-  /** Trying again may help: a rate limit or a passing outage. */
+  /** Trying again may help: a rate limit or a transient outage. */
   retryable?: boolean;
   /** Every further attempt of the experiment would meet the same fault, as with bad credentials. */
   fatal?: boolean;
@@ -48,8 +50,14 @@ export class ExperimentFatalError extends Fault {
   }
 }
 
+/** Anything can be thrown, such as an API's plain error object, or one that cannot be turned into a string. */
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  try {
+    if (!isRecord(error)) return String(error);
+    return typeof error.message === "string" ? error.message : JSON.stringify(error);
+  } catch {
+    return "an error that cannot be read";
+  }
 }
 
 /** The `code` of a system error, such as `ENOENT`. */

@@ -70,7 +70,7 @@ const STACK_FRAME = /^\s+at (?:.*? \()?(?:async )?((?:file:\/\/|\/|[A-Za-z]:\\).
 
 /** The frames of an error's stack that are in the user's code. */
 export function userStack(error: unknown): { text: string; loc: SourceLocation }[] {
-  const lines = error instanceof Error ? (error.stack ?? "").split("\n") : [];
+  const lines = error instanceof Error ? String(error.stack).split("\n") : [];
   return lines.flatMap((text) => {
     const [, place, line, column] = STACK_FRAME.exec(text) ?? [];
     if (place === undefined) return [];

@@ -1,11 +1,16 @@
+import { unescape } from "node:querystring";
 import { isRecord } from "./json.ts";
 
 const REDACTED = "[redacted]";
 
 /** Shorter values, such as `true` or a port, would match ordinary text. */
 const MIN_SECRET_LENGTH = 8;
-const KEY_LIKE_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|AUTH|PAT)(_|$)/i;
+/** Of one line of a longer secret. */
+const MIN_LINE_LENGTH = 16;
+const KEY_LIKE_NAME =
+  /((^|_)(KEY|CREDENTIALS?|AUTH|PAT)|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE)\d*(_|$)|_(PASS|PWD)\d*$/i;
 const NAMES_SOMETHING_ELSE = /_(PATH|FILE|DIR|SOCK|URL|HOST|NAME|ENV|TYPE|MODE|METHOD)$|^GIT_CONFIG_KEY_/i;
+const LOGIN_IN_URL = /^[a-z][\w+.:-]{0,30}:\/\/([^\s/:@]*):([^\s/]+)@/i;
 
 const spellings = new Set<string>();
 const listeners = new Set<(secret: string) => void>();
@@ -21,10 +26,13 @@ export function registerSecret(value: string | undefined): void {
   for (const listener of listeners) listener(secret);
 }
 
-/** Registers the values of key-like variables. */
+/** Registers the values of key-like variables, and the passwords in URLs. */
 export function registerSecretsIn(env: Readonly<Record<string, string | undefined>>): void {
   for (const [name, value] of Object.entries(env)) {
     if (KEY_LIKE_NAME.test(name) && !NAMES_SOMETHING_ELSE.test(name)) registerSecret(value);
+    const [, user, password] = LOGIN_IN_URL.exec(value ?? "") ?? [];
+    // As in postgres:postgres, it would be a default and a common word.
+    if (password && password !== user) [password, unescape(password)].forEach(registerSecret);
   }
 }
 
@@ -37,7 +45,14 @@ function spellingsOf(secret: string): string[] {
   const escaped = inJson(secret);
   const asLatin1 = Buffer.from(secret).toString("latin1");
   const inUrl = encodeURIComponent(Buffer.from(secret).toString());
-  return [secret, escaped, inJson(escaped), escaped.replaceAll("/", "\\/"), inUrl, asLatin1];
+  return [secret, escaped, inJson(escaped), escaped.replaceAll("/", "\\/"), inUrl, asLatin1, ...asNodePrints(secret)];
+}
+
+/** `console.log` and `assert` escape quotes in their own way, and print a long text line by line. */
+function asNodePrints(secret: string): string[] {
+  const lines = secret.split("\n").map((line) => line.trim());
+  const telling = lines.filter((line) => line.length >= MIN_LINE_LENGTH && !line.startsWith("-----"));
+  return [secret, ...telling].flatMap((text) => [text, text.replace(/['\\]/g, "\\$&"), text.replaceAll("\\", "\\\\")]);
 }
 
 /** Redact before cutting text short, or half a secret is left. */

@@ -147,6 +147,8 @@ export interface ExperimentRunInfo {
   budget?: number;
   maxConcurrency?: number;
   selectedEvalIds: string[];
+  /** The command line did not narrow the run, so the experiment had no evals but these. */
+  hasAllEvals?: boolean;
   evalFilterFingerprint?: string;
   sandbox?: { provider: string; params?: Record<string, JsonValue>; fingerprint?: string };
   /** `index` counts from 1. `plan` is a hash of the whole plan, equal in all shards of one run. */

@@ -14,6 +14,8 @@ export const Aspect = { content: "", listing: "/", tree: "/**", existence: "/?" 
 
 export type Aspect = (typeof Aspect)[keyof typeof Aspect];
 
+export const MISSING = "missing";
+
 const NEVER_INPUTS = /(^|[\\/])(node_modules|\.git|\.niceeval)($|[\\/])/;
 
 /** The `.env` of the project, or of a folder above it, holds keys. One further down is part of a fixture. */
@@ -57,7 +59,7 @@ export function hashInput(key: string): string {
     const inputs = names.filter((name) => !NEVER_INPUTS.test(name) && !holdsKeys(join(path, name)));
     return shortHash(JSON.stringify(inputs.sort()));
   } catch {
-    return "missing";
+    return MISSING;
   }
 }
 

@@ -4,7 +4,8 @@ import { syncBuiltinESMExports } from "node:module";
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { isRecord } from "../core/json.ts";
-import { Aspect, hashInput, inputKey, isProjectFile } from "./input-files.ts";
+import { redact } from "../core/redact.ts";
+import { Aspect, hashInput, inputKey, isProjectFile, MISSING } from "./input-files.ts";
 
 /** The project files that some code has read, each with its hash at the first read. */
 export class Reads {
@@ -28,7 +29,9 @@ export class Reads {
       const path = key.slice(0, -Aspect.existence.length);
       return key.endsWith(Aspect.existence) && (this.hashes.has(path) || this.hashes.has(path + Aspect.listing));
     };
-    return Object.fromEntries([...this.hashes].filter(([key]) => !saysMore(key)));
+    const inputs = [...this.hashes].filter(([key]) => !saysMore(key));
+    // The name of a file that exists is no secret, but code may look for one that it names after a key.
+    return Object.fromEntries(inputs.map(([key, hash]) => [hash === MISSING ? redact(key) : key, hash]));
   }
 
   #isOwn(path: string): boolean {

@@ -7,7 +7,7 @@ import { writeAtomically } from "../core/files.ts";
 import { subfoldersOf } from "./disk.ts";
 import type { Warn } from "./format.ts";
 import { readAttemptsCached, WORTH_CACHING } from "./result-cache.ts";
-import { describeSkip, newestFirst, readAttempt, readSnapshot } from "./snapshot-reader.ts";
+import { describeSkip, isSettled, newestFirst, readAttempt, readSnapshot } from "./snapshot-reader.ts";
 import type { StoredAttempt, StoredSnapshot } from "./stored-attempt.ts";
 
 const CACHE_VERSION = 1;
@@ -169,7 +169,7 @@ export class Catalog {
     for (const { dir: name, startedAt, snapshot } of found.sort(newestFirst)) {
       const attempts = this.#attemptsIn(snapshot);
       if (attempts !== this.#known) this.#uncached += attempts.length;
-      const index = snapshot.meta.completedAt && snapshot.damaged.size === 0 ? settled : open;
+      const index = isSettled(snapshot, attempts) ? settled : open;
       index.snapshots[name] = startedAt;
       for (const attempt of attempts) {
         const entry = toEntry(name, attempt);

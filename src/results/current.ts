@@ -1,6 +1,15 @@
 import { groupBy } from "../core/collections.ts";
 import type { Catalog, Entry } from "./catalog.ts";
-import type { StoredAttempt } from "./stored-attempt.ts";
+import type { StoredAttempt, StoredSnapshot } from "./stored-attempt.ts";
+
+/** Leaves out evals that the last run of the whole experiment no longer had. `snapshots` are newest first. */
+export function withoutRetired(evalIds: string[], snapshots: readonly StoredSnapshot[]): string[] {
+  const lastWhole = snapshots.findIndex(({ meta }) => meta.experiment?.hasAllEvals);
+  const lists = snapshots.slice(0, lastWhole + 1).map(({ meta }) => meta.experiment?.selectedEvalIds);
+  if (lastWhole < 0 || lists.includes(undefined)) return evalIds;
+  const alive = new Set(lists.flat());
+  return evalIds.filter((id) => alive.has(id));
+}
 
 /** An eval's attempts as they stand: those of its newest snapshot, with later replays in place of their originals. */
 export function currentAttemptsOf(catalog: Catalog, evalId: string): StoredAttempt[] {

@@ -40,6 +40,8 @@ export interface SnapshotMeta extends SnapshotHeader {
   schemaVersion: number;
   producer: Producer;
   completedAt?: string;
+  /** How many attempts it held when it was completed. */
+  attemptCount?: number;
   publish?: { redaction: "applied" | "none" };
 }
 

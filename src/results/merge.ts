@@ -8,7 +8,7 @@ import { shown, writingTo } from "./disk.ts";
 import type { SnapshotMeta, Warn } from "./format.ts";
 import { experimentDirOf, snapshotDirOf } from "./layout.ts";
 import { missingFrom } from "./sides.ts";
-import { byPlace } from "./snapshot-reader.ts";
+import { byPlace, isSettled } from "./snapshot-reader.ts";
 import { createSnapshot } from "./snapshot-writer.ts";
 import { openStore, type Store } from "./store.ts";
 import type { StoredAttempt, StoredSnapshot } from "./stored-attempt.ts";
@@ -152,7 +152,7 @@ async function install(
     return mkdtempSync(join(root, ".merge-"));
   });
   try {
-    const writer = createSnapshot(join(scratch, "partial", name), meta);
+    const writer = createSnapshot(join(scratch, "partial", name), { ...meta, attemptCount: attempts.length });
     for (const attempt of attempts) {
       const files = await attempt.files();
       writingTo(dir, () => writer.place({ ...attempt.result, artifactBase: undefined }, files));
@@ -168,8 +168,8 @@ function padded(count: number): string {
   return String(count).padStart(7, "0");
 }
 
-function isComplete({ snapshot }: Source): boolean {
-  return snapshot.meta.completedAt !== undefined && snapshot.damaged.size === 0;
+function isComplete({ snapshot, attempts }: Source): boolean {
+  return isSettled(snapshot, attempts);
 }
 
 function shardOf({ meta }: StoredSnapshot): { index: number; count: number; plan: string } | undefined {

@@ -3,7 +3,7 @@ import { writeAtomically } from "../core/files.ts";
 import { compareText } from "../core/json.ts";
 import { stampOf, type Stamp } from "./attempt-folder.ts";
 import { RESULT_FILE, SNAPSHOT_FILE, type Warn } from "./format.ts";
-import { readAttempts, readJsonWithin } from "./snapshot-reader.ts";
+import { isSettled, readAttempts, readJsonWithin } from "./snapshot-reader.ts";
 import { StoredAttempt, type StoredSnapshot } from "./stored-attempt.ts";
 
 /** No eval's folder starts with a dot. It lies in the snapshot, so that it is deleted with it. */
@@ -38,8 +38,7 @@ export function readAttemptsCached(snapshot: StoredSnapshot, warn: Warn): Stored
   if (cached) return cached;
   const readAt = Date.now();
   const attempts = readAttempts(snapshot, warn);
-  if (attempts.length >= WORTH_CACHING && snapshot.meta.completedAt && snapshot.damaged.size === 0)
-    writeCache(snapshot, attempts, readAt);
+  if (attempts.length >= WORTH_CACHING && isSettled(snapshot, attempts)) writeCache(snapshot, attempts, readAt);
   return attempts;
 }
 

@@ -91,6 +91,7 @@ export const checkMeta: Check<SnapshotMeta> = checker(
     model: optional(Text),
     startedAt: Text,
     completedAt: optional(Text),
+    attemptCount: optional(Count),
     knownEvalIds: optional(List(Text)),
     experiment: optional(
       Struct({

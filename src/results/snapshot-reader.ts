@@ -92,6 +92,11 @@ export function readAttempts(snapshot: StoredSnapshot, warn: Warn): StoredAttemp
   return attempts.sort(byPlace);
 }
 
+/** Whether these attempts are all that it will ever hold. One that is being copied or downloaded lacks some. */
+export function isSettled({ meta, damaged }: StoredSnapshot, attempts: readonly StoredAttempt[]): boolean {
+  return meta.completedAt !== undefined && damaged.size === 0 && attempts.length >= (meta.attemptCount ?? 0);
+}
+
 /** How many results a snapshot's folder holds, damaged ones too. It reads none of them. */
 export function countAttempts(dir: string): number {
   return subfoldersOf(dir).reduce((count, name) => {

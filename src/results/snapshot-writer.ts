@@ -23,9 +23,29 @@ export interface Entry {
   files?: EvidenceFiles;
 }
 
+/**
+ * Ids and paths of the project's files are never redacted, though a password such as "postgres" may be part of one. They
+ * are the names of folders anyway, and without them an attempt would not be found again.
+ */
+function namesOf({ id, inputs }: StoredResult): Pick<StoredResult, "id" | "inputs"> {
+  return { id, inputs };
+}
+
+export function storableResult(result: StoredResult): StoredResult {
+  const rest: StoredResult = { ...result, inputs: undefined, artifactBase: undefined };
+  return Object.assign(toStorable(rest).value, namesOf(result));
+}
+
+function storableHeader<Header extends SnapshotHeader>(header: Header): Header {
+  const { experimentId, knownEvalIds, experiment } = header;
+  const stored = toStorable({ ...header, experiment: experiment && { ...experiment, selectedEvalIds: [] } }).value;
+  const info = stored.experiment && { ...stored.experiment, selectedEvalIds: experiment?.selectedEvalIds };
+  return { ...stored, experimentId, knownEvalIds, experiment: info };
+}
+
 /** Lists an earlier attempt of the same results root in a new snapshot. Its evidence stays where it is. */
 export function carried({ result, path }: StoredAttempt): Entry {
-  return { result: { ...redactDeep(result), artifactBase: result.artifactBase ?? path } };
+  return { result: { ...redactDeep(result), ...namesOf(result), artifactBase: result.artifactBase ?? path } };
 }
 
 /** Starts a snapshot in a new folder under the results root. */
@@ -35,7 +55,7 @@ export function openSnapshot(root: string, header: SnapshotHeader & Partial<Snap
   return createSnapshot(dir, {
     schemaVersion: RESULTS_SCHEMA_VERSION,
     producer: { name: "niceeval", version: VERSION },
-    ...toStorable(header).value,
+    ...storableHeader(header),
     publish: { redaction: "applied" },
   });
 }
@@ -64,6 +84,7 @@ export class SnapshotWriter {
   readonly #sourceFiles: SourceFiles = new Map();
   #cache: CacheBuilder | undefined;
   readonly #folders = new Set<string>();
+  readonly #written = new Set<string>();
   readonly #sharedFiles = new Set<string>();
   /** Eval ids by their lower-case form, since some file systems ignore case. */
   readonly #owners = new Map<string, string>();
@@ -84,8 +105,8 @@ export class SnapshotWriter {
   /** Redacts and serializes an attempt. Later changes to its evidence do not reach the entry. */
   entryOf(result: StoredResult, evidence: WritableEvidence): Entry {
     const { experimentId, startedAt: snapshotStartedAt } = this.#meta;
-    const { id: evalId, attempt, artifactBase } = result;
-    const stored = toStorable(artifactBase === undefined ? result : { ...result, artifactBase: undefined }).value;
+    const { id: evalId, attempt } = result;
+    const stored = storableResult(result);
     stored.locator = result.locator ?? encodeAttemptLocator({ experimentId, snapshotStartedAt, evalId, attempt });
     stored.hasEvents = evidence.events.length > 0;
     stored.hasTrace = Boolean(evidence.trace?.length);
@@ -120,7 +141,9 @@ export class SnapshotWriter {
 
   finish(final: Pick<SnapshotMeta, "completedAt" | "name"> = {}): void {
     const { completedAt = new Date().toISOString(), name = this.#meta.name } = final;
-    writingTo(this.dir, () => writeMeta(this.dir, { ...this.#meta, name, completedAt }));
+    writingTo(this.dir, () =>
+      writeMeta(this.dir, { ...this.#meta, name, completedAt, attemptCount: this.#written.size }),
+    );
     this.#cache?.save();
   }
 
@@ -137,7 +160,9 @@ export class SnapshotWriter {
   }
 
   #note(result: StoredResult, folder: AttemptFolder, stamp: Stamp): void {
-    this.#cache?.add(folder.dir.slice(this.dir.length + 1), stamp, result);
+    const path = folder.dir.slice(this.dir.length + 1);
+    this.#written.add(path);
+    this.#cache?.add(path, stamp, result);
   }
 
   #evalDir(id: string): string {

@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import { compareText } from "../core/json.ts";
 import { Catalog, isVoidReplay } from "./catalog.ts";
-import { currentAttemptsOf } from "./current.ts";
+import { currentAttemptsOf, withoutRetired } from "./current.ts";
 import { shown, subfoldersOf } from "./disk.ts";
 import { RESULTS_DIR, type SkippedDir, SNAPSHOT_FILE, type Warn } from "./format.ts";
 import { decodeAttemptLocator } from "./locator.ts";
@@ -83,7 +83,9 @@ export class Store {
       this.isOneSnapshot || (older.length === 0 && !attempts.some(({ result }) => isVoidReplay(result)));
     if (standsAlone) return attempts.filter(({ result }) => wanted(result.id));
     const catalog = this.#catalogOf(newest);
-    const ids = catalog.evalIds().filter(wanted).sort(compareText);
+    const ids = withoutRetired(catalog.evalIds(), [newest, ...older])
+      .filter(wanted)
+      .sort(compareText);
     return ids.flatMap((evalId) => currentAttemptsOf(catalog, evalId));
   }
 

@@ -10,6 +10,7 @@ import type { StoredSnapshot } from "../results/stored-attempt.ts";
 import { runAttempt } from "./attempt/attempt.ts";
 import { recordOf, spendingOf } from "./attempt/record.ts";
 import { Attempt } from "./attempt/state.ts";
+import { watchForStragglers } from "./attempt/stragglers.ts";
 import { CustomReporters } from "./custom-reporters.ts";
 import { endOfTurn } from "./effects.ts";
 import type { AttemptRef, DropReason, RunEvent, RunInfo } from "./events.ts";
@@ -192,7 +193,7 @@ const runJob = Effect.fnUntraced(function* (
   services.emit({ type: "attempt:start", attempt: attempt.ref, timeoutMs: attempt.timeoutMs });
   // Events go out at the end of this turn of the event loop, and this one must before the user's code can block it.
   yield* endOfTurn;
-  const { grading, fatal } = yield* runAttempt(attempt, unwanted, (early) => sink.storeEarly(recordOf(attempt, early)));
+  const { grading, fatal } = yield* runAttempt(attempt, unwanted, (early) => sink.storeNow(recordOf(attempt, early)));
   const costUSD = spendingOf(attempt);
   if (!grading) {
     drop(job, "early-exit", run);
@@ -204,6 +205,7 @@ const runJob = Effect.fnUntraced(function* (
   const event = { type: "attempt:end", locator: attempt.ref.locator, ...finished } as const;
   announcer.emit(event);
   reporters.onEvent(event, record.evidence);
+  watchForStragglers(attempt, record, (retracted) => sink.storeNow(retracted));
   if (fatal) services.notice("error", "experiment-stopped", `${planned.experiment.id} stops here: ${fatal}`);
   if (costUSD === undefined) warnOfUnknownCost(planned, record.result, services);
   if (reporters.areListening) yield* Effect.promise(() => reporters.idle);

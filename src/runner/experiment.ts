@@ -94,6 +94,7 @@ export function runInfoOf(experiment: Experiment, options: RunOptions): Experime
     budget,
     maxConcurrency,
     selectedEvalIds: experiment.evals.map(({ id }) => id),
+    hasAllEvals: (options.evals.length === 0 && options.tag === undefined) || undefined,
     sandbox: sandbox && { provider: sandbox.provider.name, params, fingerprint: hashValue(params) },
   };
 }

@@ -5,6 +5,8 @@ import type { RunReport, Undone } from "./report.ts";
 
 export type RunFacts = Omit<RunReport, "outcome" | "reasons" | "exitCode">;
 
+const FAULTS = new Set(["results-unwritable", "late-fault"]);
+
 /** Collects a run's events, so that its report can be made however the run ends. */
 export class RunFold {
   run: RunInfo | undefined;
@@ -21,7 +23,7 @@ export class RunFold {
     if (event.type === "remarks") this.remarks = event.lines;
     if (event.type === "attempt:drop") this.#drops.push(event);
     if (event.type === "attempt:end") this.#attempts.push(event);
-    if (event.type === "notice" && event.code === "results-unwritable") this.faults.push(event.message);
+    if (event.type === "notice" && FAULTS.has(event.code)) this.faults.push(event.message);
   }
 
   /** `cutShort` is why the attempts that were never heard of have no result. */

@@ -6,7 +6,7 @@ import { standingOf, type EvalResult, type ExperimentRunInfo, type StoredResult 
 import { clip } from "../core/text.ts";
 import { RESULTS_DIR } from "../results/format.ts";
 import type { StoredAttempt } from "../results/history.ts";
-import { carried, openSnapshot, type Entry, type SnapshotWriter } from "../results/snapshot-writer.ts";
+import { carried, openSnapshot, storableResult, type Entry, type SnapshotWriter } from "../results/snapshot-writer.ts";
 import { toStorable } from "../results/storable.ts";
 import type { WriterThread } from "../results/writer-thread.ts";
 import { sourceText, type AttemptRecord } from "./attempt/record.ts";
@@ -40,7 +40,8 @@ export class ResultSink {
     const identity = { experimentId: experiment.id, agent: experiment.agent.name, model: experiment.model };
     this.#announcer = announcer;
     this.#thread = thread;
-    this.#context = toStorable({ ...identity, experiment: { ...info, selectedEvalIds: [] } }).value;
+    const context = toStorable({ ...identity, experiment: { ...info, selectedEvalIds: [] } }).value;
+    this.#context = { ...context, experimentId: experiment.id };
     if (!persist) return;
     try {
       this.#writer = openSnapshot(RESULTS_DIR, { ...identity, ...header, experiment: info });
@@ -51,8 +52,8 @@ export class ResultSink {
     announcer.emit({ type: "snapshot", experimentId: experiment.id, dir: projectPath(this.#writer.dir) });
   }
 
-  /** For a verdict that must be safe before a teardown. */
-  storeEarly({ result, evidence }: AttemptRecord): void {
+  /** For a verdict that must be safe before a teardown, or that replaces the stored one. */
+  storeNow({ result, evidence }: AttemptRecord): void {
     this.#writing((writer) => writer.write(result, evidence));
   }
 
@@ -60,7 +61,7 @@ export class ResultSink {
   store({ result, evidence }: AttemptRecord): Effect.Effect<FinishedAttempt> {
     return Effect.callback((resume) => {
       const entry = this.#writing((writer) => writer.entryOf(result, evidence));
-      const finished = this.#finished(entry?.result ?? toStorable(result).value, false);
+      const finished = this.#finished(entry?.result ?? storableResult(result), false);
       this.#put(entry, () => resume(Effect.succeed(finished)));
     });
   }

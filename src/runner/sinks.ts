@@ -24,6 +24,8 @@ export const openSinks = Effect.fnUntraced(function* (
   const shard = options.shard && wholePlan !== undefined ? { ...options.shard, plan: wholePlan } : undefined;
   const open = (experiment: Experiment): ResultSink => {
     const info = { ...runInfoOf(experiment, options), shard };
+    // A replay has only the evals that were recorded.
+    if (execution.isReplay) info.hasAllEvals = undefined;
     const total = plan.filter((planned) => planned.experiment.id === experiment.id).length;
     return new ResultSink(experiment, { info, total, startedAt, name: config.name, persist, thread }, announcer);
   };

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import type { Feedback } from "../core/feedback.ts";
+import { patientTimer } from "../core/patient-timer.ts";
 import { registerSecretsIn } from "../core/redact.ts";
-import { MAX_TIMEOUT_MS } from "../core/rules.ts";
 import { clip } from "../core/text.ts";
 import { onAbort, orAbort } from "./abort.ts";
 import { unsupported } from "./faults.ts";
@@ -34,10 +34,8 @@ export async function runCommand(
   registerSecretsIn(env);
   const stop = new AbortController();
   const timeout = new Error("the command timed out");
-  const timer =
-    options.timeoutMs === undefined
-      ? undefined
-      : setTimeout(() => stop.abort(timeout), Math.min(options.timeoutMs, MAX_TIMEOUT_MS));
+  const disarm =
+    options.timeoutMs === undefined ? undefined : patientTimer(options.timeoutMs, () => stop.abort(timeout));
   const links = [scope.signal, options.signal].map((signal) => onAbort(signal, () => stop.abort(signal?.reason)));
   const progress = options.stream && scope.feedback ? progressLines(scope.feedback) : undefined;
   const stdout = collect([options.onStdout?.bind(options), progress], stop);
@@ -55,7 +53,7 @@ export async function runCommand(
         onStderr: stderr.add,
       })
       .catch((error: unknown) => (error === timeout ? undefined : Promise.reject(error)));
-    clearTimeout(timer);
+    disarm?.();
     await orAbort(Promise.all([stdout.end(), stderr.end()]), scope.signal);
     const result: CommandResult = {
       stdout: stdout.held.text(),
@@ -66,7 +64,7 @@ export async function runCommand(
     if (stdout.held.truncated || stderr.held.truncated) result.truncated = true;
     return result;
   } finally {
-    clearTimeout(timer);
+    disarm?.();
     for (const unlink of links) unlink();
   }
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { direct, isAlive, sandboxed, sends, suite } from "../support/suites.ts";
+import { direct, isAlive, sandboxed, sends, source, suite } from "../support/suites.ts";
 
 const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 20 });
 
@@ -113,6 +113,124 @@ test("a secret that the agent prints and saves is in no stored or printed byte, 
     .find("{.niceeval/**,j.xml,m.md}")
     .map((path) => readFileSync(join(project.dir, path), "latin1"));
   expect([output, JSON.stringify(results), ...stored].filter((text) => /sk-made|0123456789/.test(text))).toEqual([]);
+});
+
+test("Ctrl+C stops the attempts before the reporters hear that the run is over", async () => {
+  const config = source(`export default { reporters: [{ onRunComplete: () => log("complete") }] };`);
+  const body = 't.signal.onabort = () => log("aborted"); await t.send("a"); await sleep(60_000);';
+  const project = suite({ body }, direct(), { "niceeval.config.ts": config });
+  const { child, done } = project.start("run");
+  await eventually(() => expect(project.logged()).toEqual(["a"]));
+  child.kill("SIGINT");
+  expect([(await done).code, project.logged()]).toEqual([130, ["a", "aborted", "complete"]]);
+});
+
+test("a large run that is interrupted reports all that it stored", async () => {
+  const project = suite({ a: sends("a") }, direct({ send: 'log("sent"); await sleep(5); return reply("");' }));
+  const { child, done } = project.start("run --runs 20000 --max-concurrency 30 --json r.json");
+  await eventually(() => expect(project.logged().length).toBeGreaterThan(500));
+  child.kill("SIGINT");
+  expect((await done).code).toBe(130);
+  expect(project.json("r.json").passed).toBe(project.find(".niceeval/**/result.json").length);
+});
+
+const blocks = (ms) => `Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ${ms});`;
+
+test("after kill -9, a worker that an eval blocks still ends, with its children", async () => {
+  const body = `log((await import("node:child_process")).spawn("sleep", ["60"]).pid); log(process.pid); ${blocks(60_000)}`;
+  const project = suite({ body });
+  const { child } = project.start("run");
+  await eventually(() => expect(project.logged().map(isAlive)).toEqual([true, true]));
+  child.kill("SIGKILL");
+  await eventually(() => expect(project.logged().map(isAlive)).toEqual([false, false]));
+});
+
+test("time in which another eval blocks the process is not held against the agent", async () => {
+  const send = `globalThis.waiting = (globalThis.waiting ?? 0) + 1;
+    if (input.text === "command") return reply((await ctx.sandbox.runShell("sleep 0.5; echo done", { timeoutMs: 2500 })).stdout);
+    for (let step = 0; step < 3; step++) await sleep(150); return reply("done");`;
+  const together = "globalThis.ready = (globalThis.ready ?? 0) + 1; while (globalThis.ready < 4) await sleep(10);";
+  const tests = {
+    attempt: [together + sends("a"), "timeoutMs: 2500"],
+    command: `${together} t.check((await t.send("command")).message, includes("done"));`,
+    turn: `${together} (await t.send({ text: "a", timeoutMs: 2500 })).succeeded();`,
+    blocker: `${together} while (globalThis.waiting !== 3) await sleep(10); ${blocks(2800)} t.check(1, equals(1));`,
+  };
+  const { verdicts } = await suite(tests, sandboxed({ send })).report("run --max-concurrency 4");
+  expect(verdicts).toEqual({ attempt: "passed", command: "passed", turn: "passed", blocker: "passed" });
+});
+
+test("a timeout under stalls that never end blames the eval", async () => {
+  const send = `for (; !ctx.signal.aborted; await sleep(1)) { ${blocks(400)} } return reply("");`;
+  const { results, code } = await suite({ a: sends("a") }, direct({ send })).report("run --timeout 1000");
+  const error = { code: "timeout", blame: "eval", message: expect.stringContaining("synchronous code") };
+  expect([code, results]).toMatchObject([3, [{ error }]]);
+});
+
+test("whatever is thrown errors that attempt alone, with a message", async () => {
+  const { byName } = await suite({
+    bare: "throw Object.create(null);",
+    cause: 'throw new Error("api", { cause: Object.assign(Object.create(null), { a: 1 }) });',
+    plain: 'throw { status: 429, message: "rate limited" };',
+    circle: "const thrown = {}; thrown.self = thrown; throw thrown;",
+    stray: "void Promise.reject(Object.create(null)); t.check(1, equals(1));",
+    moving: 'process.chdir("evals"); t.check(1, equals(1));',
+    fine: sends("a"),
+  }).report();
+  expect(byName).toMatchObject({
+    bare: { error: { message: "{}" } },
+    cause: { error: { message: "api", cause: { message: '{"a":1}' } } },
+    plain: { error: { message: "rate limited" } },
+    circle: { error: { message: "an error that cannot be read" } },
+    stray: { verdict: "errored" },
+    moving: { error: { code: "process-chdir" } },
+    fine: { verdict: "passed" },
+  });
+});
+
+test.each([
+  ["an assertion", "t.check(1, equals(2));", "run"],
+  ["a turn", 'await t.send("late");', "run"],
+  ["process.exit", "process.exit(1);", "reuse"],
+])("%s that comes after its eval has passed keeps the run from passing", async (_, late, next) => {
+  const project = suite({
+    early: `${sends("a")} [1].forEach(async () => { await sleep(300); globalThis.isOver = true; ${late} });`,
+    slow: `while (!globalThis.isOver) await sleep(10); ${sends("b")}`,
+  });
+  const { code, report } = await project.report();
+  expect([code, report.reasons]).toEqual([3, [expect.stringMatching(/^e\/early.* came after /)]]);
+  expect((await project.run("run --dry")).stdout).toMatch(new RegExp(`^${next} +x +e/early`));
+});
+
+test("secrets are found under everyday names, in URLs, and as Node prints them", async () => {
+  const env = {
+    MY_PRIVATE_KEY: `-----BEGIN KEY-----\n${"hidden1".repeat(9)}\n${"hidden2".repeat(9)}\n-----END KEY-----`,
+    QUOTED_TOKEN: "hidden3'\"`0123456789",
+    PGPASSWORD: "hidden4-value",
+    OPENAI_API_KEY2: "hidden5-value",
+    DB_PASS: "hidden6-value",
+    DATABASE_URL: "postgres://user:hidden7%40value@localhost/db",
+    FIRST_PASS_PROMPT: "plain to see",
+  };
+  const body = `const values = ${JSON.stringify(Object.keys(env))}.map((name) => process.env[name]);
+    console.log({ values }, decodeURIComponent(process.env.DATABASE_URL)); (await import("node:assert")).deepStrictEqual({ values }, {});`;
+  const project = suite({ body });
+  const { output, results } = await project.report("run", env);
+  const stored = project.find(".niceeval/**").map(project.read);
+  expect([output, JSON.stringify(results), ...stored].join().match(/hidden\d/g)).toBe(null);
+  expect(output).toContain("plain to see");
+});
+
+test("a password that is part of an id or a path changes no verdict, and costs no second attempt", async () => {
+  const project = suite({ "postgres-a": `fs.readFileSync("postgres.sql"); ${sends("a")}` }, direct(), {
+    "experiments/x.ts": undefined,
+    "experiments/postgres.ts": direct(),
+    "postgres.sql": "",
+  });
+  const env = { POSTGRES_PASSWORD: "postgres" };
+  for (let round = 0; round < 3; round++) expect((await project.run("run", env)).code).toBe(0);
+  expect(project.logged()).toEqual(["a"]);
+  expect((await project.run("show")).stdout).toContain("e/postgres-a");
 });
 
 test("a report that cannot be written keeps the run from passing", async () => {

@@ -1,4 +1,4 @@
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openResults } from "../../src/entries/results.ts";
@@ -68,6 +68,18 @@ test("the last snapshot stands for a large run that would only copy it", async (
   expect((await project.report("run --budget 5")).report.reused).toBe(1000);
   expect(snapshotsOf(project), "another snapshot is newer").toHaveLength(4);
   expect((await project.run("show e/0001")).stdout).toContain("✓");
+});
+
+test("a snapshot that was read while it was still being copied is read again", async () => {
+  const project = suite({}, direct(), { "evals/e.eval.ts": manyEvals(600) });
+  await project.run("run");
+  const [folder, aside] = [join(project.dir, snapshotsOf(project)[0], "../e/0007"), join(project.dir, "aside")];
+  renameSync(folder, aside);
+  await project.run("show");
+  await project.run("run x e/0001");
+  renameSync(aside, folder);
+  expect((await project.run("show e/0007")).stdout).toContain("✗");
+  expect((await project.report()).report.reused).toBe(600);
 });
 
 test("results read from a large snapshot's cache are those of its files, and each is the caller's own", async () => {

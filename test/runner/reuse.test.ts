@@ -166,3 +166,15 @@ test("every way of importing a local module makes it an input", async () => {
     expect((await project.run("run x e --dry")).stdout).toContain(`${file} changed`);
   }
 });
+
+test("a deleted eval leaves the current results at the next run of the whole experiment", async () => {
+  const project = suite({ kept: sends("a"), old: "t.check(1, equals(2));" });
+  const { byName } = await project.report();
+  const shown = async () => (await project.run("show")).stdout.match(/e\/\w+/g).sort();
+  project.write({ "evals/e.eval.ts": evals({ kept: sends("a"), new: sends("b") }) });
+  await project.run("run x e/new");
+  expect([...new Set(await shown())]).toEqual(["e/kept", "e/new", "e/old"]);
+  await project.run("run");
+  expect(await shown()).toEqual(["e/kept", "e/new"]);
+  expect((await project.run(`show ${byName.old.locator}`)).stdout).toContain("e/old");
+});

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { Fault, messageOf } from "../../core/errors.ts";
 import { userStack } from "../../core/location.ts";
 import { printable } from "../../core/text.ts";
@@ -8,7 +9,7 @@ import type { Outbox } from "./outbox.ts";
 /** The real one, for our own use. */
 export const exit: (code: number) => never = process.exit.bind(process);
 
-/** Keeps the user's code from ending the process, or from mixing its output with the command's. */
+/** Keeps the user's code from ending or moving the process, or from mixing its output with the command's. */
 export function guardProcess(outbox: Outbox, onUnowned: (error: unknown) => void): void {
   const onStray = (error: unknown): void => (currentStrayHandler() ?? onUnowned)(error);
   process.on("unhandledRejection", onStray);
@@ -23,6 +24,13 @@ export function guardProcess(outbox: Outbox, onUnowned: (error: unknown) => void
     // The attempt ends even if its code catches what is thrown.
     currentStrayHandler()?.(error);
     throw error;
+  };
+
+  process.chdir = (folder): void => {
+    if (resolve(folder) === process.cwd()) return;
+    const message =
+      "process.chdir() would move every attempt, since they share a process. Use absolute paths, or a `cwd` option.";
+    throw new Fault(message, { code: "process-chdir", blame: "eval" });
   };
 
   process.stdout.write = new Proxy(process.stdout.write, {

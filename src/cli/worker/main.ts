@@ -2,11 +2,12 @@ import { UsageError } from "../../core/errors.ts";
 import { onSecret, registerSecretsIn } from "../../core/redact.ts";
 import { loadProject, type Project } from "../../project/load.ts";
 import { Modules } from "../../project/modules.ts";
-import { CLEANUP_GRACE_MS, type Message } from "../protocol.ts";
+import type { Message } from "../protocol.ts";
 import { receiveAssignment } from "./control.ts";
 import { tuneEngineSoon } from "./engine.ts";
 import { describeStray, exit, guardProcess } from "./guards.ts";
 import { doJob } from "./jobs.ts";
+import { endIfOrphaned } from "./orphan.ts";
 import { Outbox } from "./outbox.ts";
 
 /** The process in which the user's code runs. Its supervisor prints, and decides the exit code. */
@@ -21,8 +22,6 @@ export async function work(): Promise<never> {
   onSecret((value) => outbox.emit({ type: "secret", value }));
   try {
     const project = await load(modules, outbox, signal);
-    // The supervisor forces the end by then, unless it is its death that interrupted us.
-    signal.addEventListener("abort", () => setTimeout(exit, CLEANUP_GRACE_MS + 1000, 1).unref());
     return leave(outbox, { type: "done", exitCode: await doJob(job, { project, outbox, signal }) });
   } catch (error) {
     return leave(outbox, signal.aborted ? { type: "done" } : refusal(error));
@@ -54,6 +53,7 @@ async function load(modules: Modules, outbox: Outbox, signal: AbortSignal): Prom
 
 function leave(outbox: Outbox, last: Message): never {
   outbox.emit(last);
+  endIfOrphaned();
   return exit(0);
 }
 

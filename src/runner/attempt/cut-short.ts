@@ -1,7 +1,7 @@
 import type * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
 import * as Fiber from "effect/Fiber";
-import { MAX_TIMEOUT_MS } from "../../core/rules.ts";
+import { patientTimer } from "../../core/patient-timer.ts";
 import type { Failure } from "./failure.ts";
 
 /** Calls `stop` if the work must end, at once or later. Returns the way to stop watching. */
@@ -39,9 +39,6 @@ export function cutShortBy<Value, Needs>(
 }
 
 /** `reason` is asked for when the time is up. */
-export function after(delayMs: number, reason: () => Failure): Alarm {
-  return (stop) => {
-    const timer = setTimeout(() => stop(reason()), Math.min(Math.max(delayMs, 0), MAX_TIMEOUT_MS));
-    return () => clearTimeout(timer);
-  };
+export function after(delayMs: number, reason: (wasHeldUp: boolean) => Failure): Alarm {
+  return (stop) => patientTimer(delayMs, (wasHeldUp) => stop(reason(wasHeldUp)));
 }

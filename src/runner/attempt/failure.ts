@@ -13,6 +13,13 @@ export function failure(error: AttemptError, fatal = false): Failure {
   return new Failure({ error, message: error.message, fatal });
 }
 
+/** A timeout that says nothing of the agent. */
+export function heldUp(limitMs: number, phase: Phase): Failure {
+  const cause = "synchronous code in some eval or adapter kept holding up the process";
+  const message = `timed out after ${limitMs} ms in ${phase}, while ${cause}. Replace calls such as execSync with asynchronous ones.`;
+  return failure({ code: "timeout", blame: "eval", phase, message });
+}
+
 /** An adapter returns a failed turn for the agent's own failure, so what it throws is never the agent's fault. */
 export function blameFor(phase: Phase): Blame {
   return phase.startsWith("eval.") || phase === "scoring.evaluate" ? "eval" : "infrastructure";

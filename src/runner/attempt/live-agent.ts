@@ -16,7 +16,8 @@ import type { Instance } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { AttemptTelemetry } from "../telemetry.ts";
 import { afterwards } from "../effects.ts";
-import { toFailure, type Failure } from "./failure.ts";
+import { after, cutShortBy } from "./cut-short.ts";
+import { failure, heldUp, toFailure, type Failure } from "./failure.ts";
 import { runHook, viewOf, type Teardown } from "./hooks.ts";
 import type { Player } from "./player.ts";
 import type { Attempt } from "./state.ts";
@@ -88,12 +89,18 @@ export class LiveAgent implements Player {
     const { turn, timeoutMs } = request;
     const send = this.#send(request, span);
     if (timeoutMs === undefined) return send;
-    const giveUp = Effect.suspend(() => {
+    const overdue = failure({
+      code: "timeout",
+      phase: "agent.run",
+      message: `the turn timed out after ${timeoutMs} ms`,
+    });
+    const expiry = after(timeoutMs, (wasHeldUp) => (wasHeldUp ? heldUp(timeoutMs, "agent.run") : overdue));
+    return Effect.catch(cutShortBy(expiry, send), (problem) => {
+      if (problem !== overdue) return Effect.fail(problem);
       if (this.outage) return Effect.fail(this.outage);
-      const notice = { type: "error", message: `the turn timed out after ${timeoutMs} ms` } as const;
+      const notice = { type: "error", message: overdue.message } as const;
       return Effect.sync(() => finish(turn, { ...turn, events: [...turn.events, notice], status: "failed" }));
     });
-    return Effect.timeoutOrElse(send, { duration: timeoutMs, orElse: () => giveUp });
   }
 
   #send({ turn, session }: TurnRequest, span: Span<TimingNode>): Effect.Effect<void, Failure> {

@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import { Recording, TestEnded } from "../../authoring/recording.ts";
-import { messageOf } from "../../core/errors.ts";
+import { codeOf, messageOf } from "../../core/errors.ts";
 import type { Feedback } from "../../core/feedback.ts";
 import type { JsonValue } from "../../core/json.ts";
 import type { Phase, PhaseTiming, StoredResult, TimingNode } from "../../core/result.ts";
@@ -15,7 +15,7 @@ import type { PlannedAttempt } from "../plan.ts";
 import type { RunServices } from "../services.ts";
 import { after, cutShortBy } from "./cut-short.ts";
 import { afterwards } from "../effects.ts";
-import { blameFor, failure, toFailure, type Failure } from "./failure.ts";
+import { blameFor, failure, heldUp, toFailure, type Failure } from "./failure.ts";
 import { Notes } from "./notes.ts";
 import { catchingStrays } from "./strays.ts";
 import { Timeline, type Span } from "./timeline.ts";
@@ -98,7 +98,7 @@ export class Attempt {
   ): Effect.Effect<Value, Failure, Needs> {
     return Effect.suspend(() => {
       const span = this.#begin(name);
-      const expiry = after(this.timeoutMs - this.#spentMs, () => this.#timeout(this.timeoutMs));
+      const expiry = after(this.timeoutMs - this.#spentMs, (wasHeldUp) => this.#timeout(this.timeoutMs, wasHeldUp));
       const disarm = expiry((reason) => this.halt(reason));
       return afterwards(body(span.node), (exit) => {
         disarm();
@@ -112,7 +112,7 @@ export class Attempt {
     limitMs: number,
     body: Effect.Effect<Value, Failure, Needs>,
   ): Effect.Effect<Value, Failure, Needs> {
-    const expiry = after(limitMs, () => this.#timeout(limitMs));
+    const expiry = after(limitMs, (wasHeldUp) => this.#timeout(limitMs, wasHeldUp));
     return cutShortBy(expiry, body);
   }
 
@@ -200,11 +200,13 @@ export class Attempt {
       return this.halt(toFailure(error, isTurn ? "agent.run" : this.#phase));
     }
     const message = `${this.ref.evalId}: an error came after the attempt was graded: ${messageOf(error)}`;
-    this.services.notice("warning", "late-error", message);
+    if (codeOf(error) === "process-exit") this.services.notice("error", "late-fault", message);
+    else this.services.notice("warning", "late-error", message);
   }
 
-  #timeout(limitMs: number): Failure {
+  #timeout(limitMs: number, wasHeldUp: boolean): Failure {
     const phase = this.phaseNow;
+    if (wasHeldUp) return heldUp(limitMs, phase);
     const message = `timed out after ${limitMs} ms in ${phase}`;
     const progress = this.notes.recentProgress;
     return failure({
