@@ -3,6 +3,7 @@ import { toDiffData, toDiffWindow, type DiffData, type FileChange } from "../cor
 import { Fault } from "../core/errors.ts";
 import type { TurnRecord } from "../core/evidence.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { requireArgument, textOrPattern } from "../scoring/arguments.ts";
 import { contains } from "../scoring/describe.ts";
 import { fileChanged, fileDeleted, notInDiff, versionMatches } from "../scoring/diff-checks.ts";
 import { scopedChecks } from "../scoring/scoped-checks.ts";
@@ -51,6 +52,7 @@ export function sandboxHandle(sandbox: Sandbox, recording: Recording): SandboxHa
       },
       isEmpty: () => changes().length === 0,
       matches(pattern) {
+        requireArgument("diff.matches", pattern, textOrPattern);
         const found = changes().some(
           ({ path, before, after }) =>
             contains(path, pattern) || versionMatches(before, pattern) || versionMatches(after, pattern),

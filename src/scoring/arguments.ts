@@ -21,9 +21,10 @@ const EVENT_TYPES = Object.keys({
 
 export const eventType = oneOf(...EVENT_TYPES);
 export const ceiling = between(0, Infinity, "a number of at least 0");
+/** An empty one, as from a blank cell of a dataset, is found in every text. */
 export const textOrPattern = rule(
-  "a string or a RegExp",
-  (value) => typeof value === "string" || value instanceof RegExp,
+  "a string or a RegExp that is not empty",
+  (value) => text.accepts(value) || (value instanceof RegExp && value.source !== "(?:)"),
 );
 
 const keyed = rule("an object of the keys to compare", (value) => isRecord(value) && !(value instanceof RegExp));

@@ -1,7 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import { isRecord } from "../core/json.ts";
 import type { Severity } from "../core/result.ts";
-import { anyText } from "../core/rules.ts";
+import { anyText, between } from "../core/rules.ts";
 import { clip, stripComments } from "../core/text.ts";
 import { textOrPattern, requireArgument } from "./arguments.ts";
 import { deepEqual } from "./deep-equal.ts";
@@ -33,12 +33,19 @@ type MatcherFields = Omit<ValueAssertion, "gate" | "atLeast" | "optional">;
 
 const MAX_NAME_ARGUMENT = 200;
 
-function matcher(fields: MatcherFields): ValueAssertion {
+const FRACTION = between(0, 1, "a threshold from 0 to 1, such as 0.8");
+
+/** Built-in matchers score from 0 to 1. Only the user's own may have another scale. */
+function matcher(fields: MatcherFields, hasOwnScale = false): ValueAssertion {
+  const graded = (method: string, severity: Severity, threshold: number | undefined): ValueAssertion => {
+    if (!hasOwnScale && threshold !== undefined) requireArgument(method, threshold, FRACTION);
+    return matcher({ ...fields, severity, threshold }, hasOwnScale);
+  };
   return Object.freeze({
     ...fields,
-    gate: (threshold = fields.threshold) => matcher({ ...fields, severity: "gate", threshold }),
-    atLeast: (threshold: number) => matcher({ ...fields, severity: "soft", threshold }),
-    optional: () => matcher({ ...fields, isOptional: true }),
+    gate: (threshold = fields.threshold) => graded("gate", "gate", threshold),
+    atLeast: (threshold: number) => graded("atLeast", "soft", threshold),
+    optional: () => matcher({ ...fields, isOptional: true }, hasOwnScale),
   });
 }
 
@@ -61,7 +68,14 @@ export function makeAssertion<Value = unknown>(definition: {
   threshold?: number;
 }): ValueAssertion {
   const { name, severity = "gate", threshold } = definition;
-  return matcher({ name, severity, threshold, score: (value: Value) => definition.score(value) });
+  return matcher({ name, severity, threshold, score: (value: Value) => definition.score(value) }, true);
+}
+
+/** Absent where `String` would give words that are not the value's own: "undefined", source code or "[object Map]". */
+function textOf(value: unknown): string | undefined {
+  if (typeof value === "string") return value;
+  const text = String(value);
+  return value === undefined || typeof value === "function" || /\[object \w+\]/.test(text) ? undefined : text;
 }
 
 function textSearch(name: "includes" | "excludes", wanted: string | RegExp, options?: MatchOptions): ValueAssertion {
@@ -71,10 +85,12 @@ function textSearch(name: "includes" | "excludes", wanted: string | RegExp, opti
   const expected = `text that ${name === "includes" ? "contains" : "does not contain"} ${shown}`;
   const scoreIfFound = name === "includes" ? 1 : 0;
   const holds = (value: unknown): boolean => {
-    const text = String(value);
-    if (name === "excludes" && typeof value !== "string" && text.includes("[object Object]"))
-      throw new TypeError("excludes() cannot search an object. Give it text, such as turn.message or result.stdout");
-    return Number(contains(strip ? stripComments(text) : text, wanted)) === scoreIfFound;
+    const text = textOf(value);
+    if (text !== undefined) return Number(contains(strip ? stripComments(text) : text, wanted)) === scoreIfFound;
+    // It may be a field that the agent left out, which is the agent's failure.
+    if (name === "includes") return false;
+    const kind = value === undefined ? "undefined" : typeof value === "function" ? "a function" : "an object";
+    throw new TypeError(`excludes() cannot search ${kind}. Give it text, such as turn.message or result.stdout`);
   };
   return gate(`${name}(${clip(shown, MAX_NAME_ARGUMENT)}${strip ? ", stripComments" : ""})`, expected, holds, [
     scoreIfFound,
@@ -114,8 +130,8 @@ export function similarity(expected: string): ValueAssertion {
     severity: "soft",
     threshold: 0.6,
     score(value) {
-      const text = String(value);
-      return 1 - distance(text, expected) / Math.max(text.length, expected.length, 1);
+      const text = textOf(value);
+      return text === undefined ? 0 : 1 - distance(text, expected) / Math.max(text.length, expected.length, 1);
     },
   });
 }

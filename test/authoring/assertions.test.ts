@@ -43,6 +43,8 @@ test("matchers", async () => {
         "t.check(0, isDefined()); t.check(true, isTrue()); t.check(false, isFalse()); t.check({ exitCode: 0 }, commandSucceeded());",
         't.check(1, makeAssertion({ name: "half", score: () => 0.5 }));',
         't.check(1, makeAssertion({ name: "broken", score() { throw new Error("x"); } })).optional();',
+        't.check(90, makeAssertion({ name: "percent", score: (value) => value }).optional().gate(80));',
+        't.check(42, includes("4")); t.check(["a", "b"], excludes("c")); t.check("", excludes("c"));',
         't.check(await t.require("a", includes("a")), equals("a"));',
       ],
       failed: [
@@ -55,6 +57,10 @@ test("matchers", async () => {
         "t.check(1, satisfies(async () => false));",
         't.check(Promise.resolve("secret"), excludes("secret"));',
         "t.check(1, isTrue());",
+        't.check(undefined, includes("defined"));',
+        't.check(() => "hi", includes("hi"));',
+        't.check({}, includes("object"));',
+        't.check(undefined, similarity("undefined").gate());',
         't.check(1, makeAssertion({ name: "tenth", score: () => 0.1, severity: "soft" })).gate();',
         't.check("abcdefghij", similarity("abcdezzzzz")).gate();',
         't.check("a", includes("b")).optional();',
@@ -74,10 +80,23 @@ test("matchers", async () => {
         "t.sandbox;",
         't.check({ stdout: "secret" }, excludes("secret"));',
         't.check("a", similarity(undefined));',
+        't.check(() => "a", excludes("secret"));',
+        't.check(new Set(["secret"]), excludes("secret"));',
+        't.check("a", includes(""));',
+        't.check("a", includes(new RegExp("")));',
+        't.check("a", excludes(""));',
+        't.messageIncludes("");',
+        't.check("a", similarity("a").atLeast(80));',
+        't.check("a", includes("b").gate(-1));',
       ],
       skipped: ['t.check(1, equals(1)); t.skip("not today");'],
     }),
   );
+});
+
+test("excludes on a missing value blames the eval", async () => {
+  const { byName } = await suite({ a: 't.check((await t.send("hi")).text, excludes("hi"));' }).report();
+  expect(byName.a.error).toMatchObject({ blame: "eval", message: expect.stringContaining("cannot search undefined") });
 });
 
 test("scoped assertions", async () => {
@@ -245,7 +264,7 @@ test("the sandbox and its diff", async () => {
         "t.sandbox.notInDiff(/key/);",
         't.check(await t.sandbox.runShell("echo why; exit 4"), commandSucceeded());',
       ],
-      errored: ['t.check(`${t.sandbox.file("a")}`, excludes("x"));'],
+      errored: ['t.check(`${t.sandbox.file("a")}`, excludes("x"));', 't.check(t.sandbox.diff.matches(""), isTrue());'],
     }),
     sandboxed(),
   );
