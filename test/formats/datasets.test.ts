@@ -83,7 +83,7 @@ const Row = z.object({ id: z.string(), maxCost: z.coerce.number().optional() });
 test("a schema converts cells, and takes a column in any letter case", async () => {
   expect(await loadCsv(file("ID;Max Cost\n007;1e3"), Row)).toEqual([{ id: "007", maxCost: 1000 }]);
   expect(await loadCsv(file("question\nwhy\na; b\n"))).toEqual([{ question: "why" }, { question: "a; b" }]);
-  expect(await loadCsv(file("id, q\n1, a\n"))).toEqual([{ id: "1", q: " a" }]);
+  expect(await loadCsv(file("id,q\n1, a\n"))).toEqual([{ id: "1", q: " a" }]);
   for (const schema of [Row, z.array(Row)])
     expect(await loadJson(file('[{ "id": "a", "maxCost": "2" }]'), schema)).toEqual([{ id: "a", maxCost: 2 }]);
   expect(await loadYaml(file("id: a"), Row)).toEqual({ id: "a" });
@@ -111,6 +111,45 @@ test.each([
 ])("a flaw is named by file, line and cause: %#", async (load, content, message) => {
   const path = file(content);
   await expect(load(path, Row)).rejects.toThrow(path + message);
+});
+
+test.each([
+  'id, q, a\n1, "Hello, ""you""", Paris\n2, " two,\n lines",\n',
+  'id , q , a\n1 ,   "Hello, ""you""" , Paris \n2," two,\n lines", \n',
+  '\n"id"; "q"; "a"\n"1"; "Hello, ""you"""; "Paris"\n\n2; " two,\n lines"; ""',
+  'sep=;\r\nid;q;a\r\n1;"Hello, ""you""";Paris\r\n2;" two,\n lines";\r\n',
+])("a table that is typed with spaces, or declares its separator, gives clean rows: %#", async (text) => {
+  expect(await loadCsv(file(text))).toEqual([
+    { id: "1", q: 'Hello, "you"', a: "Paris" },
+    { id: "2", q: " two,\n lines", a: "" },
+  ]);
+});
+
+test("a column's name may hold another separator", async () => {
+  for (const q of ["Why", "Hello, you"])
+    expect(await loadCsv(file(`id;Question, long\n1;${q}\n`))).toEqual([{ id: "1", "Question, long": q }]);
+  expect(await loadCsv(file("id,a;b\n1,c\n"))).toEqual([{ id: "1", "a;b": "c" }]);
+  expect(await loadCsv(file('id,"a;b"\n1,"c;d"\n'))).toEqual([{ id: "1", "a;b": "c;d" }]);
+});
+
+test.each([
+  [loadCsv, ",id,q\n0,a,b\n", /no name in the header\nName the column.*index=False/],
+  [loadCsv, 'id,q\n1, "a, b"\n', /space before the opening quote/],
+  [loadCsv, "sep=;\nid;q\n1\n", /:3: this row has 1 cell/],
+  [loadYaml, "- id: a\n\tq: b\n", /Indent with spaces/],
+  [loadYaml, "- q: Translate: hello\n", /quote text that holds ": "/],
+  [loadJsonl, '{"id":1234567890123456789}', /data:1 has an id .* lost digits\nPut it in quotes/],
+  [loadYaml, "- id: 1.10", /item 1 of the list from .*\nPut it in quotes/],
+  [loadCsv, 'id,q\na,"b\nc"\n\na,d\n', /data:5 repeats the id "a" of .*data:2\n/],
+  [loadYaml, "cases: [{ id: a }]", /an object with the keys \[cases\]\n.*data\.cases/],
+  [loadYaml, "# none yet", /got null\nCheck that the file holds a list/],
+  [() => ({ rows: Promise.resolve([]) }), "", /got a promise\nPut `await`/],
+])("a dataset that cannot become evals gets its own remedy: %#", async (load, content, message) => {
+  const define = async () => {
+    const data = await load(file(content));
+    defineEvals(data?.rows ?? data, { id: "id" }, () => ({ test() {} }));
+  };
+  expect(await define().catch((error) => `${error.message}\n${error.remedy}`)).toMatch(message);
 });
 
 test("a file past the limit is refused unread", async () => {

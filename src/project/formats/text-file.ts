@@ -16,7 +16,8 @@ export function readText(path: string, limitMib = MAX_MIB): string {
   const lines = bytes.toString("latin1").split("\n");
   const index = lines.findIndex((line) => line.includes("\0") || !isUtf8(Buffer.from(line, "latin1")));
   const cause = `this is not UTF-8 text${lines[index]?.includes("\0") ? ", as it holds a NUL byte" : ""}`;
-  throw flaw(path, index + 1, cause, 'Save the file as UTF-8. In Excel, that is "CSV UTF-8".');
+  const inExcel = /\.[ct]sv$/i.test(path) ? ' In Excel, that is "CSV UTF-8".' : "";
+  throw flaw(path, index + 1, cause, `Save the file as UTF-8.${inExcel}`);
 }
 
 function readBytes(path: string, limitMib: number): Buffer {

@@ -16,13 +16,18 @@ interface Row {
 
 const DELIMITERS = [",", ";", "\t"];
 const FILLED_LINE = /^[ \t,;"]*[^\s,;"].*$/gm;
+const QUOTED = /"[^"]*"/g;
+const EXCEL_SEPARATOR = /^"?sep=([,;\t|])"?[ \t,;]*(?=[\r\n])/i;
 const HEADER_FIRST = "The first row must name the columns: remove any title or note above it.";
+const NAME_COLUMN = "Name the column or remove it. In pandas, write to_csv(path, index=False).";
 const QUOTE_CELLS =
   'Put a cell in double quotes if it holds a separator or a line break, and write a quote in it as "".';
 
 export function parseCsv(path: string, content: string): Table {
-  const text = content.replaceAll("\r", "\n");
-  const [header, ...body] = rowsOf(path, text, delimiterOf(text));
+  const [declaration = "", declared] = EXCEL_SEPARATOR.exec(content) ?? [];
+  const text = content.slice(declaration.length).replaceAll("\r", "\n");
+  const delimiter = declared ?? delimiterOf(text);
+  const [header, ...body] = rowsOf(path, withoutPadding(text, delimiter), delimiter);
   if (!header) throw flaw(path, undefined, "it is empty", "The first row must name the columns.");
   const names = header.cells.map((cell) => cell.trim());
   for (const row of body) refuseMisfit(path, row, header, names);
@@ -34,8 +39,27 @@ export function parseCsv(path: string, content: string): Table {
 /** The header is the sample, since prose below it may hold any separator. A title has none, so the next line is asked. */
 function delimiterOf(text: string): string {
   const [first, second] = text.matchAll(FILLED_LINE);
+  const unquoted = first?.[0].replace(QUOTED, "") ?? "";
+  const rivals = DELIMITERS.filter((delimiter) => unquoted.includes(delimiter));
+  // In `id;Question, long` the rows decide. If both fit, the comma is the likelier to be prose.
+  const fitting = rivals.length > 1 && rivals.findLast((delimiter) => splitsEvenly(text, delimiter));
+  if (fitting) return fitting;
   const guesses = [first, second].map((line) => Papa.parse(line?.[0] ?? "", { delimitersToGuess: DELIMITERS }));
   return guesses.find(({ errors }) => !errors.some(({ type }) => type === "Delimiter"))?.meta.delimiter || ",";
+}
+
+function splitsEvenly(text: string, delimiter: string): boolean {
+  const { data } = Papa.parse<string[]>(text, { delimiter, newline: "\n", preview: 50, skipEmptyLines: "greedy" });
+  return data.every((cells) => cells.length === data[0]?.length);
+}
+
+/** Under a header typed as `id, q`, spaces around cells are layout. Papa has no option for that, and would miss the quotes. */
+function withoutPadding(text: string, delimiter: string): string {
+  const [first = "", ...others] =
+    text.matchAll(FILLED_LINE).next().value?.[0].replace(QUOTED, '""').split(delimiter) ?? [];
+  if (first.startsWith(" ") || others.length === 0 || !others.every((name) => name.startsWith(" "))) return text;
+  const cell = new RegExp(`(^|[${delimiter}\\n]) *((?:"[^"]*")+|[^${delimiter}\\n]*)`, "g");
+  return text.replace(cell, (_all, before: string, content: string) => before + content.trimEnd());
 }
 
 function rowsOf(path: string, text: string, delimiter: string): Row[] {
@@ -55,7 +79,9 @@ function refuseMisfit(path: string, { cells, line }: Row, header: Row, names: st
   if (cells.length !== names.length) {
     const headerIs = `line ${header.line} ("${clip(names.join(", "), 60)}"), has ${names.length}`;
     const cause = `this row has ${plural(cells.length, "cell")}, but the header, ${headerIs}`;
-    throw flaw(path, line, cause, `${HEADER_FIRST} ${QUOTE_CELLS}`);
+    const isSpaced = cells.some((cell) => /^ +"/.test(cell));
+    const remedy = isSpaced ? "Remove the space before the opening quote." : `${HEADER_FIRST} ${QUOTE_CELLS}`;
+    throw flaw(path, line, cause, remedy);
   }
   if (cells.every((cell, at) => cell.replace("\ufeff", "").trim() === names[at]))
     throw flaw(path, line, "the header is repeated here", "Remove this row.");
@@ -64,9 +90,15 @@ function refuseMisfit(path: string, { cells, line }: Row, header: Row, names: st
 /** Spreadsheets add columns with neither a name nor cells, which do no harm. */
 function refuseNames(path: string, line: number, names: string[], body: Row[]): void {
   const seen = new Set<string>();
+  const mayBeTitle = names.filter(Boolean).length === 1;
   for (const [at, name] of names.entries()) {
     if (name === "" && body.some(({ cells }) => cells[at]?.trim()))
-      throw flaw(path, line, `column ${at + 1} has no name in the header`, HEADER_FIRST);
+      throw flaw(
+        path,
+        line,
+        `column ${at + 1} has no name in the header`,
+        mayBeTitle ? `${HEADER_FIRST} ${NAME_COLUMN}` : NAME_COLUMN,
+      );
     if (name !== "" && seen.has(name))
       throw flaw(path, line, `the header repeats the column "${name}"`, "Give each column its own name.");
     seen.add(name);

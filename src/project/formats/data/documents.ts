@@ -5,9 +5,13 @@ export type Place = readonly (string | number)[];
 
 export interface Document {
   value: unknown;
+  /** Where each row starts, in a format that is read by lines. */
+  lines?: number[];
   /** The line of the value at that place, or of the nearest one that holds it. Only errors need it. */
   lineOf(place: Place): Promise<number | undefined>;
 }
+
+const YAML_SYNTAX = 'Indent with spaces, and quote text that holds ": " or " #", or starts with a symbol.';
 
 const jsonc = () => import("jsonc-parser/lib/esm/main.js");
 
@@ -44,7 +48,7 @@ export function parseJsonLines(path: string, text: string): Document {
       throw flaw(path, index + 1, `this is not JSON: ${messageOf(error)}`, remedy);
     }
   }
-  return { value: rows, lineOf: async ([row]) => lines[Number(row)] };
+  return { value: rows, lines, lineOf: async ([row]) => lines[Number(row)] };
 }
 
 export async function parseYamlDocument(path: string, text: string): Promise<Document> {
@@ -53,8 +57,17 @@ export async function parseYamlDocument(path: string, text: string): Promise<Doc
   const lineAt = (offset: number): number => countLineBreaks(text, offset) + 1;
   const [error] = document.errors;
   if (error) {
-    const cause = error.code === "MULTIPLE_DOCS" ? "a second YAML document starts here" : error.message;
-    throw flaw(path, lineAt(error.pos[0]), cause);
+    const line = lineAt(error.pos[0]);
+    if (error.code === "MULTIPLE_DOCS")
+      throw flaw(
+        path,
+        line,
+        "a second YAML document starts here",
+        "Join the documents into one list, or split the file.",
+      );
+    const remedy =
+      error.code === "DUPLICATE_KEY" ? 'Give each key once, and start each row of a list with "- ".' : YAML_SYNTAX;
+    throw flaw(path, line, error.message, remedy);
   }
   try {
     return {

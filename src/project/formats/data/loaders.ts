@@ -31,7 +31,7 @@ export async function loadCsv(path: string, schema?: StandardSchema): Promise<un
   const keys = schema ? await asTheSchemaSpellsThem(columns, rows[0] ?? [], schema) : columns;
   const value = rows.map((cells) => Object.fromEntries(keys.map((key, at) => [key, cells[at]])));
   const remedy = `Correct the row or the schema. The columns are: ${clip(columns.join(", "), 500)}`;
-  return load(path, { value, lineOf: async ([row]) => lines[Number(row)] }, schema, remedy);
+  return load(path, { value, lines, lineOf: async ([row]) => lines[Number(row)] }, schema, remedy);
 }
 
 /** Reads one JSON value from each line that is not blank. */
@@ -77,7 +77,7 @@ async function load(path: string, document: Document, schema?: StandardSchema, r
   noteInput(path);
   const snapshot = snapshotOf(document.value);
   const result = schema ? await check(document.value, schema) : { value: document.value };
-  if ("value" in result) return remember(path, snapshot, result.value);
+  if ("value" in result) return remember(path, snapshot, result.value, document.lines);
   const causes = result.misfits.slice(0, 3).map(({ place, message }) => {
     const field = place.slice(typeof place[0] === "number" ? 1 : 0).join(".");
     return field ? `${field}: ${message}` : message;

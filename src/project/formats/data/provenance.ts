@@ -10,6 +10,7 @@ interface ListSnapshot {
 
 export interface Provenance {
   file: string;
+  line?: number;
   row: string;
   rest: string;
 }
@@ -37,14 +38,15 @@ export function snapshotOf(document: unknown): Snapshot {
 }
 
 /** Notes where each row came from, so that `defineEvals` can make it an input in place of its file. */
-export function remember<Loaded>(path: string, snapshot: Snapshot, loaded: Loaded): Loaded {
+export function remember<Loaded>(path: string, snapshot: Snapshot, loaded: Loaded, lines?: number[]): Loaded {
   const file = resolve(path);
   for (const [key, { rows, rest }] of snapshot) {
     const list: unknown = key === TOP ? loaded : isRecord(loaded) && loaded[key];
     if (!Array.isArray(list) || list.length !== rows.length) continue;
     for (const [index, row] of rows.entries()) {
       const member: unknown = list[index];
-      if (typeof member === "object" && member !== null) provenances.set(member, { file, row, rest });
+      if (typeof member === "object" && member !== null)
+        provenances.set(member, { file, line: lines?.[index], row, rest });
     }
   }
   return loaded;
