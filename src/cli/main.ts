@@ -1,4 +1,4 @@
-import yargs, { type Arguments } from "yargs";
+import yargs, { type Arguments, type Argv } from "yargs";
 import { messageOf, shortageBehind, UsageError } from "../core/errors.ts";
 import { ExitCode } from "../core/exit-codes.ts";
 import { registerSecretsIn } from "../core/redact.ts";
@@ -10,7 +10,6 @@ import { dismissUnusedWorker } from "./supervisor/worker-process.ts";
 
 export async function main(argv: string[]): Promise<void> {
   try {
-    loadEnvFile();
     registerSecretsIn(process.env);
     await commands.reduce((parser, add) => add(parser), baseParser(withOptionalValues(argv))).parseAsync();
   } catch (error) {
@@ -39,10 +38,25 @@ function baseParser(argv: string[]): ReturnType<typeof yargs> {
     .wrap(Math.min(process.stdout.columns || 100, 120))
     .exitProcess(false)
     .middleware(keepLastValues, true)
-    .fail((message: string | null, error: Error | undefined) => {
+    .middleware(prepareEnvironment)
+    .fail((message: string | null, error: Error | undefined, command) => {
       if (message === null) throw error;
+      if (message.startsWith("Not enough non-option arguments")) refuseMissingArgument(command);
       throw new UsageError(message, "Run `niceeval --help`, or `niceeval <command> --help`, to see the usage.");
     });
+}
+
+/** A broken `.env` must not stop what needs no variable. */
+function prepareEnvironment({ _: [command], help, version }: Arguments): void {
+  if (help || version || command === undefined || command === "init") return;
+  loadEnvFile();
+  registerSecretsIn(process.env);
+}
+
+function refuseMissingArgument(command: Argv): never {
+  let usage = "";
+  command.showHelp((help) => ([usage = ""] = help.split("\n")));
+  throw new UsageError("an argument is missing", `Usage: ${usage}\nAdd --help to see what each one is.`);
 }
 
 /** The only arguments that are lists. */

@@ -5,11 +5,17 @@ const SKIPPED_FOLDERS = new Set(["node_modules", ".git", ".niceeval", "dist", ".
 
 export const CONFIG_FILE = "niceeval.config.ts";
 
-export const EVAL_SUFFIX = /\.eval\.tsx?$/;
+const EVAL_SUFFIX = /\.eval\.tsx?$/;
 
 export const evalFiles = (): string[] => discover("evals", EVAL_SUFFIX);
 
 export const experimentFiles = (): string[] => discover("experiments", /(?<!\.d)\.ts$/);
+
+/** The id that a file or folder under `evals` or `experiments` stands for. */
+export function idOfPath(path: string): string {
+  if (path.startsWith("evals/")) return path.slice("evals/".length).replace(EVAL_SUFFIX, "");
+  return path.replace(/^experiments\//, "").replace(/(\.experiment)?\.ts$/, "");
+}
 
 /** The files under a folder whose names fit, relative to the project and in order. Links are not followed. */
 function discover(folder: string, name: RegExp): string[] {

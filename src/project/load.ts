@@ -5,7 +5,7 @@ import { userStack } from "../core/location.ts";
 import { codeOf, messageOf, shortageBehind, UsageError } from "../core/errors.ts";
 import { compareText, isRecord } from "../core/json.ts";
 import { literal } from "../scoring/describe.ts";
-import { CONFIG_FILE, EVAL_SUFFIX, evalFiles, experimentFiles } from "./discover.ts";
+import { CONFIG_FILE, evalFiles, experimentFiles, idOfPath } from "./discover.ts";
 import type { Modules } from "./modules.ts";
 import { assertConfig, assertEval, assertExperiment } from "./validate.ts";
 
@@ -34,9 +34,12 @@ export interface LoadObserver {
 }
 
 interface Loader {
-  defaultOf(file: string): Promise<unknown>;
+  exportsOf(file: string): Promise<Record<string, unknown>>;
   warn(message: string): void;
 }
+
+const ENTRIES = `Check the name and its entry: defineEval and its kin are in "niceeval", and matchers in "niceeval/expect".
+The others are "niceeval/adapter", "niceeval/sandbox", "niceeval/loaders", "niceeval/reporters" and "niceeval/results".`;
 
 /** Loads every file of the project in the working directory. Any that is broken stops the command. */
 export async function loadProject(modules: Modules, observer: LoadObserver): Promise<Project> {
@@ -45,9 +48,9 @@ export async function loadProject(modules: Modules, observer: LoadObserver): Pro
     throw new UsageError(`there is no ${CONFIG_FILE} in ${process.cwd()}`, remedy);
   }
   const loader: Loader = {
-    async defaultOf(file) {
+    exportsOf(file) {
       observer.loading(file);
-      return (await modules.load(realpathSync(file)).catch((error: unknown) => refuseFile(file, error))).default;
+      return modules.load(realpathSync(file)).catch((error: unknown) => refuseFile(file, error));
     },
     warn: observer.warn,
   };
@@ -72,8 +75,8 @@ async function loadEach<Definition>(
   return [...byId.values()];
 }
 
-async function loadConfig({ defaultOf, warn }: Loader): Promise<Config> {
-  const config = await defaultOf(CONFIG_FILE);
+async function loadConfig({ exportsOf, warn }: Loader): Promise<Config> {
+  const { default: config } = await exportsOf(CONFIG_FILE);
   assertConfig(config, { file: CONFIG_FILE, warn });
   if (config.workspace !== undefined) {
     warn(`${CONFIG_FILE}: "workspace" has no effect. Put files into the sandbox with t.sandbox.uploadDirectory().`);
@@ -81,13 +84,13 @@ async function loadConfig({ defaultOf, warn }: Loader): Promise<Config> {
   return config;
 }
 
-async function loadEvals(file: string, { defaultOf, warn }: Loader): Promise<LoadedEval[]> {
-  const exported = await defaultOf(file);
+async function loadEvals(file: string, { exportsOf, warn }: Loader): Promise<LoadedEval[]> {
+  const { default: exported } = await exportsOf(file);
   if (exported === undefined) {
     warn(`${file} has no default export, so it defines no eval. Write \`export default defineEval({ ... })\`.`);
     return [];
   }
-  const base = file.slice("evals/".length).replace(EVAL_SUFFIX, "");
+  const base = idOfPath(file);
   const members = membersOf(exported, file);
   if (members.length === 0) warn(`${file} exports an empty list of evals.`);
   return members.map(([key, definition]) => {
@@ -110,20 +113,28 @@ function membersOf(exported: unknown, file: string): [key: string | undefined, d
   }
   const members = Object.entries(exported).sort(([a], [b]) => compareText(a, b));
   // The ids of rows and fixtures are not the author's to choose, so they may have several segments.
-  const segmentsOf = ([key, member]: [string, unknown]): string[] =>
-    isRecord(member) && originOf(member) ? key.split("/") : [key];
-  const [badKey] = members.find((entry) => segmentsOf(entry).some((part) => /^\.{0,2}$|[/\\\p{Cc}]/u.test(part))) ?? [];
-  if (badKey === undefined) return members;
-  const remedy = 'A key must not be empty, "." or "..", nor hold a slash, a backslash or a control character.';
-  throw new UsageError(`${file}: ${literal(badKey)} cannot be part of an eval's id`, remedy);
+  const mayHoldSlashes = (member: unknown): boolean => isRecord(member) && originOf(member) !== undefined;
+  const segmentsOf = ([key, member]: [string, unknown]): string[] => (mayHoldSlashes(member) ? key.split("/") : [key]);
+  const bad = members.find((entry) => segmentsOf(entry).some((part) => /^\.{0,2}$|[/\\\p{Cc}]/u.test(part)));
+  if (!bad) return members;
+  const remedy = mayHoldSlashes(bad[1])
+    ? 'No part of an id between slashes may be empty, "." or "..", nor hold a backslash or a control character.'
+    : 'A key must not be empty, "." or "..", nor hold a slash, a backslash or a control character.';
+  throw new UsageError(`${file}: ${literal(bad[0])} cannot be part of an eval's id`, remedy);
 }
 
-async function loadExperiment(file: string, { defaultOf, warn }: Loader): Promise<LoadedExperiment[]> {
-  const definition = await defaultOf(file);
+async function loadExperiment(file: string, { exportsOf, warn }: Loader): Promise<LoadedExperiment[]> {
+  const { default: definition, ...named } = await exportsOf(file);
+  const hasAgent = (value: unknown): boolean => isRecord(value) && "agent" in value;
+  const name = definition === undefined && Object.keys(named).find((key) => hasAgent(named[key]));
+  if (name)
+    warn(
+      `${file} has no default export, so it defines no experiment. If "${name}" is one, write \`export default ${name}\`.`,
+    );
   // Helper modules may live among the experiments.
-  if (!isRecord(definition) || !("agent" in definition)) return [];
+  if (!hasAgent(definition)) return [];
   assertExperiment(definition, { file, warn });
-  return [{ id: file.slice("experiments/".length).replace(/(\.experiment)?\.ts$/, ""), file, definition }];
+  return [{ id: idOfPath(file), file, definition }];
 }
 
 function refuseFile(file: string, error: unknown): never {
@@ -132,13 +143,15 @@ function refuseFile(file: string, error: unknown): never {
   const [frame] = userStack(error);
   const place = frame && `${frame.loc.file}:${frame.loc.line}:${frame.loc.column}`;
   const message = messageOf(error).replaceAll(`${process.cwd()}/`, "");
-  const remedy =
-    (error instanceof UsageError && error.remedy) ||
-    (codeOf(error) === "ERR_MODULE_NOT_FOUND"
-      ? "Check the import's path, or install the package."
-      : "Mend the file, or move it out of the project's evals and experiments.");
   throw new UsageError(
     `${file} does not load: ${message}`,
-    [place && `at ${place}`, remedy].filter(Boolean).join("\n"),
+    [place && `at ${place}`, remedyFor(error)].filter(Boolean).join("\n"),
   );
+}
+
+function remedyFor(error: unknown): string {
+  if (error instanceof UsageError && error.remedy) return error.remedy;
+  if (codeOf(error) === "ERR_MODULE_NOT_FOUND") return "Check the import's path, or install the package.";
+  if (/module 'niceeval(\/[^']*)?' does not provide an export/.test(messageOf(error))) return ENTRIES;
+  return "Mend the file, or move it out of the project's evals and experiments.";
 }

@@ -59,7 +59,7 @@ export function scaffold(): string[] {
     create("niceeval.config.ts", CONFIG),
     evalFiles().length > 0 ? "kept     evals/" : create("evals/hello.eval.ts", EVAL),
     experimentFiles().length > 0 ? "kept     experiments/" : create("experiments/echo.ts", EXPERIMENT),
-    ignoreResults(),
+    ignoreResultsAndKeys(),
     writeAgentRules(existsSync("CLAUDE.md") && !existsSync("AGENTS.md") ? "CLAUDE.md" : "AGENTS.md"),
   ];
 }
@@ -81,9 +81,12 @@ function append(path: string, text: string): string {
   return `added to ${path}`;
 }
 
-function ignoreResults(): string {
-  const isIgnored = existsSync(".gitignore") && /^\/?\.niceeval\/?\s*$/m.test(readBytes(".gitignore"));
-  return isIgnored ? "kept     .gitignore" : append(".gitignore", ".niceeval/");
+function ignoreResultsAndKeys(): string {
+  const text = existsSync(".gitignore") ? readBytes(".gitignore") : "";
+  // A project that has `!.env` has chosen to commit it.
+  const rules = { ".niceeval/": /^\/?\.niceeval\/?\s*$/m, ".env": /^!?\/?\.env\*?\s*$/m };
+  const missing = Object.entries(rules).flatMap(([line, present]) => (present.test(text) ? [] : [line]));
+  return missing.length === 0 ? "kept     .gitignore" : append(".gitignore", missing.join("\n"));
 }
 
 function writeAgentRules(path: string): string {

@@ -1,5 +1,8 @@
+import { resolve } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import { nearest, selects } from "../core/ids.ts";
+import { projectPath } from "../core/location.ts";
+import { idOfPath } from "./discover.ts";
 import type { LoadedEval, LoadedExperiment, Project } from "./load.ts";
 
 export interface Selection {
@@ -49,10 +52,11 @@ export function selectExperiments(project: Project, prefixes: string[]): LoadedE
     throw new UsageError("the project has no experiments", remedy);
   }
   const namesOnlyEvals = (prefix: string): boolean =>
-    !project.experiments.some(({ id }) => selects(prefix, id)) && project.evals.some(({ id }) => selects(prefix, id));
+    !project.experiments.some(({ id }) => selects(prefix, id) || selects(asId(prefix), id)) &&
+    project.evals.some(({ id }) => selects(asId(prefix), id));
   const misplaced = prefixes.find(namesOnlyEvals);
   if (misplaced !== undefined) {
-    const example = `niceeval run ${project.experiments[0]?.id} ${misplaced}`;
+    const example = `niceeval run ${project.experiments[0]?.id} ${asId(misplaced)}`;
     throw new UsageError(
       `no experiment matches "${misplaced}"`,
       `That is an eval. Name the experiment first: ${example}`,
@@ -66,7 +70,7 @@ function byPrefix<Item extends { id: string }>(noun: string, items: Item[], pref
   if (unmatched !== undefined) {
     throw new UsageError(
       `no ${noun} matches "${unmatched}"`,
-      didYouMean(
+      remedyFor(
         unmatched,
         items.map(({ id }) => id),
       ),
@@ -87,13 +91,24 @@ function filterOf(
   const folders = new Set(known.flatMap(prefixesOf));
   const wanted = new Set(evals.map((prefix) => prefix.replace(/\/+$/, "")));
   for (const prefix of wanted) {
-    if (!folders.has(prefix)) warn(`${file}: no eval matches "${prefix}". ${didYouMean(prefix, known)}`);
+    if (!folders.has(prefix)) warn(`${file}: no eval matches "${prefix}". ${remedyFor(prefix, known)}`);
   }
   return ({ id }) => prefixesOf(id).some((prefix) => wanted.has(prefix));
 }
 
 function prefixesOf(id: string): string[] {
   return id.split("/").map((_, index, segments) => segments.slice(0, index + 1).join("/"));
+}
+
+function asId(typed: string): string {
+  return idOfPath(projectPath(resolve(typed)));
+}
+
+function remedyFor(typed: string, ids: string[]): string {
+  const meant = asId(typed);
+  if (ids.some((id) => selects(meant, id))) return `Give the id, not the path: ${meant}`;
+  const noPatterns = /[*?]/.test(typed) ? "There are no patterns: a folder's name selects all below it. " : "";
+  return noPatterns + didYouMean(typed, ids);
 }
 
 function didYouMean(typed: string, known: string[]): string {

@@ -57,6 +57,27 @@ test(".env is read as people write it, and the environment wins", async () => {
   expect((await report("run", { C: "outer" })).verdicts).toEqual({ body: "passed" });
 });
 
+test(".env gives flags their defaults, and a broken one stops only what may need it", async () => {
+  const { run, write, logged } = suite({ a: sends("a") }, direct(), { ".env": "NICEEVAL_RUNS=2" });
+  await run("run");
+  expect(logged()).toEqual(["a", "a"]);
+  write({ ".env": Buffer.from("A=caf\xe9", "latin1") });
+  for (const args of ["--help", "run --help", "sandbox list --help", "--version", "run --version", "init"])
+    expect(await run(args), args).toMatchObject({ code: 0, stderr: "" });
+  const stderr = "error: .env:1: this is not UTF-8 text\n  Save the file as UTF-8.\n";
+  expect(await run("run")).toMatchObject({ code: 2, stderr });
+});
+
+test("an experiment that is not the default export gets a warning", async () => {
+  const { run } = suite({ a: sends("a") }, direct(), {
+    "experiments/named.ts": direct().replace("export default", "export const mine ="),
+    "experiments/helper.ts": "export const shared = { runs: 2 };",
+  });
+  const { output } = await run("list");
+  expect(output).toMatch(/experiments\/named.ts has no default export.*export default mine/);
+  expect(output).not.toContain("helper");
+});
+
 test("an unknown key gets a warning with the nearest known one", async () => {
   const { run } = suite({ a: ["", "timeout: 5"] }, direct({ keys: 'modle: "m"' }), {
     "niceeval.config.ts": 'export default { workspace: "w" };',
@@ -120,6 +141,28 @@ test.each([
   ],
   ["an id", { "evals/z.eval.ts": 'export default { id: "z", test() {} };' }, "run", /"id" cannot be set/],
   ["a bad key", { "evals/z.eval.ts": 'export default { "a/b": { test() {} } };' }, "run", /"a\/b" cannot be part/],
+  [
+    "a bad id of a row",
+    {
+      "evals/z.eval.ts":
+        'import { defineEvals as d } from "niceeval"; export default d(["x/"], { id: String }, () => ({ test() {} }));',
+    },
+    "run",
+    /"x\/" cannot be part.*\n.*between slashes/,
+  ],
+  [
+    "the wrong entry",
+    { "evals/z.eval.ts": 'import { includes } from "niceeval"; includes("a");' },
+    "run",
+    /"niceeval\/expect"/,
+  ],
+  ["an eval's path", {}, "run x ./evals/e.eval.ts", /not the path: e\n/],
+  ["an experiment's path", {}, "run experiments/x.ts", /not the path: x\n/],
+  ["an eval's path for an experiment", {}, "run evals/e.eval.ts", /niceeval run x e\n/],
+  ["a pattern", {}, "run x e/*", /no patterns/],
+  ["one side to compare", {}, "compare x", /Usage: niceeval compare <baseline> <candidate>\n/],
+  ["nothing to replay", {}, "replay", /Usage: niceeval replay <target> \[evals..\]\n/],
+  ["no sandbox to enter", {}, "sandbox enter", /Usage: niceeval sandbox enter <id>\n/],
   ["one id twice", { "evals/e/good.eval.ts": one }, "run", /both define "e\/good"/],
   [
     "no sandbox",
@@ -163,7 +206,7 @@ test("init makes a project that passes, and overwrites nothing", async () => {
   expect(contents()).toEqual(before);
   expect([fresh.read("CLAUDE.md"), fresh.read(".gitignore")]).toEqual([
     expect.stringMatching(/^mine\n\n<!-- BEGIN:niceeval/),
-    "dist\n\n.niceeval/\n",
+    "dist\n\n.niceeval/\n.env\n",
   ]);
 });
 

@@ -5,7 +5,6 @@ import { table } from "../../reporters/style.ts";
 import { RESULTS_DIR } from "../../results/format.ts";
 import { accessTo } from "../../sandbox/access.ts";
 import { beginVisit, forgetKept, keptId, type KeptRecord, listKept, writeKept } from "../../sandbox/kept.ts";
-import { loadEnvFile } from "../env-file.ts";
 
 const BEST_SHELL = ["/bin/sh", "-c", "command -v bash >/dev/null && exec bash; exec sh"];
 const INTERRUPTS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
@@ -13,9 +12,7 @@ const INTERRUPTS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 export const say = (line: string): void => void process.stdout.write(`${printable(line)}\n`);
 export const warn = (message: string): void => void process.stderr.write(`warning: ${printable(message)}\n`);
 
-/** `.env` may hold a provider's credentials. */
 export function keptRecords(): KeptRecord[] {
-  loadEnvFile();
   return listKept(RESULTS_DIR, warn);
 }
 
