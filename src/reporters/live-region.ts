@@ -1,14 +1,14 @@
-import { write } from "./output.ts";
+import { write, type Output } from "./output.ts";
 
 // Wrapping is off while the region is drawn, so each line takes one row whatever its width.
 const [NO_WRAP, WRAP] = ["\x1b[?7l", "\x1b[?7h"];
 
 /** Lines at the foot of a terminal that are redrawn in place. It changes no lasting state, so a killed run leaves none. */
 export class LiveRegion {
-  readonly #stream: NodeJS.WriteStream;
+  readonly #stream: Output;
   #height = 0;
 
-  constructor(stream: NodeJS.WriteStream) {
+  constructor(stream: Output) {
     this.#stream = stream;
   }
 

@@ -5,7 +5,7 @@ import type { RunReport } from "../runner/report.ts";
 import { comparisonLines } from "./comparison.ts";
 import { humanEvent, humanLive, humanSummary } from "./human.ts";
 import { LiveRegion } from "./live-region.ts";
-import { write, writeLines } from "./output.ts";
+import { write, writeLines, type Output } from "./output.ts";
 import { agentSummary, ciSummary, heartbeat, plainEvent, type PlainProfile } from "./plain.ts";
 import { Progress } from "./progress.ts";
 import { plain, styleFor } from "./style.ts";
@@ -52,7 +52,7 @@ function humanReporter(): TerminalReporter {
   }
 
   /** The region comes back once for a whole burst of lines. */
-  function show(stream: NodeJS.WriteStream, text: string): void {
+  function show(stream: Output, text: string): void {
     region.erase();
     write(stream, text);
     if (isLive && !isRedrawDue) setImmediate(redraw);

@@ -73,6 +73,13 @@ test("a closed stdout and stderr change neither the results nor the exit code", 
   expect(project.json("r.json")).toMatchObject({ passed: 30, failed: 1 });
 });
 
+test.skipIf(process.platform !== "linux")("output that a full disk refuses is an error", () => {
+  const project = suite({ a: sends("a") });
+  const script =
+    'niceeval run >/dev/null 2>&1; for c in "show --json" "export --format csv"; do niceeval $c >/dev/full; echo "exit $?"; done';
+  expect(shell(project, script)).toBe("error: cannot write the output: the disk is full (ENOSPC)\nexit 3\n".repeat(2));
+});
+
 test("too few open files are named as the cause, and the agent is not blamed", () => {
   const project = suite(many(24, "sleep 5"), sandboxed());
   const output = shell(project, 'ulimit -n 48; niceeval run --max-concurrency 24 --json r.json; echo "exit $?"');

@@ -4,10 +4,11 @@ import { ExitCode } from "../../core/exit-codes.ts";
 import { plural } from "../../core/text.ts";
 import { diffLines } from "../../reporters/attempt/diff.ts";
 import { line } from "../../reporters/format.ts";
+import { warn, write } from "../../reporters/output.ts";
 import { styleFor } from "../../reporters/style.ts";
 import { RESULTS_DIR } from "../../results/format.ts";
 import { openStore } from "../../results/store.ts";
-import { findKept, say, warn } from "./sandbox-kept.ts";
+import { findKept, say } from "./sandbox-kept.ts";
 
 /** From the stored attempt, so the sandbox need not wake, and nothing done in it since is shown. */
 async function windowsOf(target: string): Promise<DiffWindow[]> {
@@ -34,6 +35,6 @@ export async function diff(target: string, only: { window?: string; path?: strin
       `The turns are ${all.map(({ window }) => window).join(", ")}.`,
     );
   }
-  process.stdout.write(`${diffLines(toDiffData(windows), only.path ?? "", styleFor(process.stdout)).join("\n")}\n`);
+  write(process.stdout, `${diffLines(toDiffData(windows), only.path ?? "", styleFor(process.stdout)).join("\n")}\n`);
   return ExitCode.holds;
 }

@@ -1,6 +1,7 @@
 import { messageOf, UsageError } from "../../core/errors.ts";
 import { ExitCode } from "../../core/exit-codes.ts";
 import { printable } from "../../core/text.ts";
+import { warn, write } from "../../reporters/output.ts";
 import { table } from "../../reporters/style.ts";
 import { RESULTS_DIR } from "../../results/format.ts";
 import { accessTo } from "../../sandbox/access.ts";
@@ -9,8 +10,7 @@ import { beginVisit, forgetKept, keptId, type KeptRecord, listKept, writeKept } 
 const BEST_SHELL = ["/bin/sh", "-c", "command -v bash >/dev/null && exec bash; exec sh"];
 const INTERRUPTS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-export const say = (line: string): void => void process.stdout.write(`${printable(line)}\n`);
-export const warn = (message: string): void => void process.stderr.write(`warning: ${printable(message)}\n`);
+export const say = (line: string): void => write(process.stdout, `${printable(line)}\n`);
 
 export function keptRecords(): KeptRecord[] {
   return listKept(RESULTS_DIR, warn);

@@ -1,10 +1,11 @@
 import { releaseOrphanedConversations } from "../../agents/deepflow/open-conversations.ts";
 import { messageOf, UsageError } from "../../core/errors.ts";
 import { ExitCode } from "../../core/exit-codes.ts";
+import { warn } from "../../reporters/output.ts";
 import { accessTo, orphansAmong, REACHABLE_PROVIDERS } from "../../sandbox/access.ts";
 import type { KeptRecord } from "../../sandbox/kept.ts";
 import type { Access } from "../../sandbox/provider.ts";
-import { keptRecords, say, warn } from "./sandbox-kept.ts";
+import { keptRecords, say } from "./sandbox-kept.ts";
 
 interface Removal {
   what: string;
