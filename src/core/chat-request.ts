@@ -24,11 +24,11 @@ export interface RequestFailure {
 
 export type ChatOutcome = { reply: unknown } | { failure: RequestFailure };
 
-/** Posts to a chat-completions server, and retries passing faults. It rejects only when the signal aborts. */
+/** Posts to a chat-completions server, and retries transient faults. It rejects only when the signal aborts. */
 export async function postChatCompletion(request: ChatRequest): Promise<ChatOutcome> {
   for (let tries = 1; ; tries++) {
     const outcome = await postOnce(request);
-    if ("reply" in outcome || tries === TRIES || !isPassing(outcome.failure.status)) return outcome;
+    if ("reply" in outcome || tries === TRIES || !isTransient(outcome.failure.status)) return outcome;
     const delay = outcome.failure.retryAfterMs ?? FIRST_DELAY_MS * 2 ** (tries - 1) * (1 + Math.random());
     if (delay > LONGEST_DELAY_MS) return outcome;
     await sleep(delay, undefined, { signal: request.signal });
@@ -67,7 +67,7 @@ export function unreachable(url: URL, error: unknown): RequestFailure {
   return { message: `no answer from ${url.origin}: ${messageOf(cause)}` };
 }
 
-function isPassing(status: number | undefined): boolean {
+function isTransient(status: number | undefined): boolean {
   return status === undefined || status === 408 || status === 429 || status >= 500;
 }
 

@@ -1,6 +1,6 @@
 import { Fault, messageOf } from "../core/errors.ts";
 import { clip } from "../core/text.ts";
-import { isPassingStatus } from "./retry.ts";
+import { isTransientStatus } from "./retry.ts";
 
 export function sandboxLost(cause: string): Fault {
   return new Fault(`the sandbox is gone: ${cause}`, { code: "sandbox-lost", blame: "infrastructure" });
@@ -18,12 +18,12 @@ export function createFailed(
   return new Fault(message, { ...options, code: "sandbox-create-failed", blame: "infrastructure" });
 }
 
-/** By the service's HTTP status, if it gave one: a passing fault is tried again, and bad credentials end the experiment. */
+/** By the service's HTTP status, if it gave one: a transient fault is tried again, and bad credentials end the experiment. */
 export function refusedCreate(
   service: string,
   cause: unknown,
   status: number | undefined,
-  { retryable = isPassingStatus(status) }: { retryable?: boolean } = {},
+  { retryable = isTransientStatus(status) }: { retryable?: boolean } = {},
 ): Fault {
   const message = `${service} could not make a sandbox: ${clip(messageOf(cause), 1000)}`;
   return createFailed(message, { retryable, fatal: status === 401 || status === 403, cause });

@@ -26,7 +26,7 @@ const KeptRecord = Schema.Struct({
 export type KeptRecord = typeof KeptRecord.Type;
 
 /** The folder of the records, in the results folder. */
-const KEPT_DIR = "sandboxes";
+export const KEPT_DIR = "sandboxes";
 
 /** What the `sandbox` commands call a kept sandbox. */
 export function keptId({ provider, sandboxId }: Pick<KeptRecord, "provider" | "sandboxId">): string {

@@ -119,7 +119,7 @@ export interface Provider {
   preflight(needs: Needs): Promise<string[]>;
   /** The keys of an environment that this provider cannot honour. */
   unsupported(environment: Environment): string[] | Promise<string[]>;
-  /** Rejects with a `Fault`, `retryable` for a rate limit or a passing fault. After a rejection no sandbox is left. */
+  /** Rejects with a `Fault`, `retryable` for a rate limit or a transient fault. After a rejection no sandbox is left. */
   create(request: CreateRequest): Promise<Instance>;
   /** Our sandboxes, whichever run owns them. */
   list(): Promise<ListedSandbox[]>;

@@ -148,7 +148,7 @@ describe("creating a sandbox", () => {
     });
   }
 
-  test("a passing fault gets four tries, with growing waits and one token", async () => {
+  test("a transient fault gets four tries, with growing waits and one token", async () => {
     const tries = [];
     const outcome = await onTestClock(
       order(Semaphore.makeUnsafe(1), ({ token }, at) => {

@@ -12,7 +12,7 @@ const EVENTS_PER_PAGE = 500;
 const MAX_EVENTS = 100_000;
 
 /** The program for use inside a DeepFlow task, and its operator's form, with the variable that holds each one's address. */
-export const ADDRESS_VARIABLES = { "df-agentrt": "MULTICA_SERVER_URL", agentrt: "AGENTRT_ADDR" } as const;
+const ADDRESS_VARIABLES = { "df-agentrt": "MULTICA_SERVER_URL", agentrt: "AGENTRT_ADDR" } as const;
 
 export interface Target {
   program: keyof typeof ADDRESS_VARIABLES;

@@ -10,7 +10,7 @@ export const clean = defineCommand({
         "The next run pays for every attempt again. Kept sandboxes stay on record: see `niceeval sandbox list`.",
       ),
   async run(args) {
-    const { runClean } = await import("../../reporters/commands/clean.ts");
+    const { runClean } = await import("../results/clean.ts");
     return runClean(args);
   },
 });

@@ -35,7 +35,7 @@ export const compare = defineCommand({
       .example("$0 compare ./main-results .niceeval", "The same experiments, before and after")
       .epilogue("Exits 1 for worse, 2 for sides that cannot be compared, and 3 when errors could hide a regression."),
   async run(args) {
-    const { runCompare } = await import("../../reporters/commands/compare.ts");
+    const { runCompare } = await import("../results/compare.ts");
     return runCompare(args);
   },
 });

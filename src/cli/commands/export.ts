@@ -18,7 +18,7 @@ export const exportResults = defineCommand({
       .example("$0 export --format csv --out results.csv", "")
       .example("$0 export --format atif @1l7tbq95", ""),
   async run(args) {
-    const { runExport } = await import("../../reporters/commands/export.ts");
+    const { runExport } = await import("../results/export.ts");
     return runExport(args);
   },
 });

@@ -14,7 +14,7 @@ export const merge = defineCommand({
       .example("$0 merge shards/*", "After `niceeval run --shard i/n` on each machine")
       .epilogue("Exits 2 for shards of different runs, and 3 when a shard is missing or incomplete."),
   async run({ dirs }) {
-    const { runMerge } = await import("../../reporters/commands/merge.ts");
+    const { runMerge } = await import("../results/merge.ts");
     return runMerge(dirs);
   },
 });

@@ -27,7 +27,7 @@ export const show = defineCommand({
       .example("$0 show qa/refund", "Each attempt of one eval")
       .example("$0 show @1l7tbq95 --execution", "What the agent did in one attempt"),
   async run(args) {
-    const { runShow } = await import("../../reporters/commands/show.ts");
+    const { runShow } = await import("../results/show.ts");
     return runShow(args);
   },
 });

@@ -30,7 +30,7 @@ export function typeOf(error: unknown): string | undefined {
   return error instanceof DeltaError ? error.type : undefined;
 }
 
-export function isPassing(error: unknown): boolean {
+export function isTransient(error: unknown): boolean {
   return ["network", "api", "timeout", "unknown_execution_state"].includes(typeOf(error) ?? "");
 }
 

@@ -5,7 +5,7 @@ import { cloudInstance } from "../../remote/instance.ts";
 import { KEPT_SECONDS, once } from "../cloud.ts";
 import { envIdentity, keysBeyond, lifetimeSeconds, sandboxEnv, withoutUnset } from "../settings.ts";
 import type { DeltaSandboxOptions } from "../types.ts";
-import { call, checkProgram, isPassing, typeOf } from "./cli.ts";
+import { call, checkProgram, isTransient, typeOf } from "./cli.ts";
 import { kill, listNoted, type Note, notes, persist, remoteOf } from "./service.ts";
 
 /** Not under `/workspace`, which Delta may sync to the user's other sandboxes. */
@@ -93,10 +93,10 @@ async function createSandbox(machine: Machine, known: Set<string>, request: Crea
   const { sandbox_id: id } = await call(["sandbox", "create", ...args], {
     signal: AbortSignal.timeout(CREATE_LIMIT_MS),
   }).catch((error: unknown) => {
-    const isUnclear = isPassing(error) && !/\b429\b|too many requests/i.test(messageOf(error));
+    const isUnclear = isTransient(error) && !/\b429\b|too many requests/i.test(messageOf(error));
     const doubt = isUnclear ? `. If it made one, \`delta-cli sandbox list\` shows it, and it ends by ${expiresAt}` : "";
     throw createFailed(`Delta could not make a sandbox: ${messageOf(error)}${doubt}`, {
-      retryable: isUnclear ? isKeyed : isPassing(error),
+      retryable: isUnclear ? isKeyed : isTransient(error),
       fatal: typeOf(error) === "auth" || typeOf(error) === "permission",
       cause: error,
     });

@@ -10,7 +10,7 @@ import type { Call, Remote } from "../../remote/shell.ts";
 import { visit } from "../../remote/visit.ts";
 import { withRetries } from "../../retry.ts";
 import { notesOf } from "../notes.ts";
-import { call, checkProgram, isPassing, typeOf } from "./cli.ts";
+import { call, checkProgram, isTransient, typeOf } from "./cli.ts";
 
 const Note = Schema.Struct({
   id: Schema.String,
@@ -32,7 +32,7 @@ export const notes = (): ReturnType<typeof notesOf<Note>> => notesOf("delta", No
 
 /** For calls that are safe to repeat. */
 export function persist(args: string[]): ReturnType<typeof call> {
-  return withRetries(() => call(["sandbox", ...args]), isPassing);
+  return withRetries(() => call(["sandbox", ...args]), isTransient);
 }
 
 /** What the last answer showed of the server. */
@@ -49,7 +49,7 @@ export function remoteOf({ id, workdir }: Note): Remote {
     logsScripts: true,
     run: (script, options) => run(id, script, server, options),
     upload: (path, bytes) => upload(id, path, bytes),
-    isFinal: (error) => !isPassing(error) && typeOf(error) !== "command_failed",
+    isFinal: (error) => !isTransient(error) && typeOf(error) !== "command_failed",
   };
 }
 
@@ -87,7 +87,7 @@ async function upload(id: string, path: string, bytes: Buffer): Promise<void> {
   try {
     await writeFile(join(folder, posix.basename(path)), bytes);
     const args = ["sandbox", "upload", id, "--source", folder, "--target", posix.dirname(path)];
-    await withRetries(() => call(args, { signal: AbortSignal.timeout(UPLOAD_LIMIT_MS) }), isPassing);
+    await withRetries(() => call(args, { signal: AbortSignal.timeout(UPLOAD_LIMIT_MS) }), isTransient);
   } finally {
     await rm(folder, { recursive: true, force: true });
   }

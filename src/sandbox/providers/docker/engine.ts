@@ -65,8 +65,8 @@ export function unless<T>(statuses: number[], call: Promise<T>): Promise<T | und
 export function asCreateFault(action: string, error: unknown): Fault {
   if (error instanceof Fault) return error;
   const status = statusOf(error);
-  const isPassing = status === undefined ? codeOf(error) !== undefined : status >= 500 || status === 409;
-  const retryable = isPassing || /toomanyrequests|\b429\b/.test(messageOf(error));
+  const isTransient = status === undefined ? codeOf(error) !== undefined : status >= 500 || status === 409;
+  const retryable = isTransient || /toomanyrequests|\b429\b/.test(messageOf(error));
   return createFailed(`cannot ${action}: ${messageOf(error).trim()}`, { retryable, cause: error });
 }
 

@@ -2,7 +2,7 @@ import type { Sandbox } from "e2b";
 import { refusedCreate } from "../../faults.ts";
 import type { CreateRequest, Provider } from "../../provider.ts";
 import { type CloudSandbox, cloudInstance } from "../../remote/instance.ts";
-import { isPassingStatus } from "../../retry.ts";
+import { isTransientStatus } from "../../retry.ts";
 import { once, snapshotName, snapshotsThrough, withinPlan } from "../cloud.ts";
 import { envIdentity, keysBeyond, networkOf, sandboxEnv, withoutUnset } from "../settings.ts";
 import type { E2BSandboxOptions } from "../types.ts";
@@ -69,7 +69,7 @@ async function createOrAdopt(
     return await e2b.sdk.Sandbox.create(source, options);
   } catch (error) {
     const status = e2b.statusOf(error);
-    if (status === 429 || !isPassingStatus(status)) throw error;
+    if (status === 429 || !isTransientStatus(status)) throw error;
     const [made] = await e2b.find({ [METADATA.token]: token }).catch(() => []);
     if (!made) throw error;
     return e2b.reconnect(made.sandboxId, timeoutMs);

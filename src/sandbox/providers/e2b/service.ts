@@ -3,7 +3,7 @@ import type { Access, KeptState, ListedSandbox, Snapshots } from "../../provider
 import { OWN_NPM_PREFIX } from "../../remote/instance.ts";
 import { type Remote, RUN_FROM_VARIABLE } from "../../remote/shell.ts";
 import { visit } from "../../remote/visit.ts";
-import { isPassingStatus, withRetries } from "../../retry.ts";
+import { isTransientStatus, withRetries } from "../../retry.ts";
 import { quote } from "../../shell.ts";
 import { importPeer, isSnapshotName, requireVariable, snapshotName } from "../cloud.ts";
 
@@ -48,7 +48,7 @@ export class E2bService implements Access {
   }
 
   persist<T>(call: () => Promise<T>): Promise<T> {
-    return withRetries(call, (error) => isPassingStatus(this.statusOf(error)));
+    return withRetries(call, (error) => isTransientStatus(this.statusOf(error)));
   }
 
   remoteOf(sandbox: Sandbox): Remote {
@@ -64,7 +64,7 @@ export class E2bService implements Access {
         const data = new Blob([bytes]);
         await this.persist(() => sandbox.files.write(path, data, { requestTimeoutMs: UPLOAD_LIMIT_MS }));
       },
-      isFinal: (error) => !isPassingStatus(this.statusOf(error)),
+      isFinal: (error) => !isTransientStatus(this.statusOf(error)),
     };
   }
 

@@ -7,7 +7,7 @@ import { codeOf, messageOf, UsageError } from "../../../core/errors.ts";
 import { isRecord } from "../../../core/json.ts";
 import { onAbort, orAbort } from "../../abort.ts";
 import type { ListedSandbox } from "../../provider.ts";
-import { isPassingStatus, withRetries } from "../../retry.ts";
+import { isTransientStatus, withRetries } from "../../retry.ts";
 import { importPeer } from "../cloud.ts";
 
 type Client = typeof import("@kubernetes/client-node");
@@ -174,7 +174,7 @@ function inTime<T>(call: Promise<T>): Promise<T> {
 function persist<T>(call: () => Promise<T>): Promise<T> {
   return withRetries(
     () => inTime(call()),
-    (error) => isPassingStatus(statusOf(error)),
+    (error) => isTransientStatus(statusOf(error)),
   ).catch((cause: unknown) =>
     Promise.reject(Object.assign(new Error(reasonOf(cause), { cause }), { code: statusOf(cause) })),
   );

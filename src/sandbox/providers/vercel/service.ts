@@ -5,7 +5,7 @@ import type { Access, KeptState, ListedSandbox, Snapshots } from "../../provider
 import { OWN_NPM_PREFIX } from "../../remote/instance.ts";
 import type { Remote } from "../../remote/shell.ts";
 import { visit } from "../../remote/visit.ts";
-import { isPassingStatus } from "../../retry.ts";
+import { isTransientStatus } from "../../retry.ts";
 import { importPeer, requireVariable, snapshotName } from "../cloud.ts";
 
 type Sdk = typeof import("@vercel/sandbox");
@@ -82,7 +82,7 @@ export class VercelService implements Access {
       },
       upload: (path, content) =>
         session.writeFiles([{ path, content, mode: 0o600 }], { signal: AbortSignal.timeout(UPLOAD_LIMIT_MS) }),
-      isFinal: (error) => !isPassingStatus(this.statusOf(error)),
+      isFinal: (error) => !isTransientStatus(this.statusOf(error)),
     };
   }
 

@@ -3,11 +3,11 @@ import { ExitCode } from "../../core/exit-codes.ts";
 import { shown } from "../../results/disk.ts";
 import { decodeAttemptLocator } from "../../results/locator.ts";
 import { type Query, select, type Selected } from "../../results/selection.ts";
-import type { AttemptViews } from "../attempt/attempt.ts";
-import { jsonText } from "../json-text.ts";
-import { warn, write, writeLines } from "../output.ts";
-import { historyOf, historyLines, overviewDocument, overviewLines } from "../overview.ts";
-import { styleFor } from "../style.ts";
+import type { AttemptViews } from "../../reporters/attempt/attempt.ts";
+import { jsonText } from "../../reporters/json-text.ts";
+import { warn, write, writeLines } from "../../reporters/output.ts";
+import { historyOf, historyLines, overviewDocument, overviewLines } from "../../reporters/overview.ts";
+import { styleFor } from "../../reporters/style.ts";
 
 export interface ShowArguments extends Query, AttemptViews {
   history?: boolean;
@@ -32,7 +32,7 @@ function reclaimLocator(args: ShowArguments): ShowArguments {
 async function showAttempt(attempt: NonNullable<Selected["attempt"]>, args: ShowArguments): Promise<object | string[]> {
   if (args.history)
     throw new UsageError("--history is for evals, not for one attempt", "Give eval prefixes, or nothing.");
-  const { attemptDocument, attemptLines } = await import("../attempt/attempt.ts");
+  const { attemptDocument, attemptLines } = await import("../../reporters/attempt/attempt.ts");
   return args.json ? attemptDocument(attempt) : attemptLines(attempt, args, styleFor(process.stdout));
 }
 

@@ -3,11 +3,11 @@ import type { ExitCode } from "../../core/exit-codes.ts";
 import { type Comparison, compareSides, comparisonExitCode } from "../../results/comparison.ts";
 import { RESULTS_DIR } from "../../results/format.ts";
 import { resolveSide, type Side } from "../../results/sides.ts";
-import { comparisonLines, comparisonMarkdown } from "../comparison.ts";
-import { writeReportFile } from "../files.ts";
-import { jsonText } from "../json-text.ts";
-import { warn, write, writeLines } from "../output.ts";
-import { styleFor } from "../style.ts";
+import { comparisonLines, comparisonMarkdown } from "../../reporters/comparison.ts";
+import { writeReportFile } from "../../reporters/files.ts";
+import { jsonText } from "../../reporters/json-text.ts";
+import { warn, write, writeLines } from "../../reporters/output.ts";
+import { styleFor } from "../../reporters/style.ts";
 
 const GRAVEST_FIRST: Comparison["outcome"][] = ["worse", "inconclusive", "no-worse", "better"];
 

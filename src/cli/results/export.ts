@@ -8,11 +8,11 @@ import { shown } from "../../results/disk.ts";
 import { evalDirOf } from "../../results/layout.ts";
 import { type Query, select } from "../../results/selection.ts";
 import type { StoredAttempt } from "../../results/stored-attempt.ts";
-import { toCsv } from "../csv.ts";
-import { writeReportFile } from "../files.ts";
-import { line } from "../format.ts";
-import { jsonText } from "../json-text.ts";
-import { warn, write, writeLines } from "../output.ts";
+import { toCsv } from "../../reporters/csv.ts";
+import { writeReportFile } from "../../reporters/files.ts";
+import { line } from "../../reporters/format.ts";
+import { jsonText } from "../../reporters/json-text.ts";
+import { warn, write, writeLines } from "../../reporters/output.ts";
 
 export async function runExport({
   format,

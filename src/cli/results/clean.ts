@@ -6,20 +6,19 @@ import { ExitCode } from "../../core/exit-codes.ts";
 import { plural } from "../../core/text.ts";
 import { RESULTS_DIR } from "../../results/format.ts";
 import { openStore } from "../../results/store.ts";
-import { writeLines } from "../output.ts";
-
-const KEPT_SANDBOXES = "sandboxes";
+import { KEPT_DIR } from "../../sandbox/kept.ts";
+import { writeLines } from "../../reporters/output.ts";
 
 export async function runClean({ yes }: { yes?: boolean }): Promise<ExitCode> {
   // Kept sandboxes, and the hidden records of other things that are still out there, cost money until they are stopped.
-  const doomed = entriesOf(RESULTS_DIR).filter((name) => name !== KEPT_SANDBOXES && !name.startsWith("."));
+  const doomed = entriesOf(RESULTS_DIR).filter((name) => name !== KEPT_DIR && !name.startsWith("."));
   if (doomed.length === 0) return say(`Nothing to delete: ${RESULTS_DIR} holds no results.`);
   const { snapshots, skipped } = openStore(RESULTS_DIR, () => {});
   const what = `${plural(snapshots.length + skipped.length, "snapshot")} in ${RESULTS_DIR}`;
   if (!yes && !(await confirm(what))) return say("Nothing was deleted.");
   for (const name of doomed) rmSync(join(RESULTS_DIR, name), { recursive: true, force: true });
   if (entriesOf(RESULTS_DIR).length === 0 && lstatSync(RESULTS_DIR).isDirectory()) rmdirSync(RESULTS_DIR);
-  const kept = entriesOf(join(RESULTS_DIR, KEPT_SANDBOXES)).filter((name) => name.endsWith(".json")).length;
+  const kept = entriesOf(join(RESULTS_DIR, KEPT_DIR)).filter((name) => name.endsWith(".json")).length;
   return say(
     `Deleted ${what}.${kept > 0 ? ` Kept sandboxes (${kept}) stay on record: see \`niceeval sandbox list\`.` : ""}`,
   );

@@ -3,9 +3,9 @@ import { plural } from "../../core/text.ts";
 import { shown } from "../../results/disk.ts";
 import { RESULTS_DIR } from "../../results/format.ts";
 import { mergeResults } from "../../results/merge.ts";
-import { line, listed } from "../format.ts";
-import { warn, writeLines } from "../output.ts";
-import { table } from "../style.ts";
+import { line, listed } from "../../reporters/format.ts";
+import { warn, writeLines } from "../../reporters/output.ts";
+import { table } from "../../reporters/style.ts";
 
 export async function runMerge(dirs: string[]): Promise<ExitCode> {
   const { snapshots, missingShards, incompleteShards } = await mergeResults(RESULTS_DIR, dirs, warn);
