@@ -22,10 +22,9 @@ test("the example suite passes in the local sandbox", async () => {
 
 describe.skipIf(!hasDocker)("in Docker", () => {
   test("the coding task passes with a right agent and fails with a wrong one, and no container remains", async () => {
-    const containers = () => execFileSync("docker", ["ps", "-aq"], { encoding: "utf8" }).split("\n");
-    const before = containers();
     const suite = exampleSuite();
-    expect((await suite.run("run docker coding")).code).toBe(0);
+    const right = await suite.report("run docker coding");
+    expect(right.code).toBe(0);
     suite.write({
       "experiments/scripted-agent.ts": suite.read("experiments/scripted-agent.ts").replace(".filter(Boolean)", ""),
     });
@@ -34,7 +33,12 @@ describe.skipIf(!hasDocker)("in Docker", () => {
       1,
       { outcome: "failed", received: expect.stringContaining("not ok") },
     ]);
-    expect(containers().filter((id) => !before.includes(id))).toEqual([]);
+    // Other tests use the engine at the same time, so only these runs' containers are looked for.
+    const standing = execFileSync("docker", ["ps", "-aq"], { encoding: "utf8" });
+    for (const { sandbox } of [...right.results, ...results]) {
+      expect(sandbox.sandboxId).toMatch(/^[0-9a-f]{12}$/);
+      expect(standing).not.toContain(sandbox.sandboxId);
+    }
   });
 
   test("every eval of the example suite passes check", async () => {
