@@ -1,4 +1,5 @@
-import { MessageChannel, receiveMessageOnPort, Worker, type MessagePort } from "node:worker_threads";
+import { register } from "node:module";
+import { MessageChannel, receiveMessageOnPort, type MessagePort } from "node:worker_threads";
 import { writeAttemptFolder, type AttemptFolder, type Stamp } from "./attempt-folder.ts";
 
 /** Past this the caller does better to write the next folder itself. */
@@ -13,23 +14,16 @@ type Answer = Stamp | null;
  */
 export class WriterThread {
   readonly #port: MessagePort;
-  readonly #thread: Worker;
   readonly #waiting: ((answer: Answer) => void)[] = [];
-  #state: "starting" | "up" | "gone" = "starting";
 
   constructor() {
     const { port1, port2 } = new MessageChannel();
-    const program = new URL("./writer-thread.js", import.meta.url);
+    // Node's thread for module hooks is up, and idle once the project has loaded. A new one would have to boot.
+    register("./writer-thread.js", import.meta.url, { data: port2, transferList: [port2] });
     this.#port = port1.on("message", (answer: Answer) => this.#hear(answer));
-    this.#thread = new Worker(program, { workerData: port2, transferList: [port2], execArgv: [], env: {} })
-      .on("error", () => {})
-      .on("exit", () => {
-        this.#state = "gone";
-        for (const onAnswer of this.#waiting.splice(0)) onAnswer(null);
-      });
   }
 
-  /** False when the thread is still starting or too busy, or when it would cost a copy of large files. */
+  /** False when the thread is too busy, or when it would cost a copy of large files. */
   offer(folder: AttemptFolder, onAnswer: (answer: Answer) => void): boolean {
     if (!this.#hasRoom()) this.#catchUp();
     if (!this.#hasRoom() || folder.evidence.some((file) => typeof file[1] !== "string")) return false;
@@ -47,11 +41,10 @@ export class WriterThread {
 
   close(): void {
     this.#port.close();
-    this.#thread.unref();
   }
 
   #hasRoom(): boolean {
-    return this.#state === "up" && this.#waiting.length < MAX_BACKLOG;
+    return this.#waiting.length < MAX_BACKLOG;
   }
 
   /** For a caller that does not let the event loop turn. */
@@ -59,24 +52,9 @@ export class WriterThread {
     for (let next; (next = receiveMessageOnPort(this.#port));) this.#hear(next.message);
   }
 
-  /** Its first answer only says that it is up. */
   #hear(answer: Answer): void {
-    if (this.#state === "starting") this.#state = "up";
-    else this.#waiting.shift()?.(answer);
+    this.#waiting.shift()?.(answer);
   }
-}
-
-let early: WriterThread | undefined;
-
-/** Lets a thread boot while the run is still being planned. */
-export function startWriterEarly(): void {
-  early ??= new WriterThread();
-}
-
-export function takeWriter(): WriterThread {
-  const thread = early ?? new WriterThread();
-  early = undefined;
-  return thread;
 }
 
 /** The thread's own side. */
@@ -90,5 +68,4 @@ export function serveWrites(port: MessagePort): void {
     }
   };
   port.on("message", (folder: AttemptFolder) => port.postMessage(write(folder)));
-  port.postMessage(null);
 }

@@ -2,14 +2,14 @@ import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
 import { projectPath } from "../core/location.ts";
 import type { StoredSnapshot } from "../results/stored-attempt.ts";
-import { takeWriter } from "../results/writer-thread.ts";
+import { WriterThread } from "../results/writer-thread.ts";
 import type { Execution } from "./execute.ts";
 import { runInfoOf, type Experiment } from "./experiment.ts";
 import { ResultSink } from "./result-sink.ts";
 import type { Announcer } from "./services.ts";
 
-/** Fewer attempts are written before a thread has started. */
-export const WORTH_A_THREAD = 200;
+/** For fewer attempts, it costs more to set up than it saves. */
+const WORTH_A_THREAD = 200;
 
 /** Opens a snapshot for each experiment, where the run leaves any. */
 export const openSinks = Effect.fnUntraced(function* (
@@ -19,7 +19,7 @@ export const openSinks = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Map<Experiment, ResultSink>, never, Scope.Scope> {
   if (repeats) announceRepeat(repeats, announcer);
   const persist = execution.persist && !repeats;
-  const thread = persist && plan.length >= WORTH_A_THREAD ? takeWriter() : undefined;
+  const thread = persist && plan.length >= WORTH_A_THREAD ? new WriterThread() : undefined;
   yield* Effect.addFinalizer(() => Effect.sync(() => thread?.close()));
   const shard = options.shard && wholePlan !== undefined ? { ...options.shard, plan: wholePlan } : undefined;
   const open = (experiment: Experiment): ResultSink => {

@@ -25,15 +25,19 @@ test("every attempt of a large run is stored whole, and before it is reported", 
   expect(project.find(".niceeval/**/*.tmp")).toEqual([]);
 });
 
-test("a large run whose writing thread dies stores the rest by itself", async () => {
-  const config = `import { Worker } from "node:worker_threads";
-    const { on } = Worker.prototype;
-    Worker.prototype.on = function (...args) { globalThis.thread = this; return on.apply(this, args); };
+test("a large run's files are written by another thread, which still loads what evals import late", async () => {
+  const config = `import fs from "node:fs";
+    import { syncBuiltinESMExports } from "node:module";
+    const { renameSync } = fs;
+    fs.renameSync = (from, to) => (to.endsWith("result.json") && console.log("written here"), renameSync(from, to));
+    syncBuiltinESMExports();
     export default {};`;
-  const send = 'if (input.text === "600") log("ended with " + await globalThis.thread.terminate()); return reply("1");';
-  const project = suite({}, direct({ send }), { "evals/e.eval.ts": manyEvals(1000), "niceeval.config.ts": config });
-  expect([(await project.report()).report.passed, project.logged()]).toEqual([1000, ["ended with 1"]]);
-  expect(project.find(".niceeval/**/result.json")).toHaveLength(1000);
+  const send = 'return reply(input.text === "600" ? (await import("../late.ts")).one : "1");';
+  const files = { "niceeval.config.ts": config, "late.ts": 'export const one: string = "1";' };
+  const runOf = (count) => suite({}, direct({ send }), { ...files, "evals/e.eval.ts": manyEvals(count) }).report();
+  const [small, large] = [await runOf(10), await runOf(1000)];
+  expect([small.report.passed, small.output.includes("written here")]).toEqual([10, true]);
+  expect([large.report.passed, large.output.includes("written here")]).toEqual([1000, false]);
 });
 
 test("a large run that is killed pays again for no more attempts than were under way", async () => {

@@ -1,4 +1,1 @@
-import { workerData } from "node:worker_threads";
-import { serveWrites } from "../../results/writer-thread.ts";
-
-serveWrites(workerData);
+export { serveWrites as initialize } from "../../results/writer-thread.ts";

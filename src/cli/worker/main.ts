@@ -4,7 +4,6 @@ import { loadProject, type Project } from "../../project/load.ts";
 import { Modules } from "../../project/modules.ts";
 import type { Message } from "../protocol.ts";
 import { receiveAssignment } from "./control.ts";
-import { tuneEngineSoon } from "./engine.ts";
 import { describeStray, exit, guardProcess } from "./guards.ts";
 import { doJob } from "./jobs.ts";
 import { endIfOrphaned } from "./orphan.ts";
@@ -12,7 +11,6 @@ import { Outbox } from "./outbox.ts";
 
 /** The process in which the user's code runs. Its supervisor prints, and decides the exit code. */
 export async function work(): Promise<never> {
-  tuneEngineSoon();
   const modules = new Modules();
   const { job, env, brief, compiled, signal } = await receiveAssignment();
   modules.offer(compiled);

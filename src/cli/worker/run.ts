@@ -1,18 +1,16 @@
 import * as Effect from "effect/Effect";
 import { standingOf } from "../../core/result.ts";
 import { plural } from "../../core/text.ts";
-import { startWriterEarly } from "../../results/writer-thread.ts";
 import { execute, type Execution } from "../../runner/execute.ts";
 import type { RunOptions } from "../../runner/options.ts";
 import { mentionOrphans } from "../../runner/orphans.ts";
 import { planRun } from "../../runner/plan-run.ts";
 import { preflightPlan } from "../../runner/preflight.ts";
 import type { Announcer } from "../../runner/services.ts";
-import { WORTH_A_THREAD } from "../../runner/sinks.ts";
 import type { JobContext } from "./context.ts";
+import { tuneEngineSoon } from "./engine.ts";
 
 export async function runJob(options: RunOptions, context: JobContext): Promise<undefined> {
-  if (context.project.evals.length >= WORTH_A_THREAD) startWriterEarly();
   const execution = await planRun(context.project, options, context.outbox);
   for (const hint of replayHints(execution)) context.outbox.notice("info", "replay-hint", hint);
   if (options.keep) mentionReusedFailures(execution, context.outbox);
@@ -24,6 +22,7 @@ export async function carryOut(execution: Execution, announcer: Announcer, signa
   await preflightPlan(plan, { config, keep: options.keep !== undefined }, announcer);
   signal.throwIfAborted();
   void mentionOrphans(plan, announcer);
+  tuneEngineSoon(plan.length);
   await Effect.runPromise(execute(execution, announcer), { signal });
 }
 
