@@ -63,15 +63,22 @@ async function dockerAttempts() {
 
 async function largeWorkspace() {
   const test = `await t.sandbox.runShell("for d in $(seq 100); do mkdir $d; for f in $(seq 200); do echo $d $f > $d/$f; done; done; sleep 0.1");
-    for (let turn = 0; turn < 8; turn++) await t.send("echo changed >> 1/1");
+    for (let turn = 0; turn < 8; turn++) { await t.send("echo changed >> 1/1"); await t.sandbox.runShell("true"); }
     t.sandbox.fileChanged("1/1");`;
   const project = shellProject({ sandbox: "localSandbox()", test });
   await niceeval(project, "run");
   const stored = readdirSync(project, { recursive: true }).find((path) => path.endsWith("result.json"));
   const { phases } = JSON.parse(readFileSync(join(project, stored), "utf8"));
-  const turns = phases.find(({ name }) => name === "eval.run").children.filter(({ kind }) => kind === "turn");
-  const gaps = turns.slice(1).map((turn, at) => turn.startOffsetMs - turns[at].startOffsetMs - turns[at].durationMs);
-  row("Among 20,000 files: one turn's diff, and the look before the next turn", { seconds: median(gaps) / 1000 });
+  // Turns and commands alternate, and the ledger works in the gaps between them.
+  const steps = phases.find(({ name }) => name === "eval.run").children.slice(1);
+  const gapAfter = (kind) => {
+    const gaps = steps.flatMap((step, at) =>
+      step.kind === kind && steps[at + 1] ? steps[at + 1].startOffsetMs - step.startOffsetMs - step.durationMs : [],
+    );
+    return { seconds: median(gaps) / 1000 };
+  };
+  row("Among 20,000 files: the diff of a turn that changes one", gapAfter("turn"));
+  row("The look before a turn, for what the eval has changed", gapAfter("command"));
 }
 
 heading("Sandboxes");

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import { createHash } from "node:crypto";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
+import { memoized } from "../core/collections.ts";
 import { projectPath } from "../core/location.ts";
 import { isWithin } from "../core/files.ts";
 import { shortHash } from "../core/hash.ts";
@@ -23,7 +24,7 @@ function holdsKeys(path: string): boolean {
   return basename(path) === ".env" && isWithin(dirname(path), process.cwd());
 }
 
-let boundary: string | undefined;
+let places: { boundary: string; temporary: string } | undefined;
 
 /** In a monorepo, the whole repository counts as the project. */
 function findBoundary(): string {
@@ -34,14 +35,17 @@ function findBoundary(): string {
 }
 
 export function isProjectFile(path: string): boolean {
-  boundary ??= findBoundary();
+  const { boundary, temporary } = (places ??= { boundary: findBoundary(), temporary: tmpdir() });
   if (!isWithin(boundary, path) || NEVER_INPUTS.test(path.slice(boundary.length)) || holdsKeys(path)) return false;
-  return !isWithin(tmpdir(), path) || isWithin(tmpdir(), boundary);
+  return !isWithin(temporary, path) || isWithin(temporary, boundary);
 }
+
+/** Every attempt reads much the same files. */
+const nameOf = memoized((path: string) => projectPath(path) || ".");
 
 /** Relative, so that moving the checkout changes nothing. */
 export function inputKey(path: string, aspect: Aspect): string {
-  return (projectPath(path) || ".") + aspect;
+  return nameOf(path) + aspect;
 }
 
 export function parseInputKey(key: string): { path: string; aspect: Aspect } {
