@@ -135,7 +135,14 @@ test("only a definition's own scheduling keys are left out of its source", () =>
   expect(withoutSchedulingKeys("{ runs: 3, agent, evals: [\"a\", 'b'] }", { runs: 3, evals: ["a", "b"] })).toBe(
     "{ agent }",
   );
+  const labels = { team: "core", "the size": 7 };
+  expect(withoutSchedulingKeys('{ agent, labels: {\n team: "core",\n "the size": 7,\n} }', { labels })).toBe(
+    "{ agent }",
+  );
   for (const [text, definition] of [
+    ['{ agent: make({ labels: { team: "other" } }), ...shared }', { labels }],
+    ['{ agent, labels: { team: "core", ...more } }', { labels }],
+    [`{ agent, evals: [${"1".repeat(100)}, more] }`, { evals: ["a"] }],
     ["{ agent: make({ budget: 5 }) }", {}],
     ["{ agent: make({ budget: 5 }), budget: 5 }", { budget: 5 }],
     ["{ agent: make({ budget: 5 }), ...shared }", { budget: 7 }],
