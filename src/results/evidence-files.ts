@@ -22,6 +22,8 @@ export interface EvidenceFiles {
   own: Map<string, string | Uint8Array>;
   /** By path in the snapshot. They are named by content, so each is written once. */
   shared: Map<string, string | Uint8Array>;
+  /** Names of the files that were too long for a string. */
+  leftOut?: string[];
 }
 
 export type SourceFiles = Map<string, { sha256: string; json: string }>;
@@ -30,7 +32,7 @@ export type SourceFiles = Map<string, { sha256: string; json: string }>;
 export function toEvidenceFiles(evidence: WritableEvidence, sourceFiles: SourceFiles): EvidenceFiles {
   const files: EvidenceFiles = { own: new Map(), shared: new Map() };
   const add = (kind: ArtifactKind, value: unknown): void => {
-    if (value !== undefined) files.own.set(artifactFileOf(kind), JSON.stringify(value));
+    if (value !== undefined) addJson(files, artifactFileOf(kind), value);
   };
 
   const events = evidence.events.map((event) => toStorable(event, MAX_STRING_BYTES));
@@ -55,11 +57,21 @@ export function toEvidenceFiles(evidence: WritableEvidence, sourceFiles: SourceF
   if (sources.length > 0) add("sources", sources);
 
   const { turns, blobs } = packTurns(evidence.turns, evidence.events, events);
-  if (turns.length > 0) files.own.set(TURNS_FILE, JSON.stringify(turns));
+  if (turns.length > 0) addJson(files, TURNS_FILE, turns);
   for (const [name, bytes] of blobs) files.shared.set(`${BLOBS_DIR}/${name}`, bytes);
   if (evidence.turns.some(({ artifacts }) => artifacts))
     for (const [name, bytes] of artifactsOf(evidence)) files.own.set(name, redactBytes(bytes));
   return files;
+}
+
+/** Losing one file is better than losing the attempt. */
+function addJson(files: EvidenceFiles, name: string, value: unknown): void {
+  try {
+    files.own.set(name, JSON.stringify(value));
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    (files.leftOut ??= []).push(name);
+  }
 }
 
 /** The agent chose these names. Any that could leave the folder, pass for an attempt or collide gets a hashed one. */

@@ -1,13 +1,13 @@
 import { randomInt } from "node:crypto";
 import { dirname, join, resolve } from "node:path";
 import { redactDeep } from "../core/redact.ts";
-import type { StoredResult } from "../core/result.ts";
+import type { Diagnostic, StoredResult } from "../core/result.ts";
 import { VERSION } from "../core/version.ts";
 import { writeAtomically } from "../core/files.ts";
 import { makeFolder, removingOnFailure, writeAttemptFolder, type AttemptFolder, type Stamp } from "./attempt-folder.ts";
 import { indented, unwritable, writingTo } from "./disk.ts";
 import { type EvidenceFiles, type SourceFiles, toEvidenceFiles, type WritableEvidence } from "./evidence-files.ts";
-import { RESULTS_FORMAT, RESULTS_SCHEMA_VERSION, SNAPSHOT_FILE } from "./format.ts";
+import { artifactFileOf, RESULTS_FORMAT, RESULTS_SCHEMA_VERSION, SNAPSHOT_FILE } from "./format.ts";
 import type { SnapshotHeader, SnapshotMeta } from "./format.ts";
 import { evalDirOf, experimentDirOf, hashedName, snapshotDirOf } from "./layout.ts";
 import { encodeAttemptLocator } from "./locator.ts";
@@ -34,6 +34,11 @@ function namesOf({ id, inputs }: StoredResult): Pick<StoredResult, "id" | "input
 export function storableResult(result: StoredResult): StoredResult {
   const rest: StoredResult = { ...result, inputs: undefined, artifactBase: undefined };
   return Object.assign(toStorable(rest).value, namesOf(result));
+}
+
+function tooLargeToStore(file: string): Diagnostic {
+  const message = `${file} would be over 512 MiB, and is not stored`;
+  return { code: "evidence-cut", level: "warning", phase: "scoring.evaluate", message };
 }
 
 function storableHeader<Header extends SnapshotHeader>(header: Header): Header {
@@ -108,10 +113,12 @@ export class SnapshotWriter {
     const { id: evalId, attempt } = result;
     const stored = storableResult(result);
     stored.locator = result.locator ?? encodeAttemptLocator({ experimentId, snapshotStartedAt, evalId, attempt });
-    stored.hasEvents = evidence.events.length > 0;
-    stored.hasTrace = Boolean(evidence.trace?.length);
-    stored.hasSources = evidence.sources.length > 0;
-    return { result: stored, files: writingTo(this.dir, () => toEvidenceFiles(evidence, this.#sourceFiles)) };
+    const files = writingTo(this.dir, () => toEvidenceFiles(evidence, this.#sourceFiles));
+    stored.hasEvents = files.own.has(artifactFileOf("events"));
+    stored.hasTrace = files.own.has(artifactFileOf("trace"));
+    stored.hasSources = files.own.has(artifactFileOf("sources"));
+    if (files.leftOut) stored.diagnostics = [...(stored.diagnostics ?? []), ...files.leftOut.map(tooLargeToStore)];
+    return { result: stored, files };
   }
 
   /** Stores files as they are. */

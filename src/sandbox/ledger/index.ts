@@ -18,6 +18,9 @@ export interface Ledger {
 
 const MAX_CHANGED_PATHS = 10_000;
 const MAX_TURN_BYTES = 64 * MIB;
+const MAX_ATTEMPT_BYTES = 128 * MIB;
+/** Small changes are still recorded after large ones have used up the attempt's share. */
+const MIN_TURN_BYTES = MIB;
 /** Contents held so that a later change can show its `before`. */
 const MAX_HELD_BYTES = 128 * MIB;
 const MAX_LISTING_BYTES = 64 * MIB;
@@ -47,6 +50,7 @@ class HostLedger implements Ledger {
   #scannedAt = 0;
   #hash = "";
   #openTurns = 0;
+  #recordedBytes = 0;
   #queue: Promise<unknown> = Promise.resolve();
 
   constructor(instance: Instance, scope: Scope) {
@@ -90,7 +94,7 @@ class HostLedger implements Ledger {
     }
     const { wanted, deleted, ignored } = this.#compare(scan);
     if (isTurn) refuseFlood(deleted.length + wanted.filter(({ path }) => !this.#tracked.has(path)).length);
-    const budget = isTurn ? MAX_TURN_BYTES : MAX_HELD_BYTES - this.#heldBytes(wanted);
+    const budget = isTurn ? this.#turnBudget() : MAX_HELD_BYTES - this.#heldBytes(wanted);
     const limits = limitsFor(author, MAX_ARCHIVE_BYTES);
     const versions = await readVersions(this.#instance, wanted, { sentAlong: scan.contents, budget, limits });
     const files = this.#record(scan, wanted, versions, deleted);
@@ -100,7 +104,12 @@ class HostLedger implements Ledger {
     if (files.length > 0) this.#hash = "";
     if (!isTurn || this.#openTurns > 0) this.#hash ||= this.#workspaceHash();
     if (isTurn) refuseFlood(files.length);
+    if (isTurn) this.#recordedBytes += files.reduce((sum, { after }) => sum + (after?.bytes?.length ?? 0), 0);
     return { files, excluded };
+  }
+
+  #turnBudget(): number {
+    return Math.min(Math.max(MAX_ATTEMPT_BYTES - this.#recordedBytes, MIN_TURN_BYTES), MAX_TURN_BYTES);
   }
 
   #compare({ stamps }: Scan): { wanted: Wanted[]; deleted: string[]; ignored: Map<string, string> } {
