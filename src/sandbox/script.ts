@@ -56,7 +56,9 @@ export async function runScript(sandbox: Executor, script: Script): Promise<Scri
 /** The script's output, or a fault that starts "cannot <action>" and quotes the script's complaint. */
 export function succeeded({ exitCode, stdout, stderr }: ScriptOutcome, action: string): Buffer {
   if (exitCode === 0) return stdout;
-  const isWrongPath = /Permission denied|Read-only file system|(Not|Is) a directory|File exists/i.test(stderr);
+  const isWrongPath = /Permission denied|Read-only file system|(Not|Is) a directory|File exists|symbolic link/i.test(
+    stderr,
+  );
   throw new Fault(`cannot ${action}: ${clip(stderr.trim(), 500) || `exit code ${exitCode}`}`, {
     code: "sandbox-io",
     blame: isWrongPath ? "eval" : "infrastructure",

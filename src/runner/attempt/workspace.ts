@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import * as Effect from "effect/Effect";
 import type { PlayedTurn } from "../../authoring/recording.ts";
 import type { FileChange, FileVersion, TurnChanges } from "../../core/changes.ts";
+import { Fault } from "../../core/errors.ts";
 import { sha256 } from "../../core/hash.ts";
 import type { Ledger } from "../../sandbox/ledger/index.ts";
 import type { FileEntry, Instance } from "../../sandbox/provider.ts";
@@ -25,7 +26,7 @@ export class Workspace {
     this.#attempt = attempt;
     this.instance = instance;
     this.#ledger = ledger;
-    this.forEval = observingWrites(instance, (entries) => this.#noteWrites(entries));
+    this.forEval = withWrite(instance, (entries) => this.#writeForEval(entries));
   }
 
   /** Undefined until the agent has had a turn: until then, all of the workspace is the eval's. */
@@ -83,6 +84,27 @@ export class Workspace {
     }
   }
 
+  async #writeForEval(entries: readonly FileEntry[]): Promise<void> {
+    await this.instance.write(entries).catch((error: unknown) => {
+      // Were it the eval's error, an agent could keep hidden tests out, and so leave the pass rate.
+      const isWrongPath = error instanceof Fault && error.code === "sandbox-io" && error.blame === "eval";
+      if (!isWrongPath || !this.#agentIsInTheWay(entries)) throw error;
+      throw new Fault(error.message, { code: error.code, blame: "agent" });
+    });
+    this.#noteWrites(entries);
+  }
+
+  /** It has left a file or link where a folder is needed, or the reverse. */
+  #agentIsInTheWay(entries: readonly FileEntry[]): boolean {
+    const changes = this.#attempt.recording.turns.flatMap((turn) => turn.changes?.files ?? []);
+    const theirs = changes.flatMap(({ path, after }) => (after ? [posix.join(this.instance.workdir, path)] : []));
+    const [files, folders] = [new Set(theirs), new Set(theirs.flatMap(foldersOf))];
+    return entries.some(
+      ({ path, kind }) =>
+        (kind === "folder" ? files : folders).has(path) || foldersOf(path).some((folder) => files.has(folder)),
+    );
+  }
+
   #noteWrites(entries: readonly FileEntry[]): void {
     if (!this.#hasAgentRun) return;
     for (const { path, kind, mode, bytes } of entries) {
@@ -93,7 +115,11 @@ export class Workspace {
   }
 }
 
-function observingWrites(instance: Instance, onWrite: (entries: readonly FileEntry[]) => void): Instance {
+function foldersOf(path: string): string[] {
+  return Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index));
+}
+
+function withWrite(instance: Instance, write: Instance["write"]): Instance {
   const { id, workdir, otlpHost, singleUser } = instance;
   return {
     id,
@@ -103,9 +129,6 @@ function observingWrites(instance: Instance, onWrite: (entries: readonly FileEnt
     exec: (request) => instance.exec(request),
     read: (path) => instance.read(path),
     destroy: () => instance.destroy(),
-    async write(entries) {
-      await instance.write(entries);
-      onWrite(entries);
-    },
+    write,
   };
 }
