@@ -1,6 +1,7 @@
 import { Fault } from "../core/errors.ts";
 import { withSignalOf } from "../core/lazy-signal.ts";
 import { callerLocation } from "../core/location.ts";
+import type { Check } from "../scoring/assertion.ts";
 import { grade } from "../scoring/evaluate.ts";
 import type { ValueAssertion } from "../scoring/matchers.ts";
 import { valueCheck } from "../scoring/value-check.ts";
@@ -49,7 +50,7 @@ export function createContext(host: EvalHost): TestContext {
     diagnostic: (diagnostic) => feedback.diagnostic(diagnostic),
     log: (message) => feedback.progress({ message }),
     newSession: () => sessionHandle(host, startConversation(host, ++sessions)),
-    check: (value, matcher) => recording.record(valueCheck(reader(value), matcher), callerLocation(own.check)),
+    check: (value, matcher) => recording.record(checkOf(recording, value, matcher), callerLocation(own.check)),
     require: (value, matcher) => recording.track(requireNow(recording, value, matcher)),
     group: (title, body) => recording.track(inGroup(title, async () => body())),
     verify: (gradeCopy, options) => recording.track(host.verify(gradeCopy, options)),
@@ -75,8 +76,12 @@ function reader(value: unknown): () => unknown {
   return value instanceof FileReference ? value.read : () => value;
 }
 
+function checkOf(recording: Recording, value: unknown, matcher: ValueAssertion): Check {
+  return valueCheck(reader(value), matcher, recording.hasMetCutText && !(value instanceof FileReference));
+}
+
 async function requireNow<Value>(recording: Recording, value: Value, matcher: ValueAssertion): Promise<Awaited<Value>> {
-  const check = recording.add({ ...valueCheck(reader(value), matcher), severity: "gate", optional: false });
+  const check = recording.add({ ...checkOf(recording, value, matcher), severity: "gate", optional: false });
   const evaluation = check.evaluate();
   // Scoring later gives this same answer, whatever happens to the value.
   check.evaluate = () => evaluation;

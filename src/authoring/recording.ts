@@ -4,7 +4,7 @@ import type { StreamEvent } from "../core/events.ts";
 import type { TurnRecord } from "../core/evidence.ts";
 import type { AssertionHandle, Check } from "../scoring/assertion.ts";
 import type { RecordedCheck } from "../scoring/evaluate.ts";
-import type { PricedTurn, Scope } from "../scoring/scope.ts";
+import { isMadeFromCutText, type PricedTurn, type Scope } from "../scoring/scope.ts";
 import { callerLocation } from "../core/location.ts";
 
 export interface PlayedTurn extends TurnRecord, PricedTurn {
@@ -41,9 +41,19 @@ export class Recording {
   /** Hears of each further assertion or turn. */
   onStep: (() => void) | undefined;
   readonly #pending = new Set<Promise<unknown>>();
+  #hasReadCutText = false;
 
   constructor(declared: EvidenceCoverage | undefined) {
     this.declared = declared;
+  }
+
+  noteCutRead(): void {
+    this.#hasReadCutText = true;
+  }
+
+  /** From then on, any value that the eval checks may have been worked out from that text. */
+  get hasMetCutText(): boolean {
+    return this.#hasReadCutText || this.turns.some(isMadeFromCutText);
   }
 
   scopeOf(turns: readonly PlayedTurn[]): Scope {

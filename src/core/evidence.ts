@@ -20,7 +20,7 @@ export interface TurnRecord extends Turn {
   artifacts?: { path: string; bytes: Uint8Array }[];
   /** The attempt ended while this turn was under way, so it holds only what had been seen by then. */
   unfinished?: true;
-  /** Set on reading: why the record is not exactly what the agent gave. */
+  /** Why the record is not exactly what the agent gave. */
   loss?: ("redacted" | "cut")[];
 }
 

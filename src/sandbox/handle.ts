@@ -1,7 +1,7 @@
 import { posix, resolve } from "node:path";
 import { codeOf, Fault } from "../core/errors.ts";
 import { redact } from "../core/redact.ts";
-import { clip } from "../core/text.ts";
+import { clip, isCut } from "../core/text.ts";
 import { orAbort } from "./abort.ts";
 import { type CommandScope, runCommand } from "./command.ts";
 import { walkHost } from "./host-files.ts";
@@ -16,6 +16,8 @@ export interface SandboxViewOptions extends CommandScope {
   localRoot: string;
   /** Called as a command starts. The function that it returns is called as it ends, with no code if it was killed. */
   onCommand?(display: string): (exitCode: number | undefined) => void;
+  /** Called when the caller reads a `stdout` or `stderr` whose middle was cut. */
+  onCutRead?(): void;
 }
 
 const BEST_SHELL = `command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1"`;
@@ -34,7 +36,7 @@ export function createSandbox(instance: Instance, view: SandboxViewOptions): San
     let result: CommandResult | undefined;
     try {
       result = await runCommand(instance, argv, options, view);
-      return { ...result, command };
+      return watchingCutText({ ...result, command }, view);
     } finally {
       ended?.(result?.exitCode);
     }
@@ -77,6 +79,24 @@ export function createSandbox(instance: Instance, view: SandboxViewOptions): San
     downloadFile,
     stop: () => instance.destroy(),
   };
+}
+
+/** Most callers want only the exit code, and for them a cut changes nothing. */
+function watchingCutText(result: CommandResult, view: SandboxViewOptions): CommandResult {
+  for (const stream of ["stdout", "stderr"] as const) {
+    let text = result[stream];
+    if (!isCut(text)) continue;
+    Object.defineProperty(result, stream, {
+      get() {
+        view.onCutRead?.();
+        return text;
+      },
+      set(value: string) {
+        text = value;
+      },
+    });
+  }
+  return result;
 }
 
 function* batchesOf(source: string, target: string, ignored: Set<string>): Generator<FileEntry[]> {

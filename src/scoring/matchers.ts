@@ -92,9 +92,9 @@ function textSearch(name: "includes" | "excludes", wanted: string | RegExp, opti
     const kind = value === undefined ? "undefined" : typeof value === "function" ? "a function" : "an object";
     throw new TypeError(`excludes() cannot search ${kind}. Give it text, such as turn.message or result.stdout`);
   };
-  return gate(`${name}(${clip(shown, MAX_NAME_ARGUMENT)}${strip ? ", stripComments" : ""})`, expected, holds, [
-    scoreIfFound,
-  ]);
+  // What a pattern matches, and what is a comment, can depend on the part that is missing.
+  const sure = typeof wanted === "string" && !strip ? [scoreIfFound] : [];
+  return gate(`${name}(${clip(shown, MAX_NAME_ARGUMENT)}${strip ? ", stripComments" : ""})`, expected, holds, sure);
 }
 
 export function includes(wanted: string | RegExp, options?: MatchOptions): ValueAssertion {

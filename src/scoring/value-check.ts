@@ -5,23 +5,26 @@ import { requireMatcher } from "./arguments.ts";
 import type { Check, Evaluation } from "./assertion.ts";
 import { describeReceived } from "./describe.ts";
 import type { ValueAssertion } from "./matchers.ts";
+import { CUT_OUTPUT } from "./scope.ts";
 import { when, type Soon } from "./soon.ts";
 
 /** Checks what `read` gives at scoring time. */
-export function valueCheck(read: () => unknown, matcher: ValueAssertion): Check {
+export function valueCheck(read: () => unknown, matcher: ValueAssertion, mayComeFromCutText: boolean): Check {
   if (typeof matcher?.score !== "function") {
     throw new TypeError('the second argument must be a matcher from niceeval/expect, such as includes("text")');
   }
   const { name, severity, threshold, isOptional: optional } = matcher;
   requireMatcher(matcher);
-  return { name, severity, threshold, optional, evaluate: () => evaluate(read, matcher) };
+  return { name, severity, threshold, optional, evaluate: () => evaluate(read, matcher, mayComeFromCutText) };
 }
 
-function evaluate(read: () => unknown, matcher: ValueAssertion): Soon<Evaluation> {
+function evaluate(read: () => unknown, matcher: ValueAssertion, mayComeFromCutText: boolean): Soon<Evaluation> {
+  const isInDoubt = (value: unknown, score: number): boolean =>
+    holdsCutOutput(value) ? !matcher.sureOnCutText?.includes(score) : mayComeFromCutText && !isCommandResult(value);
   const scoreValue = (value: unknown): Soon<Evaluation> =>
     when(
       () => matcher.score(value),
-      (score) => evaluationOf(score, value, matcher),
+      (score) => (isInDoubt(value, score) ? CUT_OUTPUT : evaluationOf(score, value, matcher)),
     );
   return when(read, scoreValue, (error) => {
     if (!(error instanceof Fault && error.code === "file-missing")) throw error;
@@ -30,13 +33,6 @@ function evaluate(read: () => unknown, matcher: ValueAssertion): Soon<Evaluation
 }
 
 function evaluationOf(score: number, value: unknown, matcher: ValueAssertion): Soon<Evaluation> {
-  if (holdsCutOutput(value) && !matcher.sureOnCutText?.includes(score)) {
-    return {
-      reason: "the output was too long to be held, and part of it is missing",
-      code: "evidence-cut",
-      blame: "agent",
-    };
-  }
   if (score >= Math.max(1, matcher.threshold ?? 1)) return { score };
   const shortfall = { score, expected: matcher.expected, ...describeReceived(value) };
   return when(
@@ -46,5 +42,9 @@ function evaluationOf(score: number, value: unknown, matcher: ValueAssertion): S
 }
 
 function holdsCutOutput(value: unknown): boolean {
-  return typeof value === "string" ? isCut(value) : isRecord(value) && value.truncated === true && "exitCode" in value;
+  return typeof value === "string" ? isCut(value) : isCommandResult(value) && value.truncated === true;
+}
+
+function isCommandResult(value: unknown): value is Record<string, unknown> {
+  return isRecord(value) && "exitCode" in value;
 }

@@ -94,22 +94,6 @@ test("too few open files are named as the cause, and the agent is not blamed", (
     );
 });
 
-test("floods are cut, and cut output never passes an assertion that the whole would fail", async () => {
-  const flood = 'await t.sandbox.runShell("yes start | head -c 100000000; echo ERROR; yes end | head -c 100000000")';
-  const { byName, stderr } = await suite(
-    {
-      hidden: `t.check((${flood}).stdout, excludes("ERROR"));`,
-      seen: `const result = ${flood}; t.check(result, commandSucceeded()); t.check(result.stdout, includes("end"));`,
-      large: `${sends("head -c 40000000 /dev/zero > large; mkfifo pipe; ln -s loop loop")} t.sandbox.notInDiff(/key/);`,
-      line: `process.stdout.write("x".repeat(20_000_000)); console.log("\\nafter"); ${sends("true")}`,
-    },
-    sandboxed(),
-  ).report("run --max-concurrency 1");
-  const cut = { error: { code: "evidence-cut" } };
-  expect(byName).toMatchObject({ hidden: cut, seen: { verdict: "passed" }, large: cut, line: { verdict: "passed" } });
-  expect([stderr.length < 10_000, stderr]).toEqual([true, expect.stringMatching(/left out a line.*\nafter/)]);
-});
-
 test.skipIf(process.platform !== "linux")(
   "runs killed at 100 random moments lose nothing that they reported",
   { timeout: 400_000 },

@@ -140,7 +140,8 @@ export class AcpConversation {
     this.#stop.abort();
     const result = await this.#process?.exited;
     const exit =
-      result && `${this.#argv[0]} exited with code ${result.exitCode}: ${outputTail({ ...result, stdout: "" })}`;
+      result &&
+      `${this.#argv[0]} exited with code ${result.exitCode}: ${outputTail({ stderr: result.stderr, stdout: "" })}`;
     return { by, message: exit ?? messageOf(error) };
   }
 }

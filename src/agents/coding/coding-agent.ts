@@ -151,7 +151,7 @@ function crashOf(
   result: CommandResult,
 ): Failure | undefined {
   if (result.exitCode === 0 && transcript.ended) return undefined;
-  const stderr = outputTail({ ...result, stdout: recording.frames === 0 ? result.stdout : "" });
+  const stderr = outputTail({ stderr: result.stderr, stdout: recording.frames === 0 ? result.stdout : "" });
   const how = `${cli.command} exited with code ${result.exitCode}${transcript.ended ? "" : " before it finished the turn"}`;
   return { by: recording.frames === 0 ? "startup" : "agent", message: stderr ? `${how}: ${stderr}` : how };
 }

@@ -50,7 +50,7 @@ function hostFor(stage: Stage, bridge: Bridge): EvalHost {
   const { attempt, workspace, parent } = stage;
   const { recording, feedback } = attempt;
   const { model, flags, definition } = attempt.planned.experiment;
-  const sandbox = workspace && viewOf({ attempt, instance: workspace.forEval, parent, side: "eval" }, attempt.signal);
+  const sandbox = workspace && viewForEval(attempt, workspace.forEval, parent);
   // Changes could not be told apart if two turns shared the workspace.
   const oneAtATime = workspace && Semaphore.makeUnsafe(1);
   const judge = (): NonNullable<Attempt["judge"]> => (attempt.judge ??= judgeFor(attempt, sandbox));
@@ -72,6 +72,11 @@ function hostFor(stage: Stage, bridge: Bridge): EvalHost {
   };
 }
 
+function viewForEval(attempt: Attempt, instance: Instance, parent: TimingParent, signal = attempt.signal): Sandbox {
+  const onCutRead = (): void => attempt.recording.noteCutRead();
+  return viewOf({ attempt, instance, parent, side: "eval", onCutRead }, signal);
+}
+
 /** Waiting for a sandbox, or for its snapshot, does not count. */
 function remainingMs({ timeline, timeoutMs }: Attempt): number {
   const waits = timeline.phases.filter(({ name }) => name === "sandbox.queue" || name === "sandbox.prepare");
@@ -84,7 +89,7 @@ function machinesFor(stage: Stage, bridge: Bridge): Machines | undefined {
   if (!workspace || !choice) return undefined;
   return {
     own: workspace.instance,
-    viewOf: (instance) => viewOf({ attempt, instance, parent, side: "eval" }, attempt.signal),
+    viewOf: (instance) => viewForEval(attempt, instance, parent),
     open: (environment, use) =>
       inAnother(stage, bridge, () => provision({ ...orderFor(attempt, choice), environment }), use),
   };
@@ -134,7 +139,7 @@ async function verify<Value>(
     stage,
     bridge,
     (parent) => openCopy({ attempt, parent }, choice, workspace, paths),
-    async (instance, parent, signal) => grade(viewOf({ attempt, parent, instance, side: "eval" }, signal)),
+    async (instance, parent, signal) => grade(viewForEval(attempt, instance, parent, signal)),
   );
 }
 

@@ -20,6 +20,7 @@ export interface Site {
   instance: Instance | undefined;
   parent: TimingParent;
   side: Side;
+  onCutRead?: () => void;
 }
 
 export type Step<Value = unknown> = (sandbox: Sandbox, signal: AbortSignal) => Value | Promise<Value>;
@@ -29,12 +30,13 @@ interface LabelledStep {
   step: Step;
 }
 
-export function viewOf({ attempt, instance, parent, side }: Site, signal: AbortSignal): Sandbox {
+export function viewOf({ attempt, instance, parent, side, onCutRead }: Site, signal: AbortSignal): Sandbox {
   if (!instance) return noSandbox;
   return createSandbox(instance, {
     localRoot: side === "eval" ? dirname(resolve(attempt.planned.evaluation.file)) : process.cwd(),
     signal,
     feedback: attempt.feedback,
+    onCutRead,
     onCommand(display) {
       const span = attempt.timeline.child(parent, { kind: "command", label: display });
       return (exitCode) => {
