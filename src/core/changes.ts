@@ -84,8 +84,14 @@ function toWindowChange({ before, after }: FileChange): WindowChange {
   return change;
 }
 
+/** One turn's `after` is the next one's `before`, and the diff is built again after each turn. */
+const texts = new WeakMap<Uint8Array, string>();
+
 function textOf(version: FileVersion | undefined): string | undefined {
-  return version?.bytes && !isBinary(version.bytes) ? Buffer.from(version.bytes).toString() : undefined;
+  const bytes = version?.bytes;
+  if (!bytes || isBinary(bytes)) return undefined;
+  if (!texts.has(bytes)) texts.set(bytes, Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString());
+  return texts.get(bytes);
 }
 
 function isBinary(bytes: Uint8Array): boolean {

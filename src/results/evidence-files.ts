@@ -1,4 +1,4 @@
-import { type DiffWindow, toDiffWindow } from "../core/changes.ts";
+import { type DiffWindow, toDiffWindow, type WindowChange } from "../core/changes.ts";
 import type { Truncation } from "../core/events.ts";
 import type { AttemptEvidence } from "../core/evidence.ts";
 import { redact, redactBytes } from "../core/redact.ts";
@@ -9,6 +9,7 @@ import { type Storable, toStorable } from "./storable.ts";
 import { packTurns } from "./turn-records.ts";
 
 const MAX_STRING_BYTES = 262_144;
+const MAX_DIFF_LENGTH = 64 * 2 ** 20;
 const MAX_PATH_LENGTH = 400;
 
 /** In an attempt's folder, for the artifacts of its turns. */
@@ -90,7 +91,19 @@ function withTruncations<T extends { truncated?: Truncation[] }>({ value, trunca
 }
 
 function windowsOf({ turns }: AttemptEvidence): DiffWindow[] {
-  return turns.flatMap(({ label, changes }) => (changes ? [toDiffWindow(label, changes.files)] : []));
+  const windows = turns.flatMap(({ label, changes }) => (changes ? [toDiffWindow(label, changes.files)] : []));
+  cutLargest(windows.flatMap(({ changes }) => Object.values(changes)));
+  return windows;
+}
+
+/** `diff.json` repeats a file for each turn that touches it. What it leaves out is still in the turns' blobs. */
+function cutLargest(changes: WindowChange[]): void {
+  const lengthOf = ({ before = "", after = "" }: WindowChange): number => before.length + after.length;
+  let total = 0;
+  for (const change of changes.sort((a, b) => lengthOf(a) - lengthOf(b))) {
+    total += lengthOf(change);
+    if (total > MAX_DIFF_LENGTH) Object.assign(change, { before: undefined, after: undefined, cut: true });
+  }
 }
 
 function toSourceFile(text: string): { sha256: string; json: string } {

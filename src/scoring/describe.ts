@@ -9,7 +9,7 @@ const MAX_LAST_WORDS = 160;
 
 /** A value as an assertion's name and its `expected` show it: JSON, unless that would hide something. */
 export function literal(value: unknown): string {
-  if (typeof value === "string") return clip(JSON.stringify(value), MAX_VALUE_LENGTH);
+  if (typeof value === "string") return clip(JSON.stringify(clip(value, MAX_VALUE_LENGTH)), MAX_VALUE_LENGTH);
   if (value instanceof RegExp) return clip(String(value), MAX_VALUE_LENGTH);
   try {
     const json = JSON.stringify(value, (_key, member: unknown) => {

@@ -1,4 +1,6 @@
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { openResults } from "../../src/entries/results.ts";
 import { direct, sandboxed, sends, suite } from "../support/suites.ts";
 
 const cut = { verdict: "errored", error: { code: "evidence-cut", blame: "agent" } };
@@ -74,6 +76,27 @@ test("an attempt records only so much content, and small changes still after tha
     sandboxed(),
   ).report();
   expect(byName.turns).toMatchObject({ ...cut, assertions: [{ outcome: "passed" }, { outcome: "unavailable" }] });
+});
+
+test("a large file that every turn touches is stored once for each, and its diff only within a limit", async () => {
+  const project = suite(
+    {
+      a: `await t.send("yes line | head -c 12000000 > log");
+        for (let n = 0; n < 4; n++) await t.send("echo " + n + " >> log; echo " + n + " > small");
+        t.check(t.sandbox.diff.get("log").slice(-4), equals("2\\n3\\n"));`,
+    },
+    sandboxed(),
+  );
+  expect([(await project.report()).code, (await project.report("replay x")).code]).toEqual([0, 0]);
+  const { experiments } = await openResults(join(project.dir, ".niceeval"));
+  const { windows } = await experiments[0].snapshots[0].attempts[0].diff();
+  expect(windows.map(({ changes }) => changes.log.cut)).toEqual([undefined, undefined, undefined, true, true]);
+  expect(windows.at(-1).changes.small).toMatchObject({ before: "2\n", after: "3\n" });
+});
+
+test("a huge text that fails its check is the agent's failure", async () => {
+  const { verdicts } = await suite({ a: 't.check("\\0".repeat(100_000_000), includes("answer"));' }).report();
+  expect(verdicts).toEqual({ a: "failed" });
 });
 
 test("evidence that no file can hold costs that file, and not the attempt or the run", async () => {
