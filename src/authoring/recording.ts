@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import type { EvidenceCoverage } from "../core/coverage.ts";
 import type { StreamEvent } from "../core/events.ts";
 import type { TurnRecord } from "../core/evidence.ts";
+import { requireThreshold } from "../scoring/arguments.ts";
 import type { AssertionHandle, Check } from "../scoring/assertion.ts";
 import type { RecordedCheck } from "../scoring/evaluate.ts";
 import { isMadeFromCutText, type PricedTurn, type Scope } from "../scoring/scope.ts";
@@ -75,15 +76,18 @@ export class Recording {
   record(check: Check, loc = callerLocation()): AssertionHandle {
     const recorded = this.add(check, loc);
     const change = (fields: Partial<Check>): AssertionHandle => {
-      if (fields.threshold !== undefined && !Number.isFinite(fields.threshold)) {
-        throw new TypeError(`the threshold of ${check.name} must be a number, but is ${String(fields.threshold)}`);
-      }
       Object.assign(recorded, fields);
       return handle;
     };
     const handle: AssertionHandle = {
-      gate: (threshold = recorded.threshold) => change({ severity: "gate", threshold }),
-      atLeast: (threshold) => change({ severity: "soft", threshold }),
+      gate(threshold = recorded.threshold) {
+        requireThreshold("gate", threshold, check.hasOwnScale);
+        return change({ severity: "gate", threshold });
+      },
+      atLeast(threshold) {
+        requireThreshold("atLeast", threshold, check.hasOwnScale);
+        return change({ severity: "soft", threshold });
+      },
       optional: () => change({ optional: true }),
     };
     return handle;

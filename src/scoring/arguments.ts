@@ -41,6 +41,15 @@ export function requireArgument(method: string, value: unknown, { accepts, expec
   if (!accepts(value)) throw new TypeError(`${method}() takes ${expected}, but got ${clip(literal(value), 200)}`);
 }
 
+const FINITE = rule("a finite number", Number.isFinite);
+const FRACTION = between(0, 1, "a threshold from 0 to 1, such as 0.8");
+
+/** All that is built in scores from 0 to 1. Only the user's own matcher may have another scale. */
+export function requireThreshold(method: "gate" | "atLeast", threshold: unknown, hasOwnScale = false): void {
+  if (method === "gate" && threshold === undefined) return;
+  requireArgument(method, threshold, hasOwnScale ? FINITE : FRACTION);
+}
+
 export function requireMatch(method: string, match: unknown, rules: Record<string, Rule>): void {
   if (match === undefined) return;
   const known = new Map(Object.entries(rules));
@@ -55,7 +64,7 @@ export function requireMatch(method: string, match: unknown, rules: Record<strin
 
 const unset = rule("nothing", (value) => value === undefined);
 const SEVERITY = oneOf("gate", "soft");
-const THRESHOLD = either(rule("a finite number", Number.isFinite), unset);
+const THRESHOLD = either(FINITE, unset);
 const EXPECTED = either(anyText, unset);
 
 /** A matcher may be the user's own, and these fields decide the verdict and are stored. */

@@ -28,6 +28,8 @@ export interface Check {
   severity: Severity;
   threshold?: number;
   optional?: boolean;
+  /** Its scores need not lie from 0 to 1. */
+  hasOwnScale?: boolean;
   /** Evaluated side by side with others that say so, as judges are. The rest go one by one, in order. */
   concurrent?: boolean;
   evaluate(): Soon<Evaluation>;

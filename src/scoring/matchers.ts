@@ -1,9 +1,9 @@
 import { distance } from "fastest-levenshtein";
 import { isRecord } from "../core/json.ts";
 import type { Severity } from "../core/result.ts";
-import { anyText, between } from "../core/rules.ts";
+import { anyText } from "../core/rules.ts";
 import { clip, stripComments } from "../core/text.ts";
-import { textOrPattern, requireArgument } from "./arguments.ts";
+import { textOrPattern, requireArgument, requireThreshold } from "./arguments.ts";
 import { deepEqual } from "./deep-equal.ts";
 import { contains, literal } from "./describe.ts";
 import { schemaProblem } from "./schema-match.ts";
@@ -33,20 +33,23 @@ type MatcherFields = Omit<ValueAssertion, "gate" | "atLeast" | "optional">;
 
 const MAX_NAME_ARGUMENT = 200;
 
-const FRACTION = between(0, 1, "a threshold from 0 to 1, such as 0.8");
+const builtIn = new WeakSet<ValueAssertion>();
 
-/** Built-in matchers score from 0 to 1. Only the user's own may have another scale. */
+export const isBuiltIn = (assertion: ValueAssertion): boolean => builtIn.has(assertion);
+
 function matcher(fields: MatcherFields, hasOwnScale = false): ValueAssertion {
-  const graded = (method: string, severity: Severity, threshold: number | undefined): ValueAssertion => {
-    if (!hasOwnScale && threshold !== undefined) requireArgument(method, threshold, FRACTION);
+  const graded = (method: "gate" | "atLeast", severity: Severity, threshold: number | undefined): ValueAssertion => {
+    requireThreshold(method, threshold, hasOwnScale);
     return matcher({ ...fields, severity, threshold }, hasOwnScale);
   };
-  return Object.freeze({
+  const made = Object.freeze({
     ...fields,
     gate: (threshold = fields.threshold) => graded("gate", "gate", threshold),
     atLeast: (threshold: number) => graded("atLeast", "soft", threshold),
     optional: () => matcher({ ...fields, isOptional: true }, hasOwnScale),
   });
+  if (!hasOwnScale) builtIn.add(made);
+  return made;
 }
 
 function gate(

@@ -4,7 +4,7 @@ import { isCut } from "../core/text.ts";
 import { requireMatcher } from "./arguments.ts";
 import type { Check, Evaluation } from "./assertion.ts";
 import { describeReceived } from "./describe.ts";
-import type { ValueAssertion } from "./matchers.ts";
+import { isBuiltIn, type ValueAssertion } from "./matchers.ts";
 import { CUT_OUTPUT } from "./scope.ts";
 import { when, type Soon } from "./soon.ts";
 
@@ -15,7 +15,15 @@ export function valueCheck(read: () => unknown, matcher: ValueAssertion, mayCome
   }
   const { name, severity, threshold, isOptional: optional } = matcher;
   requireMatcher(matcher);
-  return { name, severity, threshold, optional, evaluate: () => evaluate(read, matcher, mayComeFromCutText) };
+  const hasOwnScale = !isBuiltIn(matcher);
+  return {
+    name,
+    severity,
+    threshold,
+    optional,
+    hasOwnScale,
+    evaluate: () => evaluate(read, matcher, mayComeFromCutText),
+  };
 }
 
 function evaluate(read: () => unknown, matcher: ValueAssertion, mayComeFromCutText: boolean): Soon<Evaluation> {
