@@ -27,7 +27,10 @@ export class Progress {
     else if (event.type === "attempt:phase") this.#update(event.locator, { phase: event.phase, message: undefined });
     else if (event.type === "attempt:progress") this.#update(event.locator, { message: event.message });
     else if (event.type === "attempt:drop") this.#end(event.attempt.locator);
-    else if (event.type === "attempt:end") {
+    else if (event.type === "attempt:retract") {
+      this.counts.passed--;
+      this.counts[event.result.verdict]++;
+    } else if (event.type === "attempt:end") {
       this.#end(event.locator);
       this.counts[event.result.verdict]++;
       this.spent = sumKnown([this.spent, spentOn(event)]);

@@ -9,7 +9,7 @@ import { redactDeep } from "../core/redact.ts";
 import type { EvalResult } from "../core/result.ts";
 import { toRunSummary } from "../results/summary.ts";
 import { catchingStrays } from "./attempt/strays.ts";
-import type { RunEvent, RunInfo } from "./events.ts";
+import { noteFinished, type FinishedAttempt, type RunEvent, type RunInfo } from "./events.ts";
 import type { Experiment } from "./experiment.ts";
 import { inReportOrder } from "./order.ts";
 import type { Announcer } from "./services.ts";
@@ -25,7 +25,7 @@ export class CustomReporters {
   readonly #audiences = new Map<Reporter, Set<string> | undefined>();
   readonly #experiments: readonly Experiment[];
   readonly #notice: Announcer["notice"];
-  readonly #results: EvalResult[] = [];
+  readonly #finished: FinishedAttempt[] = [];
   readonly #exited = new Set<string>();
   readonly #selections = new Map<Experiment | undefined, string[]>();
   #run: RunInfo | undefined;
@@ -55,7 +55,9 @@ export class CustomReporters {
     if (!this.areListening) return;
     if (event.type === "run:start") this.#start(event.run);
     if (event.type === "attempt:start") this.#startAttempt(event.attempt);
-    if (event.type === "attempt:end") this.#endAttempt(event.result, evidence);
+    noteFinished(this.#finished, event);
+    // A reused attempt comes without evidence, and is only in the summary.
+    if (event.type === "attempt:end" && evidence) this.#endAttempt(event.result, evidence);
     if (event.type === "budget:spent") {
       this.#tell(undefined, { type: "run:budgetExceeded", budget: event.budget, spent: event.spent });
     }
@@ -64,7 +66,9 @@ export class CustomReporters {
   async finish(): Promise<void> {
     const [run, first] = [this.#run, this.#experiments[0]];
     if (!run || !first) return;
-    const ordered = inReportOrder(this.#results, (result) => result, run);
+    const ordered = inReportOrder(this.#finished, ({ result }) => result, run).map(({ result }) =>
+      this.#withSelection(result),
+    );
     for (const [reporter, ids] of this.#audiences) {
       const results = ordered.filter(({ id }) => ids?.has(id) ?? true);
       const { agent, model } = first;
@@ -108,16 +112,11 @@ export class CustomReporters {
     this.#tell(evalId, { type: "eval:start", eval: { id: evalId }, agent, model, attempt, experimentId });
   }
 
-  /** A reused attempt comes without evidence, and is only in the summary. */
-  #endAttempt(stored: EvalResult, evidence: AttemptEvidence | undefined): void {
+  #endAttempt(stored: EvalResult, evidence: AttemptEvidence): void {
     const { id: evalId, experimentId, verdict, attempt } = stored;
     const experiment = this.#experiments.find(({ id }) => id === experimentId);
-    const selectedEvalIds = this.#selectionOf(experiment);
-    const slim = { ...stored, experiment: stored.experiment && { ...stored.experiment, selectedEvalIds } };
-    this.#results.push(slim);
-    if (!evidence) return;
     const { events, sources, o11y, trace, turns } = redactDeep(evidence);
-    const result = { ...slim, events, sources, o11y, trace, diff: diffOf(turns) };
+    const result = { ...this.#withSelection(stored), events, sources, o11y, trace, diff: diffOf(turns) };
     for (const reporter of this.#listenersTo(evalId)) this.#call(() => reporter.onEvalComplete?.(result));
     this.#tell(evalId, { type: "eval:complete", result });
     const isFirstPass = verdict === "passed" && experiment?.earlyExit && experiment.runs > attempt + 1;
@@ -127,10 +126,11 @@ export class CustomReporters {
     }
   }
 
-  #selectionOf(experiment: Experiment | undefined): string[] {
-    const ids = this.#selections.get(experiment) ?? experiment?.evals.map(({ id }) => id) ?? [];
-    this.#selections.set(experiment, ids);
-    return ids;
+  #withSelection(result: EvalResult): EvalResult {
+    const experiment = this.#experiments.find(({ id }) => id === result.experimentId);
+    const selectedEvalIds = this.#selections.get(experiment) ?? experiment?.evals.map(({ id }) => id) ?? [];
+    this.#selections.set(experiment, selectedEvalIds);
+    return { ...result, experiment: result.experiment && { ...result.experiment, selectedEvalIds } };
   }
 
   #listenersTo(evalId: string | undefined): Reporter[] {

@@ -52,9 +52,22 @@ export type RunEvent =
   | { type: "attempt:phase"; locator: string; phase: Phase }
   | { type: "attempt:progress"; locator: string; message: string }
   | ({ type: "attempt:end"; locator: string } & FinishedAttempt)
+  /** Replaces the pass that `attempt:end` reported. */
+  | ({ type: "attempt:retract"; locator: string } & FinishedAttempt)
   | { type: "attempt:drop"; attempt: AttemptRef; reason: DropReason }
   | { type: "budget:spent"; experimentId: string; budget: number; spent: number }
   | { type: "snapshot"; experimentId: string; dir: string }
   /** Sentences for the run's summary. */
   | { type: "remarks"; lines: string[] }
   | { type: "notice"; level: "info" | "warning" | "error"; code: string; message: string };
+
+/** Keeps a list of the run's finished attempts up to date. */
+export function noteFinished(finished: FinishedAttempt[], event: RunEvent): void {
+  if (event.type === "attempt:end") finished.push(event);
+  if (event.type !== "attempt:retract") return;
+  const { experimentId, id, attempt } = event.result;
+  const at = finished.findLastIndex(
+    ({ result }) => result.id === id && result.attempt === attempt && result.experimentId === experimentId,
+  );
+  finished[at] = event;
+}

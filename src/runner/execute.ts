@@ -205,7 +205,9 @@ const runJob = Effect.fnUntraced(function* (
   const event = { type: "attempt:end", locator: attempt.ref.locator, ...finished } as const;
   announcer.emit(event);
   reporters.onEvent(event, record.evidence);
-  watchForStragglers(attempt, record, (retracted) => sink.storeNow(retracted));
+  watchForStragglers(attempt, record, (retracted) =>
+    services.emit({ type: "attempt:retract", locator: attempt.ref.locator, ...sink.storeNow(retracted) }),
+  );
   if (fatal) services.notice("error", "experiment-stopped", `${planned.experiment.id} stops here: ${fatal}`);
   if (costUSD === undefined) warnOfUnknownCost(planned, record.result, services);
   if (reporters.areListening) yield* Effect.promise(() => reporters.idle);

@@ -1,5 +1,5 @@
 import { groupBy } from "../core/collections.ts";
-import type { AttemptRef, FinishedAttempt, RunEvent, RunInfo } from "./events.ts";
+import { noteFinished, type AttemptRef, type FinishedAttempt, type RunEvent, type RunInfo } from "./events.ts";
 import { inReportOrder } from "./order.ts";
 import type { RunReport, Undone } from "./report.ts";
 
@@ -22,7 +22,7 @@ export class RunFold {
     if (event.type === "snapshot") this.snapshots.push({ experimentId: event.experimentId, dir: event.dir });
     if (event.type === "remarks") this.remarks = event.lines;
     if (event.type === "attempt:drop") this.#drops.push(event);
-    if (event.type === "attempt:end") this.#attempts.push(event);
+    noteFinished(this.#attempts, event);
     if (event.type === "notice" && FAULTS.has(event.code)) this.faults.push(event.message);
   }
 

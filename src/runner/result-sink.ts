@@ -53,8 +53,9 @@ export class ResultSink {
   }
 
   /** For a verdict that must be safe before a teardown, or that replaces the stored one. */
-  storeNow({ result, evidence }: AttemptRecord): void {
-    this.#writing((writer) => writer.write(result, evidence));
+  storeNow({ result, evidence }: AttemptRecord): FinishedAttempt {
+    const stored = this.#writing((writer) => writer.write(result, evidence));
+    return this.#finished(stored ?? storableResult(result), false);
   }
 
   /** Ends when the attempt is on the disk. */

@@ -20,3 +20,12 @@ test("an eval that was never tried is not sound", async () => {
   }).run("check --max-concurrency 1");
   expect(stdout).toContain("? e/b\n    the check stopped before it was tried");
 });
+
+test("an eval that asserts after its test has ended is not sound", async () => {
+  const late = "setTimeout(() => { t.check(1, equals(2)); globalThis.isOver = true; }, 300);";
+  const { code, stdout } = await suite({
+    a: [`${answered} if (t.reply === "b") ${late}`, solution],
+    b: [`while (!globalThis.isOver) await sleep(10); ${answered}`, solution],
+  }).run("check");
+  expect([code, stdout]).toEqual([1, expect.stringMatching(/✗ e\/a\n[^]*came after test\(\) had ended/)]);
+});

@@ -202,6 +202,29 @@ test.each([
   expect((await project.run("run --dry")).stdout).toMatch(new RegExp(`^${next} +x +e/early`));
 });
 
+test("every report counts a pass that was taken back as errored", async () => {
+  const project = suite(
+    {
+      early: `${sends("a")} [1].forEach(async () => { while (!globalThis.isReported) await sleep(10); t.check(1, equals(2)); globalThis.isOver = true; });`,
+      slow: `while (!globalThis.isOver) await sleep(10); ${sends("b")}`,
+    },
+    direct(),
+    {
+      "niceeval.config.ts": source(`export default { reporters: [{
+        onEvalComplete() { globalThis.isReported = true; },
+        onRunComplete({ results }) { log(results.map(({ verdict }) => verdict).join()); },
+      }] };`),
+    },
+  );
+  const { byName, results, stdout } = await project.report("run --junit junit.xml --output ci");
+  expect(results).toHaveLength(2);
+  expect(byName.early).toMatchObject({ verdict: "errored", error: { code: "late-assertion" } });
+  expect(stdout).toContain("result=incomplete passed=1 failed=0 errored=1");
+  expect(project.read("junit.xml")).toMatch(/<testsuite [^>]*errors="1"/);
+  expect(project.logged().at(-1)).toBe("errored,passed");
+  expect((await project.run(`show ${byName.early.locator}`)).stdout).toContain("late-assertion");
+});
+
 test("secrets are found under everyday names, in URLs, and as Node prints them", async () => {
   const env = {
     MY_PRIVATE_KEY: `-----BEGIN KEY-----\n${"hidden1".repeat(9)}\n${"hidden2".repeat(9)}\n-----END KEY-----`,

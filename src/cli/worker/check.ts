@@ -5,7 +5,7 @@ import { explain } from "../../reporters/failure.ts";
 import { indent, line } from "../../reporters/format.ts";
 import { plain } from "../../reporters/style.ts";
 import { findingsOf, type Finding } from "../../runner/check-findings.ts";
-import type { FinishedAttempt } from "../../runner/events.ts";
+import { noteFinished, type FinishedAttempt } from "../../runner/events.ts";
 import type { RunOptions } from "../../runner/options.ts";
 import { planCheck, Trial } from "../../runner/plan-check.ts";
 import type { Announcer } from "../../runner/services.ts";
@@ -21,7 +21,7 @@ export async function checkJob(options: RunOptions, { project, outbox, signal }:
     notice: outbox.notice,
     emit(event) {
       outbox.emit(event);
-      if (event.type === "attempt:end") finished.push(event);
+      noteFinished(finished, event);
     },
   };
   await carryOut(check, announcer, signal);

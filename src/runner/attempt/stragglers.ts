@@ -6,12 +6,12 @@ const UNAWAITED = "an assertion or a turn came after test() had ended. Await the
 
 /**
  * A pass says nothing if its eval was not done, as with `forEach(async …)`. The attempt has been reported by then, so the
- * run gets a fault, and `store` gets an errored record that will not be reused.
+ * run gets a fault, and `replace` gets an errored record that will not be reused.
  */
 export function watchForStragglers(
   attempt: Attempt,
   record: AttemptRecord,
-  store: (record: AttemptRecord) => void,
+  replace: (record: AttemptRecord) => void,
 ): void {
   const { recording, services } = attempt;
   const { result } = record;
@@ -20,7 +20,7 @@ export function watchForStragglers(
     recording.onStep = undefined;
     const loc = recording.checks[result.assertions.length]?.loc;
     const error: AttemptError = { code: "late-assertion", blame: "eval", phase: "eval.run", message: UNAWAITED, loc };
-    store({ ...record, result: { ...result, verdict: "errored", error } });
+    replace({ ...record, result: { ...result, verdict: "errored", error } });
     services.notice(
       "error",
       "late-fault",
