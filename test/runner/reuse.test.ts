@@ -132,13 +132,15 @@ test("a hook in the config's sandbox is an input", async () => {
 });
 
 test("only a definition's own scheduling keys are left out of its source", () => {
-  expect(withoutSchedulingKeys("{ runs: 3, agent, evals: [\"a\", 'b'] }", { runs: 3, evals: ["a", "b"] })).toBe(
-    "{ agent }",
+  const without = (text, definition) => withoutSchedulingKeys(`export default ${text}`, definition).slice(15);
+  expect(without("{ runs: 3, agent, evals: [\"a\", 'b'] }", { runs: 3, evals: ["a", "b"] })).toBe("{ agent }");
+  expect(without("defineExperiment({ agent, labels: { t: -1 } })", { labels: { t: -1 } })).toBe(
+    "defineExperiment({ agent })",
   );
   const labels = { team: "core", "the size": 7 };
-  expect(withoutSchedulingKeys('{ agent, labels: {\n team: "core",\n "the size": 7,\n} }', { labels })).toBe(
-    "{ agent }",
-  );
+  expect(without('{ agent, labels: {\n team: "core",\n "the size": 7,\n} }', { labels })).toBe("{ agent }");
+  const shared = "const variant = { budget: 5 }; export default { ...variant, agent: make(variant) };";
+  expect(withoutSchedulingKeys(shared, { budget: 5 })).toBe(shared);
   for (const [text, definition] of [
     ['{ agent: make({ labels: { team: "other" } }), ...shared }', { labels }],
     ['{ agent, labels: { team: "core", ...more } }', { labels }],
@@ -147,8 +149,9 @@ test("only a definition's own scheduling keys are left out of its source", () =>
     ["{ agent: make({ budget: 5 }), budget: 5 }", { budget: 5 }],
     ["{ agent: make({ budget: 5 }), ...shared }", { budget: 7 }],
     ["{ agent, runs: 2 + extra }", { runs: 2 }],
+    ["make({ budget: 5 })", { budget: 5 }],
   ]) {
-    expect(withoutSchedulingKeys(text, definition)).toBe(text);
+    expect(without(text, definition)).toBe(text);
   }
 });
 
