@@ -37,8 +37,9 @@ function record(transcript, chunks, exit) {
 function parse(cli, name) {
   const { resumes, observed } = expectation(cli, name);
   const earlier = resumes && name === "resume" ? parse(cli, resumes).transcript : undefined;
-  const exit = { exitCode: observed.exitCode, stderr: read(cli, `${name}.stderr.txt`) };
-  return record(transcripts[cli](earlier), [read(cli, `${name}.stdout.jsonl`)], exit);
+  const transcript = transcripts[cli](earlier);
+  transcript.noteStderr(read(cli, `${name}.stderr.txt`));
+  return record(transcript, [read(cli, `${name}.stdout.jsonl`)], { exitCode: observed.exitCode });
 }
 
 function buckets({ inputTokens = 0, cacheReadTokens = 0, cacheWriteTokens = 0, outputTokens = 0 } = {}) {

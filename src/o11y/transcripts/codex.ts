@@ -5,7 +5,9 @@ import type { Usage } from "../../core/usage.ts";
 import { fieldsOf, jsonOf, numberOf, stringOf, textOfContent, type Fields } from "../../core/wire.ts";
 import { called, resulted, said, thought } from "../make-events.ts";
 import { codingTool } from "../tool-names.ts";
-import { SUBAGENT_UNSEEN, Transcript, failureIn, type Exit, type Failure } from "./transcript.ts";
+import { SUBAGENT_UNSEEN, Transcript, failureIn, type Failure } from "./transcript.ts";
+
+const FAILED_PATCH = "apply_patch verification failed";
 
 /** The output of `codex exec --json`, which is also what the Codex SDK yields. */
 export class CodexTranscript extends Transcript {
@@ -13,6 +15,7 @@ export class CodexTranscript extends Transcript {
   threadUsage: Usage | undefined;
   readonly #earlier: Usage | undefined;
   readonly #open = new Set<string>();
+  #stderrTail = "";
 
   constructor(earlier?: Usage) {
     super();
@@ -23,11 +26,11 @@ export class CodexTranscript extends Transcript {
     return this.sessionId;
   }
 
-  override end(exit?: Exit): StreamEvent[] {
-    if (exit?.stderr.includes("apply_patch verification failed")) {
+  override noteStderr(chunk: string): void {
+    const text = this.#stderrTail + chunk;
+    this.#stderrTail = text.slice(-FAILED_PATCH.length);
+    if (text.includes(FAILED_PATCH))
       this.miss(["events", "actions"], "Codex gives no event for a patch that fails verification");
-    }
-    return [];
   }
 
   protected read(frame: Fields): StreamEvent[] {

@@ -15,7 +15,6 @@ export interface Failure {
 
 export interface Exit {
   exitCode: number;
-  stderr: string;
 }
 
 /** In characters of the agent's output. An hour's turn of a coding agent prints a few million. */
@@ -48,7 +47,7 @@ export abstract class Transcript {
     return this.read(fieldsOf(frame));
   }
 
-  /** For an agent that tells of its retries only there. */
+  /** For an agent that tells some things, such as its retries, only there. */
   noteStderr(_chunk: string): void {}
 
   /** Gives up what was being held back for more frames. `exit` is absent when the program was stopped. */
