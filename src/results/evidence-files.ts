@@ -1,7 +1,9 @@
+import { constants } from "node:buffer";
 import { type DiffWindow, toDiffWindow, type WindowChange } from "../core/changes.ts";
 import type { Truncation } from "../core/events.ts";
 import type { AttemptEvidence } from "../core/evidence.ts";
 import { redact, redactBytes } from "../core/redact.ts";
+import { ancestorsOf } from "../sandbox/names.ts";
 import { type ArtifactKind, artifactFileOf, BLOBS_DIR, SOURCES_DIR, TURNS_FILE } from "./format.ts";
 import { evalDirOf, hashedName } from "./layout.ts";
 import { hashEvalSource, normalizeEvalSource } from "./source-text.ts";
@@ -9,7 +11,8 @@ import { type Storable, toStorable } from "./storable.ts";
 import { packTurns } from "./turn-records.ts";
 
 const MAX_STRING_BYTES = 262_144;
-const MAX_DIFF_LENGTH = 64 * 2 ** 20;
+const MAX_DIFF_BYTES = 64 * 2 ** 20;
+const MAX_FILE_BYTES = constants.MAX_STRING_LENGTH;
 const MAX_PATH_LENGTH = 400;
 
 /** In an attempt's folder, for the artifacts of its turns. */
@@ -67,11 +70,19 @@ export function toEvidenceFiles(evidence: WritableEvidence, sourceFiles: SourceF
 
 /** Losing one file is better than losing the attempt. */
 function addJson(files: EvidenceFiles, name: string, value: unknown): void {
+  const json = readableJson(value);
+  if (json === undefined) (files.leftOut ??= []).push(name);
+  else files.own.set(name, json);
+}
+
+/** Node reads no file into a string that has more bytes than a string may have characters. */
+function readableJson(value: unknown): string | undefined {
   try {
-    files.own.set(name, JSON.stringify(value));
+    const json = JSON.stringify(value);
+    return json.length * 3 <= MAX_FILE_BYTES || Buffer.byteLength(json) <= MAX_FILE_BYTES ? json : undefined;
   } catch (error) {
-    if (!(error instanceof RangeError)) throw error;
-    (files.leftOut ??= []).push(name);
+    if (error instanceof RangeError) return undefined;
+    throw error;
   }
 }
 
@@ -79,9 +90,7 @@ function addJson(files: EvidenceFiles, name: string, value: unknown): void {
 function artifactsOf({ turns }: AttemptEvidence): Map<string, Uint8Array> {
   const artifacts = turns.flatMap((turn) => turn.artifacts ?? []);
   const named = artifacts.map(({ path, bytes }) => ({ name: redact(path).split("/").map(evalDirOf).join("/"), bytes }));
-  const folders = new Set(
-    named.flatMap(({ name }) => Array.from(name.matchAll(/\//g), ({ index }) => name.slice(0, index).toLowerCase())),
-  );
+  const folders = new Set(named.flatMap(({ name }) => ancestorsOf(name.toLowerCase())));
   const isUsable = (name: string): boolean => name.length <= MAX_PATH_LENGTH && !folders.has(name.toLowerCase());
   return new Map(named.map(({ name, bytes }) => [`${FILES_DIR}/${isUsable(name) ? name : hashedName(name)}`, bytes]));
 }
@@ -98,11 +107,13 @@ function windowsOf({ turns }: AttemptEvidence): DiffWindow[] {
 
 /** `diff.json` repeats a file for each turn that touches it. What it leaves out is still in the turns' blobs. */
 function cutLargest(changes: WindowChange[]): void {
-  const lengthOf = ({ before = "", after = "" }: WindowChange): number => before.length + after.length;
+  const sizeOf = ({ before = "", after = "" }: WindowChange): number =>
+    Buffer.byteLength(before) + Buffer.byteLength(after);
+  const sized = changes.map((change) => ({ change, size: sizeOf(change) }));
   let total = 0;
-  for (const change of changes.sort((a, b) => lengthOf(a) - lengthOf(b))) {
-    total += lengthOf(change);
-    if (total > MAX_DIFF_LENGTH) Object.assign(change, { before: undefined, after: undefined, cut: true });
+  for (const { change, size } of sized.sort((a, b) => a.size - b.size)) {
+    total += size;
+    if (total > MAX_DIFF_BYTES) Object.assign(change, { before: undefined, after: undefined, cut: true });
   }
 }
 

@@ -4,6 +4,8 @@ import { redact } from "../core/redact.ts";
 import { clip } from "../core/text.ts";
 
 const MAX_VALUE_LENGTH = 4000;
+/** `inspect` cuts before we redact, so its cut must lie far beyond what is shown. */
+const MAX_INSPECTED_LENGTH = 100_000;
 const MAX_OUTPUT_TAIL = 3600;
 const MAX_LAST_WORDS = 160;
 
@@ -14,11 +16,11 @@ export function literal(value: unknown): string {
   try {
     const json = JSON.stringify(value, (_key, member: unknown) => {
       if (!fitsJson(member)) throw new TypeError("not JSON");
-      return member;
+      return typeof member === "string" ? clip(member, MAX_VALUE_LENGTH) : member;
     });
     return clip(json, MAX_VALUE_LENGTH);
   } catch {
-    const options = { depth: 8, breakLength: Infinity, compact: true, maxStringLength: null };
+    const options = { depth: 8, breakLength: Infinity, compact: true, maxStringLength: MAX_INSPECTED_LENGTH };
     return clip(inspect(value, options), MAX_VALUE_LENGTH);
   }
 }
