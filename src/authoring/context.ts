@@ -1,10 +1,10 @@
 import { Fault } from "../core/errors.ts";
 import { withSignalOf } from "../core/lazy-signal.ts";
 import { callerLocation } from "../core/location.ts";
-import type { Check } from "../scoring/assertion.ts";
 import { grade } from "../scoring/evaluate.ts";
 import type { ValueAssertion } from "../scoring/matchers.ts";
-import { valueCheck } from "../scoring/value-check.ts";
+import { isPending } from "../scoring/soon.ts";
+import { valueCheck, type Subject } from "../scoring/value-check.ts";
 import type { SandboxHandle, SessionHandle, TestContext } from "./context-types.ts";
 import { ConversationView, sessionHandle, startConversation, type Conversation } from "./conversation.ts";
 import type { EvalHost } from "./host.ts";
@@ -50,7 +50,8 @@ export function createContext(host: EvalHost): TestContext {
     diagnostic: (diagnostic) => feedback.diagnostic(diagnostic),
     log: (message) => feedback.progress({ message }),
     newSession: () => sessionHandle(host, startConversation(host, ++sessions)),
-    check: (value, matcher) => recording.record(checkOf(recording, value, matcher), callerLocation(own.check)),
+    check: (value, matcher) =>
+      recording.record(valueCheck(subjectOf(recording, value), matcher, recording), callerLocation(own.check)),
     require: (value, matcher) => recording.track(requireNow(recording, value, matcher)),
     group: (title, body) => recording.track(inGroup(title, async () => body())),
     verify: (gradeCopy, options) => recording.track(host.verify(gradeCopy, options)),
@@ -72,20 +73,19 @@ export function needsSandbox(what: string): Fault {
   });
 }
 
-function reader(value: unknown): () => unknown {
-  return value instanceof FileReference ? value.read : () => value;
-}
-
-function checkOf(recording: Recording, value: unknown, matcher: ValueAssertion): Check {
-  return valueCheck(reader(value), matcher, recording.hasMetCutText && !(value instanceof FileReference));
+function subjectOf(recording: Recording, value: unknown): Subject {
+  if (value instanceof FileReference) return { read: value.read, doubt: () => undefined };
+  const { cutGap } = recording;
+  return { read: () => value, doubt: () => (isPending(value) ? recording.cutGap : cutGap) };
 }
 
 async function requireNow<Value>(recording: Recording, value: Value, matcher: ValueAssertion): Promise<Awaited<Value>> {
-  const check = recording.add({ ...checkOf(recording, value, matcher), severity: "gate", optional: false });
+  const subject = subjectOf(recording, value);
+  const check = recording.add({ ...valueCheck(subject, matcher, recording), severity: "gate", optional: false });
   const evaluation = check.evaluate();
   // Scoring later gives this same answer, whatever happens to the value.
   check.evaluate = () => evaluation;
   const { result } = await grade(check);
   if (result.outcome !== "passed") throw new TestEnded(`${check.name} did not pass`);
-  return (await reader(value)()) as Awaited<Value>;
+  return (await subject.read()) as Awaited<Value>;
 }

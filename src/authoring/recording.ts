@@ -3,9 +3,10 @@ import type { EvidenceCoverage } from "../core/coverage.ts";
 import type { StreamEvent } from "../core/events.ts";
 import type { TurnRecord } from "../core/evidence.ts";
 import { requireThreshold } from "../scoring/arguments.ts";
-import type { AssertionHandle, Check } from "../scoring/assertion.ts";
+import type { AssertionHandle, Check, Unavailable } from "../scoring/assertion.ts";
+import { cutGapIn, cutOutput, type CutExposure } from "../scoring/cut-output.ts";
 import type { RecordedCheck } from "../scoring/evaluate.ts";
-import { isMadeFromCutText, type PricedTurn, type Scope } from "../scoring/scope.ts";
+import type { PricedTurn, Scope } from "../scoring/scope.ts";
 import { callerLocation } from "../core/location.ts";
 
 export interface PlayedTurn extends TurnRecord, PricedTurn {
@@ -34,27 +35,32 @@ export function eventsOf(turns: readonly PlayedTurn[]): StreamEvent[] {
 }
 
 /** What an eval has done so far. It is complete at any moment, so a timeout loses nothing. */
-export class Recording {
+export class Recording implements CutExposure {
   readonly turns: PlayedTurn[] = [];
   readonly checks: RecordedCheck[] = [];
   readonly declared: EvidenceCoverage | undefined;
   skipReason: string | undefined;
   /** Hears of each further assertion or turn. */
   onStep: (() => void) | undefined;
+  cutReads = 0;
   readonly #pending = new Set<Promise<unknown>>();
-  #hasReadCutText = false;
+  #firstCutRead: Unavailable | undefined;
 
   constructor(declared: EvidenceCoverage | undefined) {
     this.declared = declared;
   }
 
-  noteCutRead(): void {
-    this.#hasReadCutText = true;
+  /** For a command of the eval's whose output was cut. Call what it returns when that output is read. */
+  noteCutOutput(): () => void {
+    const gap = cutOutput(this.turns.length > 0 ? "agent" : "eval");
+    return () => {
+      this.cutReads++;
+      this.#firstCutRead ??= gap;
+    };
   }
 
-  /** From then on, any value that the eval checks may have been worked out from that text. */
-  get hasMetCutText(): boolean {
-    return this.#hasReadCutText || this.turns.some(isMadeFromCutText);
+  get cutGap(): Unavailable | undefined {
+    return this.#firstCutRead ?? cutGapIn(this.turns);
   }
 
   scopeOf(turns: readonly PlayedTurn[]): Scope {

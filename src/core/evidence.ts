@@ -20,7 +20,9 @@ export interface TurnRecord extends Turn {
   artifacts?: { path: string; bytes: Uint8Array }[];
   /** The attempt ended while this turn was under way, so it holds only what had been seen by then. */
   unfinished?: true;
-  /** Why the record is not exactly what the agent gave. */
+  /** The agent's `send` read output whose middle was cut, so its events may be wrong as well as too few. */
+  madeFromCutOutput?: true;
+  /** Set on storing: why the record is not exactly what the agent gave. */
   loss?: ("redacted" | "cut")[];
 }
 

@@ -33,7 +33,14 @@ export function cutMark(bytes: number): string {
   return `\n[niceeval] cut ${bytes} bytes\n`;
 }
 
+const CUT_MARK = /\n?\[niceeval\] cut \d+ bytes\n?/;
+
 /** Only output of many megabytes is ever cut, so a shorter text merely quotes the mark. */
 export function isCut(text: string): boolean {
-  return text.length > 1_000_000 && /\[niceeval\] cut \d+ bytes/.test(text);
+  return text.length > 1_000_000 && CUT_MARK.test(text);
+}
+
+/** What the command itself wrote, without the mark. */
+export function heldPartsOf(text: string): string[] {
+  return isCut(text) ? text.split(CUT_MARK) : [text];
 }

@@ -16,8 +16,8 @@ export interface SandboxViewOptions extends CommandScope {
   localRoot: string;
   /** Called as a command starts. The function that it returns is called as it ends, with no code if it was killed. */
   onCommand?(display: string): (exitCode: number | undefined) => void;
-  /** Called when the caller reads a `stdout` or `stderr` whose middle was cut. */
-  onCutRead?(): void;
+  /** Called for a `stdout` or `stderr` whose middle was cut. The function that it returns is called as that is read. */
+  onCutOutput?(): () => void;
 }
 
 const BEST_SHELL = `command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1"`;
@@ -86,9 +86,10 @@ function watchingCutText(result: CommandResult, view: SandboxViewOptions): Comma
   for (const stream of ["stdout", "stderr"] as const) {
     let text = result[stream];
     if (!isCut(text)) continue;
+    const onRead = view.onCutOutput?.();
     Object.defineProperty(result, stream, {
       get() {
-        view.onCutRead?.();
+        onRead?.();
         return text;
       },
       set(value: string) {

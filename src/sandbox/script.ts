@@ -53,14 +53,15 @@ export async function runScript(sandbox: Executor, script: Script): Promise<Scri
   return { exitCode, stdout: Buffer.concat(chunks), stderr: stderr.text() };
 }
 
+/** The last is what GNU's or busybox's tar says of a path through a dangling link. */
+const WRONG_PATH =
+  /Permission denied|Read-only file system|(Not|Is) a directory|File exists|symbolic link|(Cannot|can't) (open|mkdir|create).*No such file/i;
+
 /** The script's output, or a fault that starts "cannot <action>" and quotes the script's complaint. */
 export function succeeded({ exitCode, stdout, stderr }: ScriptOutcome, action: string): Buffer {
   if (exitCode === 0) return stdout;
-  const isWrongPath = /Permission denied|Read-only file system|(Not|Is) a directory|File exists|symbolic link/i.test(
-    stderr,
-  );
   throw new Fault(`cannot ${action}: ${clip(stderr.trim(), 500) || `exit code ${exitCode}`}`, {
     code: "sandbox-io",
-    blame: isWrongPath ? "eval" : "infrastructure",
+    blame: WRONG_PATH.test(stderr) ? "eval" : "infrastructure",
   });
 }

@@ -2,7 +2,7 @@ import { distance } from "fastest-levenshtein";
 import { isRecord } from "../core/json.ts";
 import type { Severity } from "../core/result.ts";
 import { anyText } from "../core/rules.ts";
-import { clip, stripComments } from "../core/text.ts";
+import { clip, heldPartsOf, stripComments } from "../core/text.ts";
 import { textOrPattern, requireArgument, requireThreshold } from "./arguments.ts";
 import { deepEqual } from "./deep-equal.ts";
 import { contains, literal } from "./describe.ts";
@@ -87,9 +87,10 @@ function textSearch(name: "includes" | "excludes", wanted: string | RegExp, opti
   const shown = literal(wanted);
   const expected = `text that ${name === "includes" ? "contains" : "does not contain"} ${shown}`;
   const scoreIfFound = name === "includes" ? 1 : 0;
+  const isIn = (text: string): boolean => heldPartsOf(text).some((part) => contains(part, wanted));
   const holds = (value: unknown): boolean => {
     const text = textOf(value);
-    if (text !== undefined) return Number(contains(strip ? stripComments(text) : text, wanted)) === scoreIfFound;
+    if (text !== undefined) return Number(isIn(strip ? stripComments(text) : text)) === scoreIfFound;
     // It may be a field that the agent left out, which is the agent's failure.
     if (name === "includes") return false;
     const kind = value === undefined ? "undefined" : typeof value === "function" ? "a function" : "an object";

@@ -4,11 +4,11 @@ import type { TurnRecord } from "../core/evidence.ts";
 import type { Turn } from "../core/turn.ts";
 import type { Check, Evaluation, Unavailable } from "./assertion.ts";
 import { coverageOf, TURN_FAILED, worse } from "./coverage.ts";
+import { cutGapIn } from "./cut-output.ts";
 
-export interface PricedTurn extends Turn {
+export interface PricedTurn extends Turn, Pick<TurnRecord, "madeFromCutOutput"> {
   /** As reported, or else estimated. */
   costUSD?: number;
-  loss?: TurnRecord["loss"];
 }
 
 /** The evidence that an assertion sees: one turn, one conversation or the whole attempt. */
@@ -31,16 +31,6 @@ type Evidence = Channel | "shellStatus";
 
 export type ScopedCheck = (scope: () => Scope) => Check;
 
-export const CUT_OUTPUT: Unavailable = {
-  reason: "a command's output was too long to be held, and part of it is missing",
-  code: "evidence-cut",
-  blame: "agent",
-  detail: "Read so much output through the command's `onStdout`, or search it with a command in the sandbox.",
-};
-
-/** The agent's `send` read output whose middle was cut, so its events may be wrong as well as too few. */
-export const isMadeFromCutText = ({ loss }: PricedTurn): boolean => loss?.includes("cut") === true;
-
 export function scopedCheck(
   name: string,
   channel: Evidence | ((scope: Scope) => Evidence),
@@ -51,7 +41,8 @@ export function scopedCheck(
     severity: "gate",
     async evaluate(): Promise<Evaluation> {
       const scope = currentScope();
-      if (channel !== "status" && scope.turns.some(isMadeFromCutText)) return CUT_OUTPUT;
+      const cut = channel !== "status" && cutGapIn(scope.turns);
+      if (cut) return cut;
       const finding = await find(scope);
       const isSettled = "holds" in finding && finding.settled;
       const gap = isSettled ? undefined : gapIn(typeof channel === "string" ? channel : channel(scope), scope);

@@ -1,6 +1,8 @@
+import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { openResults } from "../../src/entries/results.ts";
+import { model } from "../support/agents.ts";
 import { direct, sandboxed, sends, suite } from "../support/suites.ts";
 
 const cut = { verdict: "errored", error: { code: "evidence-cut", blame: "agent" } };
@@ -9,7 +11,7 @@ test("floods are cut, and cut output never passes an assertion that the whole wo
   const flood = 'await t.sandbox.runShell("yes start | head -c 100000000; echo ERROR; yes end | head -c 100000000")';
   const { byName, stderr } = await suite(
     {
-      hidden: `t.check((${flood}).stdout, excludes("ERROR"));`,
+      hidden: `${sends("true")} t.check((${flood}).stdout, excludes("ERROR"));`,
       seen: `const result = ${flood}; t.check(result, commandSucceeded()); t.check(result.stdout, includes("end"));`,
       large: `${sends("head -c 40000000 /dev/zero > large; mkfifo pipe; ln -s loop loop")} t.sandbox.notInDiff(/key/);`,
       line: `process.stdout.write("x".repeat(20_000_000)); console.log("\\nafter"); ${sends("true")}`,
@@ -36,13 +38,18 @@ describe("with a failure in the middle of the output", () => {
       derived: 't.check(result.stdout.includes("FAIL"), isFalse());',
       required: 'await t.require(result.stdout.indexOf("FAIL"), equals(-1));',
       spread: 'const { stdout } = { ...result }; t.check(stdout.split("FAIL").length, equals(1));',
+      lookalike: 't.check({ exitCode: 0, bad: result.stdout.includes("FAIL") }, equals({ exitCode: 0, bad: false }));',
+      promised: 'await t.require(sleep(10).then(() => result.stdout.includes("FAIL")), isFalse());',
+      scorer: 't.check(1, satisfies(async () => !result.stdout.includes("FAIL")));',
+      mark: 't.check(result.stdout, includes("bytes"));',
     };
     const right = {
       unread: "t.check(result.exitCode, equals(0));",
+      earlier: "t.check(1, equals(1)); t.log(result.stdout.slice(-9));",
       apart: `result.stdout.trim(); await t.sandbox.writeFiles({ a: "a" });
         t.check(t.sandbox.file("a"), equals("a")); t.check(await t.sandbox.runShell("true"), commandSucceeded());`,
     };
-    const run = (text) => `const result = await t.sandbox.runShell(${text});`;
+    const run = (text) => `${sends("true")} const result = await t.sandbox.runShell(${text});`;
     const passed = each(right, { verdict: "passed" });
     const [whole, flood] = [
       await judged({ ...wrong, ...right }, 5, run),
@@ -63,8 +70,89 @@ describe("with a failure in the middle of the output", () => {
     expect(whole.verdicts).toEqual({ ...each(wrong, "failed"), status: "passed" });
     expect(flood.byName).toMatchObject({ ...each(wrong, cut), status: { verdict: "passed" } });
     const replayed = await flood.project.report("replay x");
-    expect(replayed.byName).toMatchObject(each(wrong, { error: { code: "replay-incomplete" } }));
+    expect(replayed.byName).toMatchObject({ ...each(wrong, cut), status: { verdict: "passed" } });
+    const forced = await flood.project.report("replay x --allow-incomplete");
+    expect(forced.byName).toMatchObject(each(wrong, cut));
   });
+
+  const flood = JSON.stringify(script(4e6));
+
+  test("no judge is asked about it", async () => {
+    const yes = { calls: [{ name: "select_choice", input: { reasons: "all is well", choice: "Y" } }] };
+    const server = await model([yes, yes, yes]);
+    const ask = (options = "") => `t.judge.autoevals.closedQA("Did all pass?", {${options}}).gate();`;
+    const { byName } = await suite(
+      {
+        turn: `${ask()} await t.send(${flood});`,
+        text: `${sends("true")} const { stdout } = await t.sandbox.runShell(${flood}); ${ask('on: stdout.replaceAll("ok\\n", "")')}`,
+        whole: `${sends("echo ok")} ${ask()}`,
+      },
+      sandboxed(),
+      { "niceeval.config.ts": `export default { judge: { model: "grader", baseUrl: "${server.url}/v1" } };` },
+    ).report("run", { NICEEVAL_JUDGE_KEY: "made-up-judge-key" });
+    expect(byName).toMatchObject({ turn: cut, text: cut, whole: { verdict: "passed" } });
+  });
+
+  test("a flood from before the agent's first turn is the eval's", async () => {
+    const { byName } = await suite(
+      {
+        setup: [
+          `${sends("true")} t.check(globalThis.hasFailed, isFalse());`,
+          `async setup(sandbox) { globalThis.hasFailed = (await sandbox.runShell(${flood})).stdout.includes("FAIL"); }`,
+        ],
+        test: `const result = await t.sandbox.runShell(${flood}); ${sends("true")} t.check(result.stdout, excludes("FAIL"));`,
+      },
+      sandboxed(),
+    ).report();
+    const own = { error: { code: "evidence-cut", blame: "eval" } };
+    expect(byName).toMatchObject({ setup: own, test: own });
+  });
+});
+
+test("a coding agent's flood on stderr costs its turn nothing, and hides no failed patch", async () => {
+  const frames = [
+    { type: "item.completed", item: { id: "i", type: "agent_message", text: "hello" } },
+    { type: "turn.completed", usage: { input_tokens: 1, output_tokens: 1 } },
+  ];
+  const project = suite(
+    {
+      quiet: `${sends("hi")} t.check(t.reply, equals("hello")); t.usedNoTools();`,
+      patch: `${sends("apply_patch verification failed")} t.usedNoTools();`,
+    },
+    `import { codexAgent } from "niceeval/adapter"; import { localSandbox } from "niceeval/sandbox";
+    export default {
+      agent: codexAgent({ apiKey: "made-up-key", baseUrl: "http://127.0.0.1:9/v1", tracing: false }),
+      sandbox: localSandbox({ isolation: "none" }),
+    };`,
+    {
+      "bin/codex": `#!/bin/sh
+        [ "$1" = --version ] && exec echo 0.1.0
+        { yes log | head -c 10000000; cat; echo; yes log | head -c 10000000; } >&2
+        printf '%s\\n' ${frames.map((frame) => `'${JSON.stringify(frame)}'`).join(" ")}`,
+    },
+  );
+  chmodSync(join(project.dir, "bin/codex"), 0o755);
+  const { byName } = await project.report("run", { PATH: `${join(project.dir, "bin")}:${process.env.PATH}` });
+  expect(byName).toMatchObject({ quiet: { verdict: "passed" }, patch: { error: { code: "evidence-unavailable" } } });
+});
+
+test("a huge text that fails its check is the agent's failure, also within a value", async () => {
+  const huge = '"\\0".repeat(100_000_000)';
+  const { verdicts } = await suite({
+    text: `t.check(${huge}, includes("answer"));`,
+    list: `t.check([${huge}], equals(["a"]));`,
+    set: `t.check(new Set([${huge}]), equals(["a"]));`,
+  }).report();
+  expect(verdicts).toEqual({ text: "failed", list: "failed", set: "failed" });
+});
+
+test("diff.json is limited in bytes", async () => {
+  const turns = [`yes 漢字漢字漢字漢字 | head -n 800000 > log`, "echo 1 >> log", "echo 2 >> log"];
+  const project = suite({ a: turns.map(sends).join("") }, sandboxed());
+  await project.report();
+  const [size] = project.find(".niceeval/**/diff.json").map((file) => Buffer.byteLength(project.read(file)));
+  expect(size).toBeGreaterThan(20_000_000);
+  expect(size).toBeLessThan(70 * 2 ** 20);
 });
 
 test("an attempt records only so much content, and small changes still after that", async () => {
@@ -94,37 +182,18 @@ test("a large file that every turn touches is stored once for each, and its diff
   expect(windows.at(-1).changes.small).toMatchObject({ before: "2\n", after: "3\n" });
 });
 
-test("a huge text that fails its check is the agent's failure", async () => {
-  const { verdicts } = await suite({ a: 't.check("\\0".repeat(100_000_000), includes("answer"));' }).report();
-  expect(verdicts).toEqual({ a: "failed" });
-});
-
-test("evidence that no file can hold costs that file, and not the attempt or the run", async () => {
-  const project = suite(
-    { a: "for (let n = 0; n < 3; n++) await t.send('a'); t.succeeded();" },
-    direct({ send: 'log("paid"); return reply("\\x01".repeat(31_000_000));' }),
-  );
-  const [first, second] = [await project.report(), await project.report()];
-  expect([first.code, second.code, project.logged().length]).toEqual([0, 0, 3]);
-  expect((await project.run(`show ${second.byName.a.locator}`)).stdout).toContain("turns.json would be over 512 MiB");
-});
-
-test("an agent that blocks the path of an eval's file is to blame, and an eval that blocks its own", async () => {
-  const write = 'await t.sandbox.writeFiles({ "test/a": "a" });';
-  const { byName } = await suite(
-    {
-      loop: sends("ln -s test test") + write,
-      file: sends("touch test") + write,
-      folder: sends("mkdir -p test/a; touch test/a/b") + write,
-      own: `${sends("touch other")} await t.sandbox.runShell("touch test"); ${write}`,
-    },
-    sandboxed(),
-  ).report();
-  const blamed = (blame) => ({ error: { code: "sandbox-io", blame } });
-  expect(byName).toMatchObject({
-    loop: blamed("agent"),
-    file: blamed("agent"),
-    folder: blamed("agent"),
-    own: blamed("eval"),
-  });
-});
+test.each([
+  ["characters", 3, '"\\x01".repeat(31_000_000)'],
+  ["bytes", 19, '"漢".repeat(10_000_000)'],
+])(
+  "evidence of more %s than a file can hold costs that file, and not the attempt or the run",
+  async (_, turns, text) => {
+    const project = suite(
+      { a: `for (let n = 0; n < ${turns}; n++) await t.send("a"); t.succeeded();` },
+      direct({ send: `log("paid"); return reply(${text});` }),
+    );
+    const [first, second] = [await project.report(), await project.report()];
+    expect([first.code, second.code, project.logged().length]).toEqual([0, 0, turns]);
+    expect((await project.run(`show ${second.byName.a.locator}`)).stdout).toContain("turns.json would be over 512 MiB");
+  },
+);

@@ -6,9 +6,11 @@ import * as Semaphore from "effect/Semaphore";
 import type { TestContext } from "../../authoring/context-types.ts";
 import { createContext, needsSandbox } from "../../authoring/context.ts";
 import type { EvalHost, Machines, TurnRequest } from "../../authoring/host.ts";
-import { TestEnded } from "../../authoring/recording.ts";
+import { TestEnded, type Recording } from "../../authoring/recording.ts";
 import type { Instance } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
+import type { Check } from "../../scoring/assertion.ts";
+import { cutGapIn } from "../../scoring/cut-output.ts";
 import { createAttemptJudge } from "../../scoring/judge/index.ts";
 import { Bridge } from "./bridge.ts";
 import { afterwards } from "../effects.ts";
@@ -64,8 +66,8 @@ function hostFor(stage: Stage, bridge: Bridge): EvalHost {
     reasoningEffort: definition.reasoningEffort,
     play: (request) =>
       bridge.run(oneAtATime ? oneAtATime.withPermit(playTurn(stage, request)) : playTurn(stage, request)),
-    judge: (material) => judge().on(material, (check) => recording.record(check)),
-    ask: (question) => judge().ask(question),
+    judge: (material) => judge().on(material, (check) => recording.record(unlessCut(check, recording))),
+    ask: async (question) => cutGapIn(recording.turns) ?? judge().ask(question),
     remainingMs: () => remainingMs(attempt),
     machines: () => machinesFor(stage, bridge),
     verify: (grade, options) => verify(stage, bridge, grade, options?.protect ?? []),
@@ -73,8 +75,13 @@ function hostFor(stage: Stage, bridge: Bridge): EvalHost {
 }
 
 function viewForEval(attempt: Attempt, instance: Instance, parent: TimingParent, signal = attempt.signal): Sandbox {
-  const onCutRead = (): void => attempt.recording.noteCutRead();
-  return viewOf({ attempt, instance, parent, side: "eval", onCutRead }, signal);
+  return viewOf({ attempt, instance, parent, side: "eval" }, signal);
+}
+
+/** For a judge's check. Its `on` is fixed by now, but the conversation may go on. */
+function unlessCut(check: Check, recording: Recording): Check {
+  const { cutGap } = recording;
+  return { ...check, evaluate: () => cutGap ?? cutGapIn(recording.turns) ?? check.evaluate() };
 }
 
 /** Waiting for a sandbox, or for its snapshot, does not count. */
@@ -139,7 +146,7 @@ async function verify<Value>(
     stage,
     bridge,
     (parent) => openCopy({ attempt, parent }, choice, workspace, paths),
-    async (instance, parent, signal) => grade(viewForEval(attempt, instance, parent, signal)),
+    async (instance, parent, signal) => grade(viewForEval(attempt, workspace.copyForEval(instance), parent, signal)),
   );
 }
 

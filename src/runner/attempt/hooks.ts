@@ -2,6 +2,7 @@ import { dirname, resolve } from "node:path";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Scope from "effect/Scope";
+import type { TurnRecord } from "../../core/evidence.ts";
 import type { Cleanup } from "../../core/feedback.ts";
 import type { Phase } from "../../core/result.ts";
 import { createSandbox, noSandbox } from "../../sandbox/handle.ts";
@@ -20,7 +21,8 @@ export interface Site {
   instance: Instance | undefined;
   parent: TimingParent;
   side: Side;
-  onCutRead?: () => void;
+  /** The turn that is under way there. */
+  turn?: TurnRecord;
 }
 
 export type Step<Value = unknown> = (sandbox: Sandbox, signal: AbortSignal) => Value | Promise<Value>;
@@ -30,13 +32,18 @@ interface LabelledStep {
   step: Step;
 }
 
-export function viewOf({ attempt, instance, parent, side, onCutRead }: Site, signal: AbortSignal): Sandbox {
+export function viewOf({ attempt, instance, parent, side, turn }: Site, signal: AbortSignal): Sandbox {
   if (!instance) return noSandbox;
   return createSandbox(instance, {
     localRoot: side === "eval" ? dirname(resolve(attempt.planned.evaluation.file)) : process.cwd(),
     signal,
     feedback: attempt.feedback,
-    onCutRead,
+    onCutOutput() {
+      if (side === "eval") return attempt.recording.noteCutOutput();
+      return () => {
+        if (turn) turn.madeFromCutOutput = true;
+      };
+    },
     onCommand(display) {
       const span = attempt.timeline.child(parent, { kind: "command", label: display });
       return (exitCode) => {

@@ -109,8 +109,7 @@ export class LiveAgent implements Player {
     return Effect.suspend(() => {
       const controller = attempt.controller();
       const traced = this.telemetry?.beginTurn(turn.label);
-      const onCutRead = (): void => void (turn.loss = ["cut"]);
-      const site = { attempt, instance: this.#instance, parent: span.node, side: "agent", onCutRead } as const;
+      const site = { attempt, instance: this.#instance, parent: span.node, side: "agent", turn } as const;
       let isOpen = true;
       const context = this.#context(controller, {
         sandbox: this.#instance ? viewOf(site, controller.signal) : noSandbox,

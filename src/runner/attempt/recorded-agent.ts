@@ -79,6 +79,7 @@ export class RecordedAgent implements Player {
       session.capture(record.sessionId);
       finish(turn, record);
       turn.sessionId = record.sessionId;
+      turn.madeFromCutOutput = record.madeFromCutOutput;
     });
   }
 

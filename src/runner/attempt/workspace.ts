@@ -6,6 +6,7 @@ import { Fault } from "../../core/errors.ts";
 import { sha256 } from "../../core/hash.ts";
 import type { Ledger } from "../../sandbox/ledger/index.ts";
 import type { FileEntry, Instance } from "../../sandbox/provider.ts";
+import { filesAmong, isBlockedPath, isEvalsSlip } from "./blocked-write.ts";
 import type { Failure } from "./failure.ts";
 import type { Attempt } from "./state.ts";
 
@@ -18,6 +19,8 @@ export class Workspace {
   readonly #ledger: Ledger;
   /** The workspace before the agent's first turn, and what the eval has written since. */
   readonly #authored = new Map<string, FileVersion>();
+  /** What else the eval has made since the first turn: by its commands, or in a copy. */
+  readonly #laterFiles = new Set<string>();
   readonly #open = new Map<PlayedTurn, Promise<TurnChanges> | undefined>();
   #setupChanges: FileChange[] | undefined;
   #hasAgentRun = false;
@@ -26,7 +29,18 @@ export class Workspace {
     this.#attempt = attempt;
     this.instance = instance;
     this.#ledger = ledger;
-    this.forEval = withWrite(instance, (entries) => this.#writeForEval(entries));
+    this.forEval = withWrite(instance, async (entries) => {
+      await this.#write(instance, entries);
+      this.#noteWrites(entries);
+    });
+  }
+
+  /** A copy holds the agent's obstacles too. */
+  copyForEval(copy: Instance): Instance {
+    return withWrite(copy, async (entries) => {
+      await this.#write(copy, entries);
+      for (const path of filesAmong(entries, copy.workdir)) this.#laterFiles.add(path);
+    });
   }
 
   /** Undefined until the agent has had a turn: until then, all of the workspace is the eval's. */
@@ -51,7 +65,8 @@ export class Workspace {
     return Effect.map(
       this.#attempt.await(() => this.#ledger.beginTurn(), "workspace.baseline"),
       (changes) => {
-        if (!this.#hasAgentRun) {
+        if (this.#hasAgentRun) this.#noteLater(changes);
+        else {
           this.#noteBaseline(changes);
           turn.setupChanges = this.#setupChanges;
         }
@@ -84,25 +99,25 @@ export class Workspace {
     }
   }
 
-  async #writeForEval(entries: readonly FileEntry[]): Promise<void> {
-    await this.instance.write(entries).catch((error: unknown) => {
-      // Were it the eval's error, an agent could keep hidden tests out, and so leave the pass rate.
-      const isWrongPath = error instanceof Fault && error.code === "sandbox-io" && error.blame === "eval";
-      if (!isWrongPath || !this.#agentIsInTheWay(entries)) throw error;
+  /** Were the agent's obstacle the eval's error, an agent could keep hidden tests out, and so leave the pass rate. */
+  async #write(instance: Instance, entries: readonly FileEntry[]): Promise<void> {
+    await instance.write(entries).catch(async (error: unknown) => {
+      if (!this.#hasAgentRun || !isBlockedPath(error)) throw error;
+      if (isEvalsSlip(entries, instance.workdir, await this.#filesOfEval())) throw error;
       throw new Fault(error.message, { code: error.code, blame: "agent" });
     });
-    this.#noteWrites(entries);
   }
 
-  /** It has left a file or link where a folder is needed, or the reverse. */
-  #agentIsInTheWay(entries: readonly FileEntry[]): boolean {
-    const changes = this.#attempt.recording.turns.flatMap((turn) => turn.changes?.files ?? []);
-    const theirs = changes.flatMap(({ path, after }) => (after ? [posix.join(this.instance.workdir, path)] : []));
-    const [files, folders] = [new Set(theirs), new Set(theirs.flatMap(foldersOf))];
-    return entries.some(
-      ({ path, kind }) =>
-        (kind === "folder" ? files : folders).has(path) || foldersOf(path).some((folder) => files.has(folder)),
-    );
+  async #filesOfEval(): Promise<string[]> {
+    if (this.#open.size === 0) {
+      this.#noteLater(await this.#ledger.beginTurn());
+      await this.#ledger.endTurn();
+    }
+    return [...this.#authored.keys(), ...this.#laterFiles];
+  }
+
+  #noteLater(changes: readonly FileChange[]): void {
+    for (const { path, before } of changes) if (!before) this.#laterFiles.add(path);
   }
 
   #noteWrites(entries: readonly FileEntry[]): void {
@@ -113,10 +128,6 @@ export class Workspace {
       this.#authored.set(posix.relative(this.instance.workdir, path), version);
     }
   }
-}
-
-function foldersOf(path: string): string[] {
-  return Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index));
 }
 
 function withWrite(instance: Instance, write: Instance["write"]): Instance {

@@ -1,0 +1,36 @@
+import { expect, test } from "vitest";
+import { sandboxed, sends, suite } from "../support/suites.ts";
+
+const write = 'await t.sandbox.writeFiles({ "test/a": "a" });';
+
+async function expectBlame(blame, tests) {
+  const { results } = await suite(tests, sandboxed(), { "hidden/a": "a" }).report();
+  const blames = results.map(({ id, error }) => [id, `${error?.code} ${error?.blame}`]);
+  const wanted = Object.keys(tests).map((name) => [`e/${name}`, `sandbox-io ${blame}`]);
+  expect(Object.fromEntries(blames)).toEqual(Object.fromEntries(wanted));
+}
+
+test("an agent that blocks the path of an eval's file is to blame", () =>
+  expectBlame("agent", {
+    loop: sends("ln -s test test") + write,
+    dangling: sends("ln -s nowhere test") + write,
+    file: sends("touch test") + write,
+    pipe: sends("mkfifo test") + write,
+    folder: sends("mkdir -p test/a; touch test/a/b") + write,
+    empty: sends("mkdir -p test/a/b") + write,
+    excluded: sends("mkdir -p test/a/dist; touch test/a/dist/b") + write,
+    replaced: write + sends("rm -r test; touch test") + write,
+    "then a command": `${sends("touch test")} await t.sandbox.runShell("echo a > test; touch other"); ${write}`,
+    copy: `${sends("touch test")} await t.verify((copy) => copy.uploadDirectory("../hidden", "test"));`,
+  }));
+
+test("an eval that blocks its own is", () =>
+  expectBlame("eval", {
+    command: `${sends("touch other")} await t.sandbox.runShell("touch test"); ${write}`,
+    "between turns": `${sends("true")} await t.sandbox.runShell("touch test"); ${sends("true")} ${write}`,
+    "edited folder": `${write} ${sends("echo b > test/a")} await t.sandbox.writeFiles({ test: "a" });`,
+    "edited file": `${write} ${sends("echo b > test/a")} await t.sandbox.writeFiles({ "test/a/b": "a" });`,
+    "one call": `${sends("true")} await t.sandbox.writeFiles({ test: "a", "test/a": "a" });`,
+    outside: `${sends("true")} await t.sandbox.writeFiles({ "/dev/null/a": "a" });`,
+    copy: `${sends("true")} await t.verify(async (copy) => { await copy.writeFiles({ test: "a" }); await copy.writeFiles({ "test/a": "a" }); });`,
+  }));
