@@ -150,9 +150,35 @@ test("only a definition's own scheduling keys are left out of its source", () =>
     ["{ agent: make({ budget: 5 }), ...shared }", { budget: 7 }],
     ["{ agent, runs: 2 + extra }", { runs: 2 }],
     ["make({ budget: 5 })", { budget: 5 }],
+    ["{ ...make({ budget: 5 }), agent }", { budget: 5 }],
+    ["{ agent, evals: [a] }", { evals: ["a"] }],
   ]) {
     expect(without(text, definition)).toBe(text);
   }
+});
+
+test.each([
+  ["a typed constant", "const x: ExperimentDef = { agent,KEYS }; export default x;"],
+  ["a constant that is defined later", "const x = { agent,KEYS }; export default defineExperiment(x);"],
+  [
+    "comments",
+    "// Two runs.\nexport default defineExperiment( /* a */ {\n  agent, // the agent\n  // evals\n KEYS\n});",
+  ],
+  ["braces in text", "export default { agent: make(`}${a}`, /[{]/, '{'),KEYS };"],
+])("scheduling keys may be added and changed beside %s", (_, template) => {
+  const written = (definition) => {
+    const keys = Object.entries(definition).map(([key, value]) => ` ${key}: ${JSON.stringify(value)},`);
+    return withoutSchedulingKeys(
+      template.replace(/\s*KEYS/, (place) => (keys.length ? place.slice(0, -4) + keys.join("") : "")),
+      definition,
+    );
+  };
+  expect(written({ runs: 2, budget: 5, evals: ["a"], labels: { team: "evals" } })).toBe(written({}));
+});
+
+test("runs may be raised in a call to the user's own function", () => {
+  const written = (runs) => withoutSchedulingKeys(`export default make({ agent, runs: ${runs} // more\n});`, { runs });
+  expect([written(1), written(2)]).toEqual(Array(2).fill("export default make({ agent // more\n});"));
 });
 
 test("every way of importing a local module makes it an input", async () => {
