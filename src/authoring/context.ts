@@ -75,8 +75,9 @@ export function needsSandbox(what: string): Fault {
 
 function subjectOf(recording: Recording, value: unknown): Subject {
   if (value instanceof FileReference) return { read: value.read, doubt: () => undefined };
-  const { cutGap } = recording;
-  return { read: () => value, doubt: () => (isPending(value) ? recording.cutGap : cutGap) };
+  let { cutGap } = recording;
+  const settled = isPending(value) ? Promise.resolve(value).finally(() => void ({ cutGap } = recording)) : value;
+  return { read: () => settled, doubt: () => cutGap };
 }
 
 async function requireNow<Value>(recording: Recording, value: Value, matcher: ValueAssertion): Promise<Awaited<Value>> {

@@ -45,6 +45,7 @@ describe("with a failure in the middle of the output", () => {
     };
     const right = {
       unread: "t.check(result.exitCode, equals(0));",
+      earlierPromise: "t.check(sleep(1, 1), equals(1)); await sleep(50); t.log(result.stdout.slice(-9));",
       earlier: "t.check(1, equals(1)); t.log(result.stdout.slice(-9));",
       apart: `result.stdout.trim(); await t.sandbox.writeFiles({ a: "a" });
         t.check(t.sandbox.file("a"), equals("a")); t.check(await t.sandbox.runShell("true"), commandSucceeded());`,

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { hasBubblewrap } from "../support/services.ts";
 import { sandboxed, sends, suite } from "../support/suites.ts";
 
 const write = 'await t.sandbox.writeFiles({ "test/a": "a" });';
@@ -30,7 +31,17 @@ test("an eval that blocks its own is", () =>
     "between turns": `${sends("true")} await t.sandbox.runShell("touch test"); ${sends("true")} ${write}`,
     "edited folder": `${write} ${sends("echo b > test/a")} await t.sandbox.writeFiles({ test: "a" });`,
     "edited file": `${write} ${sends("echo b > test/a")} await t.sandbox.writeFiles({ "test/a/b": "a" });`,
+    excluded: `await t.sandbox.writeFiles({ "dist/a": "a" }); ${sends("true")} await t.sandbox.writeFiles({ dist: "a" });`,
     "one call": `${sends("true")} await t.sandbox.writeFiles({ test: "a", "test/a": "a" });`,
     outside: `${sends("true")} await t.sandbox.writeFiles({ "/dev/null/a": "a" });`,
     copy: `${sends("true")} await t.verify(async (copy) => { await copy.writeFiles({ test: "a" }); await copy.writeFiles({ "test/a": "a" }); });`,
   }));
+
+test.skipIf(!hasBubblewrap)("so is one that has locked the folder", async () => {
+  const lock = `${write} await t.sandbox.runShell("chmod -R a-w test"); ${sends("true")}`;
+  const { byName } = await suite(
+    { a: `${lock} await t.sandbox.writeFiles({ "test/b": "b" });` },
+    sandboxed({ sandbox: "localSandbox()" }),
+  ).report();
+  expect(byName.a.error).toMatchObject({ code: "sandbox-io", blame: "eval" });
+});

@@ -3,8 +3,10 @@ import { Fault } from "../../core/errors.ts";
 import { ancestorsOf } from "../../sandbox/names.ts";
 import type { FileEntry } from "../../sandbox/provider.ts";
 
+/** A folder's mode is not recorded, and an eval may well lock its tests, so a refusal stays the eval's. */
 export function isBlockedPath(error: unknown): error is Fault {
-  return error instanceof Fault && error.code === "sandbox-io" && error.blame === "eval";
+  if (!(error instanceof Fault && error.code === "sandbox-io" && error.blame === "eval")) return false;
+  return !/Permission denied|Read-only file system/i.test(error.message);
 }
 
 /** The entries' paths from the workdir, but for folders. */
@@ -14,7 +16,7 @@ export function filesAmong(entries: readonly FileEntry[], workdir: string): stri
 
 /**
  * Whether a blocked write would have been blocked without the agent: it leaves the workspace, or needs a folder where the
- * eval has put a file, or the reverse. The agent has too many other ways to block one, such as a pipe or a mode, to list them.
+ * eval has put a file, or the reverse. The agent has too many other ways to block one, such as a pipe, to list them.
  */
 export function isEvalsSlip(entries: readonly FileEntry[], workdir: string, evalsFiles: readonly string[]): boolean {
   const files = new Set([...evalsFiles, ...filesAmong(entries, workdir)]);

@@ -21,6 +21,8 @@ export class Workspace {
   readonly #authored = new Map<string, FileVersion>();
   /** What else the eval has made since the first turn: by its commands, or in a copy. */
   readonly #laterFiles = new Set<string>();
+  /** Absolute. The ledger does not see those in excluded folders. */
+  readonly #earlyUploads: string[] = [];
   readonly #open = new Map<PlayedTurn, Promise<TurnChanges> | undefined>();
   #setupChanges: FileChange[] | undefined;
   #hasAgentRun = false;
@@ -113,7 +115,8 @@ export class Workspace {
       this.#noteLater(await this.#ledger.beginTurn());
       await this.#ledger.endTurn();
     }
-    return [...this.#authored.keys(), ...this.#laterFiles];
+    const uploads = this.#earlyUploads.map((path) => posix.relative(this.instance.workdir, path));
+    return [...uploads, ...this.#authored.keys(), ...this.#laterFiles];
   }
 
   #noteLater(changes: readonly FileChange[]): void {
@@ -121,9 +124,12 @@ export class Workspace {
   }
 
   #noteWrites(entries: readonly FileEntry[]): void {
-    if (!this.#hasAgentRun) return;
     for (const { path, kind, mode, bytes } of entries) {
       if (kind === "folder") continue;
+      if (!this.#hasAgentRun) {
+        this.#earlyUploads.push(path);
+        continue;
+      }
       const version = { kind, mode, bytes, size: bytes.length, sha256: sha256(bytes) };
       this.#authored.set(posix.relative(this.instance.workdir, path), version);
     }
