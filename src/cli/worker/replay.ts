@@ -1,6 +1,5 @@
 import type { EvalResult } from "../../core/result.ts";
 import { plural } from "../../core/text.ts";
-import { noteFinished, type FinishedAttempt } from "../../runner/events.ts";
 import { planReplay } from "../../runner/plan-replay.ts";
 import type { Announcer } from "../../runner/services.ts";
 import type { Job } from "../protocol.ts";
@@ -17,19 +16,18 @@ export async function replayJob(
   const before = new Map(
     [...replay.standing.values()].map((stored) => [placeOf(stored.toEvalResult()), stored.result.verdict]),
   );
-  const finished: FinishedAttempt[] = [];
+  const changes = new Map<string, string>();
   const announcer: Announcer = {
     notice: outbox.notice,
     emit(event) {
       outbox.emit(event);
-      noteFinished(finished, event);
+      if (event.type !== "attempt:end" && event.type !== "attempt:retract") return;
+      const [place, { verdict }] = [placeOf(event.result), event.result];
+      if (before.get(place) === verdict) changes.delete(place);
+      else changes.set(place, `${place}: ${before.get(place)} → ${verdict} ${event.locator}`);
     },
   };
   await carryOut(replay, announcer, signal);
-  const changes = finished.flatMap(({ result }) => {
-    const [place, { verdict, locator }] = [placeOf(result), result];
-    return before.get(place) === verdict ? [] : [`${place}: ${before.get(place)} → ${verdict} ${locator}`];
-  });
-  const heading = `replayed ${plural(replay.plan.length, "attempt")} without the agent: ${plural(changes.length, "verdict")} changed`;
-  outbox.emit({ type: "remarks", lines: [heading, ...changes.sort()] });
+  const heading = `replayed ${plural(replay.plan.length, "attempt")} without the agent: ${plural(changes.size, "verdict")} changed`;
+  outbox.emit({ type: "remarks", lines: [heading, ...[...changes.values()].sort()] });
 }
