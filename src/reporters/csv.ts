@@ -1,4 +1,4 @@
-import { stringify } from "csv-stringify/sync";
+import Papa from "papaparse";
 import { agentCostOf, blameOf, type EvalResult } from "../core/result.ts";
 import { printable } from "../core/text.ts";
 import { asItRan } from "../results/tally.ts";
@@ -8,7 +8,9 @@ import { line } from "./format.ts";
 /** A spreadsheet reads a cell that starts like this as a formula, even after spaces or in full-width forms. */
 const FORMULA_START = /^\s*[=+\-@＝＋－＠]/;
 
-const COLUMNS: Record<string, (result: EvalResult) => string | number | undefined> = {
+type Cell = string | number | undefined;
+
+const COLUMNS: Record<string, (result: EvalResult) => Cell> = {
   experiment: (result) => result.experimentId,
   eval: (result) => result.id,
   attempt: (result) => result.attempt + 1,
@@ -33,11 +35,13 @@ const COLUMNS: Record<string, (result: EvalResult) => string | number | undefine
 
 /** One row for each attempt. What is not known is an empty cell. */
 export function toCsv(results: readonly EvalResult[]): string {
-  const rows = results.map(asItRan).map((result) => Object.values(COLUMNS).map((cell) => cell(result)));
+  const rows = results.map(asItRan).map((result) => Object.values(COLUMNS).map((cell) => inert(cell(result))));
   // Quoted, since a spreadsheet may also split cells at a semicolon or a tab.
-  return stringify([Object.keys(COLUMNS), ...rows], { cast: { string: inert }, quoted_match: /[;\t]/ });
+  const quotes = (cell: unknown): boolean => typeof cell === "string" && /[;\t]/.test(cell);
+  return `${Papa.unparse([Object.keys(COLUMNS), ...rows], { quotes, newline: "\n" })}\n`;
 }
 
-function inert(text: string): string {
-  return FORMULA_START.test(text) ? `'${printable(text)}` : printable(text);
+function inert(cell: Cell): Cell {
+  if (typeof cell !== "string") return cell;
+  return FORMULA_START.test(cell) ? `'${printable(cell)}` : printable(cell);
 }

@@ -1,6 +1,5 @@
 import { truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { stringify } from "csv-stringify/sync";
 import { expect, test } from "vitest";
 import { stringify as toYaml } from "yaml";
 import { z } from "zod";
@@ -41,6 +40,10 @@ function randomRows(random) {
   return { columns, rows: random.list(1, 15, () => Object.fromEntries(columns.map((name, at) => [name, cell(at)]))) };
 }
 
+function asCell(text, delimiter, quoted) {
+  return (quoted && text) || /["\n]/.test(text) || text.includes(delimiter) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
 function asSaved(random, text) {
   const ended = random.pick([text, `${text}\n`, `${text}\n\n`]);
   return random.pick(["", "\ufeff"]) + ended.replaceAll("\n", random.pick(["\n", "\r\n"]));
@@ -59,7 +62,7 @@ test("every ordinary spelling of a table gives the same rows", async () => {
     const blanks = () => random.pick([[], [], [""], ["  "], [delimiter.repeat(columns.length - 1 + spare.length)]]);
     const lines = [columns.map((name) => pad + name + pad), ...rows.map(Object.values)].flatMap((cells) => [
       ...blanks(),
-      stringify([[...cells, ...spare]], { delimiter, quoted, eof: false }),
+      [...cells, ...spare].map((cell) => asCell(cell, delimiter, quoted)).join(delimiter),
     ]);
     const text = asSaved(random, lines.join("\n"));
     expect(await loadCsv(file(text, dir)), JSON.stringify(text)).toEqual(rows);
@@ -138,7 +141,8 @@ test.each([
   [loadCsv, "sep=;\nid;q\n1\n", /:3: this row has 1 cell/],
   [loadYaml, "- id: a\n\tq: b\n", /Indent with spaces/],
   [loadYaml, "- q: Translate: hello\n", /quote text that holds ": "/],
-  [loadJsonl, '{"id":1234567890123456789}', /data:1 has an id .* lost digits\nPut it in quotes/],
+  [loadJsonl, '{"id":1234567890123456789}', /data:1: the number 1234567890123456789 .*\nPut it in quotes/],
+  [loadJsonl, '{"id":1e21}', /data:1 has an id .* lost digits\nPut it in quotes/],
   [loadYaml, "- id: 1.10", /item 1 of the list from .*\nPut it in quotes/],
   [loadCsv, 'id,q\na,"b\nc"\n\na,d\n', /data:5 repeats the id "a" of .*data:2\n/],
   [loadYaml, "cases: [{ id: a }]", /an object with the keys \[cases\]\n.*data\.cases/],

@@ -1,6 +1,6 @@
 import { cpSync, truncateSync } from "node:fs";
 import { join } from "node:path";
-import { parse } from "csv-parse/sync";
+import Papa from "papaparse";
 import { describe, expect, test } from "vitest";
 import { openHistory } from "../../src/results/history.ts";
 import { project } from "../support/project.ts";
@@ -346,7 +346,8 @@ describe("export", () => {
     const ids = ["=1+1", "+1", "-1", "@x", "\t=1", "\r=1", "＝1", 'a,"b"\n=c', HOSTILE];
     store(app.root, "x", Object.fromEntries(ids.map((id) => [id, "F"])));
     const { stdout } = await app.run("export --format csv");
-    const rows = parse(stdout, { columns: true });
+    const { data: rows, errors } = Papa.parse(stdout, { header: true, delimiter: ",", skipEmptyLines: true });
+    expect(errors).toEqual([]);
     expect(rows.map((row) => row.eval)).toEqual(expect.arrayContaining(["'=1+1", 'a,"b"\n=c']));
     expect([rows.length, rows[0].cost_usd, CONTROL.test(stdout)]).toEqual([ids.length, "", false]);
     for (const cell of rows.flatMap(Object.values)) expect(cell).not.toMatch(/^\s*[=+\-@＝]/);

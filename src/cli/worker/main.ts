@@ -1,5 +1,6 @@
 import { UsageError } from "../../core/errors.ts";
 import { onSecret, registerSecretsIn } from "../../core/redact.ts";
+import { onDataWarning } from "../../project/formats/warnings.ts";
 import { loadProject, type Project } from "../../project/load.ts";
 import { Modules } from "../../project/modules.ts";
 import type { Message } from "../protocol.ts";
@@ -18,6 +19,7 @@ export async function work(): Promise<never> {
   Object.assign(process.env, env);
   registerSecretsIn(process.env);
   onSecret((value) => outbox.emit({ type: "secret", value }));
+  onDataWarning((message) => outbox.notice("warning", "data", message));
   try {
     const project = await load(modules, outbox, signal);
     return leave(outbox, { type: "done", exitCode: await doJob(job, { project, outbox, signal }) });

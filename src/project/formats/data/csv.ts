@@ -1,12 +1,15 @@
 import Papa from "papaparse";
 import { clip, plural } from "../../../core/text.ts";
 import { countLineBreaks, flaw } from "../text-file.ts";
+import type { Loss } from "./losses.ts";
 
 export interface Table {
   columns: string[];
+  headerLine: number;
   rows: string[][];
   /** Where each row starts. */
   lines: number[];
+  losses: Loss[];
 }
 
 interface Row {
@@ -22,18 +25,26 @@ const HEADER_FIRST = "The first row must name the columns: remove any title or n
 const NAME_COLUMN = "Name the column or remove it. In pandas, write to_csv(path, index=False).";
 const QUOTE_CELLS =
   'Put a cell in double quotes if it holds a separator or a line break, and write a quote in it as "".';
+const QUOTE_QUOTES = 'Put each cell that holds a quote in double quotes, and write the quote as "".';
 
 export function parseCsv(path: string, content: string): Table {
   const [declaration = "", declared] = EXCEL_SEPARATOR.exec(content) ?? [];
   const text = content.slice(declaration.length).replaceAll("\r", "\n");
   const delimiter = declared ?? delimiterOf(text);
-  const [header, ...body] = rowsOf(path, withoutPadding(text, delimiter), delimiter);
+  const { rows, losses } = rowsOf(path, withoutPadding(text, delimiter), delimiter);
+  const [header, ...body] = rows;
   if (!header) throw flaw(path, undefined, "it is empty", "The first row must name the columns.");
   const names = header.cells.map((cell) => cell.trim());
   for (const row of body) refuseMisfit(path, row, header, names);
   refuseNames(path, header.line, names, body);
   const named = (cells: string[]): string[] => (names.includes("") ? cells.filter((_, at) => names[at]) : cells);
-  return { columns: named(names), rows: body.map(({ cells }) => named(cells)), lines: body.map(({ line }) => line) };
+  return {
+    columns: named(names),
+    headerLine: header.line,
+    rows: body.map(({ cells }) => named(cells)),
+    lines: body.map(({ line }) => line),
+    losses,
+  };
 }
 
 /** The header is the sample, since prose below it may hold any separator. A title has none, so the next line is asked. */
@@ -62,17 +73,54 @@ function withoutPadding(text: string, delimiter: string): string {
   return text.replace(cell, (_all, before: string, content: string) => before + content.trimEnd());
 }
 
-function rowsOf(path: string, text: string, delimiter: string): Row[] {
+function rowsOf(path: string, text: string, delimiter: string): { rows: Row[]; losses: Loss[] } {
   const { data, errors } = Papa.parse<string[]>(text, { delimiter, newline: "\n" });
   const [error] = errors;
   const rows: Row[] = [];
   let line = 1;
   for (const [index, cells] of data.entries()) {
-    if (error && error.row === index) throw flaw(path, line, error.message.toLowerCase(), QUOTE_CELLS);
-    if (cells.some((cell) => cell.trim() !== "")) rows.push({ cells, line });
+    if (error && error.row === index) {
+      const plain = delimiter === "\t" ? withQuotesAsText(text) : undefined;
+      if (plain) return plain;
+      throw flaw(path, line, error.message.toLowerCase(), QUOTE_CELLS);
+    }
+    if (isFilled({ cells, line })) rows.push({ cells, line });
     line += cells.reduce((sum, cell) => sum + countLineBreaks(cell), 1);
   }
-  return rows;
+  return { rows, losses: rowsWithinCells(rows, delimiter) };
+}
+
+function isFilled({ cells }: Row): boolean {
+  return cells.some((cell) => cell.trim() !== "");
+}
+
+/** Many programs write tab-separated text with no quoting at all. Undefined unless each line is then a whole row. */
+function withQuotesAsText(text: string): { rows: Row[]; losses: Loss[] } | undefined {
+  const rows = text
+    .split("\n")
+    .map((line, index) => ({ cells: line.split("\t"), line: index + 1 }))
+    .filter(isFilled);
+  if (rows.some(({ cells }) => cells.length !== rows[0]?.cells.length)) return undefined;
+  const cause = "a cell keeps the quotes around it, since other quotes in this file are plain text";
+  const quoted = rows.filter(({ cells }) => cells.some((cell) => /^".*"$/.test(cell)));
+  return { rows, losses: quoted.map(({ line }) => ({ line, cause, remedy: QUOTE_QUOTES })) };
+}
+
+/** Two stray quotes make one cell of all that lies between them. Where line breaks are meant, some line is no whole row. */
+function rowsWithinCells(rows: Row[], delimiter: string): Loss[] {
+  const long = rows.filter(({ cells }) => cells.some((cell) => cell.includes("\n")));
+  const isWholeRows = ({ cells }: Row): boolean => {
+    const lines = cells
+      .join(delimiter)
+      .split("\n")
+      .filter((line) => line.trim());
+    return cells.length > 1 && lines.length > 1 && lines.every((line) => line.split(delimiter).length === cells.length);
+  };
+  if (!long.every(isWholeRows)) return [];
+  return long.map(({ cells, line }) => {
+    const cause = `a quoted cell runs on to line ${line + countLineBreaks(cells.join(""))}, and holds what look like whole rows`;
+    return { line, cause, remedy: QUOTE_QUOTES };
+  });
 }
 
 function refuseMisfit(path: string, { cells, line }: Row, header: Row, names: string[]): void {

@@ -3,6 +3,8 @@ import { clip } from "../../../core/text.ts";
 import { noteInput } from "../../reads.ts";
 import { flaw, readText } from "../text-file.ts";
 import { parseJsonDocument, parseJsonLines, parseYamlDocument, type Document, type Place } from "./documents.ts";
+import { reportLosses } from "./losses.ts";
+import { headerLikeData, totalRows } from "./odd-rows.ts";
 import { remember, snapshotOf } from "./provenance.ts";
 
 interface Issue {
@@ -27,17 +29,21 @@ const MAX_YAML_MIB = 32;
 /** Reads a table with a header row. Cells are text, unless the schema converts them. Paths are relative to the project. */
 export function loadCsv<Row = Record<string, string>>(path: string, schema?: StandardSchema<Row>): Promise<Row[]>;
 export async function loadCsv(path: string, schema?: StandardSchema): Promise<unknown> {
-  const { columns, rows, lines } = (await import("./csv.ts")).parseCsv(path, readText(path));
+  const text = readInput(path);
+  const table = (await import("./csv.ts")).parseCsv(path, text);
+  const { columns, rows, lines } = table;
+  // A schema says what the names are.
+  const losses = [...table.losses, ...(schema ? [] : headerLikeData(table)), ...totalRows(table)];
   const keys = schema ? await asTheSchemaSpellsThem(columns, rows[0] ?? [], schema) : columns;
   const value = rows.map((cells) => Object.fromEntries(keys.map((key, at) => [key, cells[at]])));
   const remedy = `Correct the row or the schema. The columns are: ${clip(columns.join(", "), 500)}`;
-  return load(path, { value, lines, lineOf: async ([row]) => lines[Number(row)] }, schema, remedy);
+  return load(path, { value, lines, losses, lineOf: async ([row]) => lines[Number(row)] }, schema, remedy);
 }
 
 /** Reads one JSON value from each line that is not blank. */
 export function loadJsonl<Row = unknown>(path: string, schema?: StandardSchema<Row>): Promise<Row[]>;
 export async function loadJsonl(path: string, schema?: StandardSchema): Promise<unknown> {
-  return load(path, parseJsonLines(path, readData(path)), schema);
+  return load(path, await parseJsonLines(path, readData(path)), schema);
 }
 
 /** The schema describes each row of a list, or else the whole document. */
@@ -63,18 +69,24 @@ export async function loadYaml(path: string, schema?: StandardSchema): Promise<u
 /** Reads a file's whole text, with `\n` for each CRLF. */
 export function loadText<Data = string>(path: string, schema?: StandardSchema<Data>): Promise<Data>;
 export async function loadText(path: string, schema?: StandardSchema): Promise<unknown> {
-  return load(path, { value: readText(path), lineOf: async () => undefined }, schema);
+  return load(path, { value: readInput(path), losses: [], lineOf: async () => undefined }, schema);
+}
+
+/** Each loader calls this before it awaits anything, while it is still known whose input the file is. */
+function readInput(path: string, limitMib?: number): string {
+  noteInput(path);
+  return readText(path, limitMib);
 }
 
 /** A failed export leaves an empty file, which must not pass for a dataset with no rows. */
 function readData(path: string, limitMib?: number): string {
-  const text = readText(path, limitMib);
+  const text = readInput(path, limitMib);
   if (/\S/.test(text)) return text;
   throw flaw(path, undefined, "it is empty");
 }
 
 async function load(path: string, document: Document, schema?: StandardSchema, remedy?: string): Promise<unknown> {
-  noteInput(path);
+  reportLosses(path, document.losses);
   const snapshot = snapshotOf(document.value);
   const result = schema ? await check(document.value, schema) : { value: document.value };
   if ("value" in result) return remember(path, snapshot, result.value, document.lines);
