@@ -21,7 +21,12 @@ function toNumber(text: string, source: string, { accepts, expected }: Rule): nu
 }
 
 export function textFlag(describe: string): Options & { coerce: typeof toText } {
-  return { type: "string", requiresArg: true, describe, coerce: toText };
+  const coerce: typeof toText = (value) => {
+    // An unset shell variable gives this, and as a path it would mean the project's root.
+    if (toText(value).trim() === "") throw new UsageError(`the value is empty for the flag "${describe}"`);
+    return toText(value);
+  };
+  return { type: "string", requiresArg: true, describe, coerce };
 }
 
 /** yargs reads `--no-json` as the value `false`, whatever the flag's type. */

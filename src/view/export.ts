@@ -1,17 +1,14 @@
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import { plural } from "../core/text.ts";
 import { listed } from "../reporters/format.ts";
-import { writingTo } from "../results/disk.ts";
 import { decodeAttemptLocator } from "../results/locator.ts";
 import { readSnapshot } from "../results/snapshot-reader.ts";
 import type { StoredAttempt } from "../results/stored-attempt.ts";
 import type { Envelope } from "./documents/types.ts";
-import { appFiles, GENERATOR_TAG, toProblem, toScript } from "./files.ts";
+import { appFiles, toProblem, toScript } from "./files.ts";
+import { clearSite, DATA_DIR, writeSiteFile } from "./site-folder.ts";
 import type { Site } from "./site.ts";
-
-const DATA_DIR = "data";
 
 type Write = (name: string, envelope: Envelope<unknown>) => void;
 
@@ -21,16 +18,11 @@ export async function exportSite(site: Site, dir: string, allowsSensitive: boole
   const attempts = site.attempts().filter(({ locator }) => decodeAttemptLocator(locator).valid);
   if (!allowsSensitive) requireRedacted(site.selected.store.root, attempts);
   const files = appFiles();
-  requireOwnFolder(dir, [...files.keys(), DATA_DIR]);
+  clearSite(dir, [...files.keys()]);
 
-  const writeFile = (name: string, content: string): void =>
-    writingTo(resolve(dir), () => {
-      mkdirSync(dirname(join(dir, name)), { recursive: true });
-      writeFileSync(join(dir, name), content);
-    });
-  const write: Write = (name, envelope) => writeFile(`${DATA_DIR}/${name}.js`, toScript(envelope));
-  for (const [name, content] of files) writeFile(name, content);
-  rmSync(join(dir, DATA_DIR), { recursive: true, force: true });
+  const write: Write = (name, envelope) => writeSiteFile(dir, `${DATA_DIR}/${name}.js`, toScript(envelope));
+  // The page comes last of these, since it is what vouches for the unstamped files of version 1.0.
+  for (const [name, content] of [...files].reverse()) writeSiteFile(dir, name, content);
   for (const attempt of attempts) await writeAttempt(site, attempt, write);
   for (const [name, side] of site.sides()) write(name, { value: side() });
   write("history", { value: await site.history() });
@@ -65,12 +57,4 @@ function requireRedacted(root: string, attempts: StoredAttempt[]): void {
     `${plural(raw.length, "snapshot")} stored without redaction may hold secrets: ${listed(raw, 3)}`,
     "Read them with `niceeval view`, then add --allow-sensitive-artifacts.",
   );
-}
-
-/** An earlier export is replaced. Anything else of the same names is the user's. */
-function requireOwnFolder(dir: string, names: string[]): void {
-  const page = join(dir, "index.html");
-  if (existsSync(page) && readFileSync(page, "utf8").includes(GENERATOR_TAG)) return;
-  const taken = names.find((name) => existsSync(join(dir, name)));
-  if (taken) throw new UsageError(`${join(dir, taken)} exists, and is not from an export`, "Give --out a new folder.");
 }

@@ -8,8 +8,6 @@ import type { Envelope } from "./documents/types.ts";
 export const CONTENT_POLICY =
   "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; base-uri 'none'; form-action 'none'";
 
-export const GENERATOR_TAG = '<meta name="generator" content="niceeval">';
-
 const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><rect width="16" height="16" rx="4" fill="#4f46e5"/><path d="M4 8.5l2.7 2.7L12 5.5" fill="none" stroke="#fff" stroke-width="2"/></svg>`;
 
 const PAGE = `<!doctype html>
@@ -20,7 +18,7 @@ const PAGE = `<!doctype html>
 <meta http-equiv="x-dns-prefetch-control" content="off">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="referrer" content="no-referrer">
-${GENERATOR_TAG}
+<meta name="generator" content="niceeval">
 <title>niceeval</title>
 <link rel="icon" href="data:image/svg+xml,${encodeURIComponent(ICON)}">
 <link rel="stylesheet" href="app.css">
