@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, parse, resolve } from "node:path";
 import { UsageError } from "../core/errors.ts";
+import { isClutter } from "../core/files.ts";
 import { sha256 } from "../core/hash.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { quote } from "../sandbox/shell.ts";
@@ -79,7 +80,7 @@ async function installRepo(sandbox: Sandbox, spec: RepoSkill, dir: string): Prom
 
 function filesIn(folder: string): string[] {
   return readdirSync(folder, { recursive: true, encoding: "utf8" })
-    .filter((file) => !file.split(/[\\/]/).includes(".git"))
+    .filter((file) => !file.split(/[\\/]/).some((name) => name === ".git" || isClutter(name)))
     .filter((file) => statSync(join(folder, file), { throwIfNoEntry: false })?.isFile())
     .sort();
 }

@@ -17,3 +17,10 @@ export function writeAtomically(path: string, content: string | Uint8Array, mode
 export function isWithin(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
+
+const CLUTTER = /^(\.DS_Store|__MACOSX|\._.+|(eh)?thumbs\.db|desktop\.ini|\..+\.sw[m-p]|.+~|#.+#|\.#.+)$/is;
+
+/** Whether a base name is one that a file manager or an editor leaves behind. Such a file is never copied, nor an input. */
+export function isClutter(name: string): boolean {
+  return CLUTTER.test(name);
+}

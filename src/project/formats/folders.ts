@@ -6,6 +6,7 @@ import type { EvalHost } from "../../authoring/host.ts";
 import { withOrigin } from "../../authoring/origin.ts";
 import { withTranslation, type Translation } from "../../authoring/translation.ts";
 import { UsageError } from "../../core/errors.ts";
+import { isClutter } from "../../core/files.ts";
 import { hashValue } from "../../core/hash.ts";
 import { projectPath } from "../../core/location.ts";
 import { hashInput } from "../input-files.ts";
@@ -20,7 +21,7 @@ export const isFolder = (path: string): boolean => statSync(path, { throwIfNoEnt
 export function namesIn(folder: string): string[] {
   const names = listings.getStore()?.get(folder) ?? (isFolder(folder) ? readdirSync(folder).sort() : []);
   listings.getStore()?.set(folder, names);
-  return names;
+  return names.filter((name) => !isClutter(name));
 }
 
 export function requireFolder(path: string): void {
@@ -37,7 +38,7 @@ export function readingApart<Value>(load: () => Value): Value {
 export function dependingOn(definition: EvalDef, paths: string[], skips = (_name: string) => false): EvalDef {
   const hashOf = (path: string): string => {
     if (!isFolder(path)) return hashInput(path);
-    const entries = readdirSync(path, { withFileTypes: true }).filter(({ name }) => !skips(name));
+    const entries = readdirSync(path, { withFileTypes: true }).filter(({ name }) => !isClutter(name) && !skips(name));
     const hashes = entries.map((entry) => [
       entry.name,
       (entry.isDirectory() ? hashOf : hashInput)(join(path, entry.name)),

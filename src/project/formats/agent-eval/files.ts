@@ -15,16 +15,7 @@ export interface Fixture {
 export const OWN_FOLDER = "__agent_eval__";
 
 const HIDDEN = new Set(["EVAL.ts", "EVAL.tsx", "PROMPT.md"]);
-const NEVER_COPIED = new Set([
-  ".git",
-  ".next",
-  "node_modules",
-  ".DS_Store",
-  "build",
-  "dist",
-  "pnpm-lock.yaml",
-  "package-lock.json",
-]);
+const NEVER_COPIED = new Set([".git", ".next", "node_modules", "build", "dist", "pnpm-lock.yaml", "package-lock.json"]);
 const TOOLS = "file_read file_write file_edit shell web_fetch web_search glob grep list_dir agent_task unknown".split(
   " ",
 );
