@@ -11,6 +11,13 @@ const KEY_LIKE_NAME =
   /((^|_)(KEY|CREDENTIALS?|AUTH|PAT)|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE)\d*(_|$)|_(PASS|PWD)\d*$/i;
 const NAMES_SOMETHING_ELSE = /_(PATH|FILE|DIR|SOCK|URL|HOST|NAME|ENV|TYPE|MODE|METHOD)$|^GIT_CONFIG_KEY_/i;
 const LOGIN_IN_URL = /^[a-z][\w+.:-]{0,30}:\/\/([^\s/:@]*):([^\s/]+)@/i;
+/** The escape character, also as JSON, JSON within JSON, Node and shells write it. */
+const ESCAPE = String.raw`(?:\x1b|\\{1,2}(?:u001[bB]|x1[bB]|033|e))`;
+/** Colours and other controls, the reset of `tput sgr0`, and a terminal's links. No part can hold the start of another code. */
+const TERMINAL_CODE = new RegExp(
+  String.raw`${ESCAPE}(?:\[[0-?]*[@-~]|\(B|\]8;[^\x07\x1b\\]*(?:\x07|\\{1,2}u0007|\x1b\\|${ESCAPE}\\{2}))`,
+  "g",
+);
 
 const spellings = new Set<string>();
 const listeners = new Set<(secret: string) => void>();
@@ -24,6 +31,11 @@ export function registerSecret(value: string | undefined): void {
   const longestFirst = [...spellings].sort((a, b) => b.length - a.length);
   pattern = new RegExp(longestFirst.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "g");
   for (const listener of listeners) listener(secret);
+}
+
+/** Whether the whole value is a registered secret, in any spelling that is redacted. */
+export function isSecret(value: string | undefined): boolean {
+  return value !== undefined && spellings.has(value.trim());
 }
 
 /** Registers the values of key-like variables, and the passwords in URLs. */
@@ -57,7 +69,33 @@ function asNodePrints(secret: string): string[] {
 
 /** Redact before cutting text short, or half a secret is left. */
 export function redact(text: string): string {
-  return pattern && text.length >= MIN_SECRET_LENGTH ? text.replace(pattern, REDACTED) : text;
+  if (!pattern || text.length < MIN_SECRET_LENGTH) return text;
+  return redactAcrossCodes(text, pattern).replace(pattern, REDACTED);
+}
+
+/** `grep --color` puts codes within a secret. They are kept, after the mark, so that a colour still ends. */
+function redactAcrossCodes(text: string, secrets: RegExp): string {
+  const visible = text.replace(TERMINAL_CODE, "");
+  if (visible.length === text.length) return text;
+  const codes = text.matchAll(TERMINAL_CODE);
+  let code = codes.next().value;
+  /** The length of the codes that have been passed. */
+  let hidden = 0;
+  const passCodesUpTo = (visibleIndex: number): string => {
+    let passed = "";
+    for (; code && code.index - hidden <= visibleIndex; code = codes.next().value) {
+      passed += code[0];
+      hidden += code[0].length;
+    }
+    return passed;
+  };
+  let [clean, copied] = ["", 0];
+  for (const { index, 0: secret } of visible.matchAll(secrets)) {
+    passCodesUpTo(index);
+    clean += text.slice(copied, index + hidden) + REDACTED + passCodesUpTo(index + secret.length - 1);
+    copied = index + secret.length + hidden;
+  }
+  return clean + text.slice(copied);
 }
 
 /** Returns the same object when it holds no secret. */
