@@ -1,5 +1,6 @@
 import { Fault } from "../core/errors.ts";
 import type { StreamEvent } from "../core/events.ts";
+import { isTransientStatus } from "../core/transient.ts";
 import { clip } from "../core/text.ts";
 import type { Turn } from "../core/turn.ts";
 import { subjectOf } from "../o11y/summary.ts";
@@ -24,7 +25,7 @@ export function throwUnlessAgents(agent: string, failure: Failure): void {
   if (isBadCredentials(failure)) throw fault("credentials-rejected", "was refused; check its key", { fatal: true });
   if (status === 429) throw fault("rate-limited", "hit a rate limit; lower the concurrency", { retryable: true });
   if (by === "agent" || CONTEXT_OVERFLOW.test(message)) return;
-  if (status === undefined || status === 408 || status >= 500) {
+  if (isTransientStatus(status)) {
     throw fault("service-unavailable", "got no answer from its service", { retryable: true });
   }
   throw fault("request-rejected", "had its request rejected; check its model and address");

@@ -1,11 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "./errors.ts";
+import { isTransientStatus, parseRetryAfter } from "./transient.ts";
 import { clip } from "./text.ts";
 import { fieldsOf, parseJson, stringOf } from "./wire.ts";
-
-const TRIES = 4;
-const FIRST_DELAY_MS = 250;
-const LONGEST_DELAY_MS = 60_000;
 
 export interface ChatRequest {
   baseUrl: string;
@@ -26,16 +22,31 @@ export type ChatOutcome = { reply: unknown } | { failure: RequestFailure };
 
 /** Posts to a chat-completions server, and retries transient faults. It rejects only when the signal aborts. */
 export async function postChatCompletion(request: ChatRequest): Promise<ChatOutcome> {
-  for (let tries = 1; ; tries++) {
-    const outcome = await postOnce(request);
-    if ("reply" in outcome || tries === TRIES || !isTransient(outcome.failure.status)) return outcome;
-    const delay = outcome.failure.retryAfterMs ?? FIRST_DELAY_MS * 2 ** (tries - 1) * (1 + Math.random());
-    if (delay > LONGEST_DELAY_MS) return outcome;
-    await sleep(delay, undefined, { signal: request.signal });
+  // Imported on use, as it brings Effect.
+  const { withRetries } = await import("./retry.ts");
+  try {
+    const reply = await withRetries(() => postOnce(request), {
+      isTransient: (error) => error instanceof RequestError && isTransientStatus(error.failure.status),
+      retryAfterMs: (error) => (error instanceof RequestError ? error.failure.retryAfterMs : undefined),
+      signal: request.signal,
+    });
+    return { reply };
+  } catch (error) {
+    if (error instanceof RequestError) return { failure: error.failure };
+    throw error;
   }
 }
 
-async function postOnce({ baseUrl, apiKey, headers, body, signal }: ChatRequest): Promise<ChatOutcome> {
+class RequestError extends Error {
+  readonly failure: RequestFailure;
+
+  constructor(failure: RequestFailure) {
+    super(failure.message);
+    this.failure = failure;
+  }
+}
+
+async function postOnce({ baseUrl, apiKey, headers, body, signal }: ChatRequest): Promise<unknown> {
   const url = new URL(baseUrl);
   url.pathname = `${url.pathname.replace(/\/$/, "")}/chat/completions`;
   try {
@@ -45,10 +56,10 @@ async function postOnce({ baseUrl, apiKey, headers, body, signal }: ChatRequest)
       body: JSON.stringify(body),
       signal,
     });
-    return response.ok ? { reply: parseJson(await response.text()) } : { failure: await failureOf(response) };
+    if (response.ok) return parseJson(await response.text());
+    throw new RequestError(await failureOf(response));
   } catch (error) {
-    signal.throwIfAborted();
-    return { failure: unreachable(url, error) };
+    throw error instanceof RequestError ? error : new RequestError(unreachable(url, error));
   }
 }
 
@@ -58,24 +69,13 @@ export async function failureOf(response: Response): Promise<RequestFailure> {
   return {
     status: response.status,
     message: `HTTP ${response.status} from ${new URL(response.url).origin}: ${clip(said, 500)}`,
-    retryAfterMs: retryAfterOf(response.headers.get("retry-after")),
+    retryAfterMs: parseRetryAfter(response.headers.get("retry-after")),
   };
 }
 
 export function unreachable(url: URL, error: unknown): RequestFailure {
   const cause = error instanceof Error && error.cause ? error.cause : error;
   return { message: `no answer from ${url.origin}: ${messageOf(cause)}` };
-}
-
-function isTransient(status: number | undefined): boolean {
-  return status === undefined || status === 408 || status === 429 || status >= 500;
-}
-
-/** The header holds seconds or a date. */
-function retryAfterOf(header: string | null): number | undefined {
-  if (!header) return undefined;
-  const delay = Number.isNaN(Number(header)) ? Date.parse(header) - Date.now() : Number(header) * 1000;
-  return Number.isNaN(delay) ? undefined : Math.max(0, delay);
 }
 
 export function isHttpUrl(text: string): boolean {

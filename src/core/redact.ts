@@ -38,10 +38,15 @@ export function isSecret(value: string | undefined): boolean {
   return value !== undefined && spellings.has(value.trim());
 }
 
+/** Whether a variable of this name holds a secret. */
+export function isKeyLike(name: string): boolean {
+  return KEY_LIKE_NAME.test(name) && !NAMES_SOMETHING_ELSE.test(name);
+}
+
 /** Registers the values of key-like variables, and the passwords in URLs. */
 export function registerSecretsIn(env: Readonly<Record<string, string | undefined>>): void {
   for (const [name, value] of Object.entries(env)) {
-    if (KEY_LIKE_NAME.test(name) && !NAMES_SOMETHING_ELSE.test(name)) registerSecret(value);
+    if (isKeyLike(name)) registerSecret(value);
     const [, user, password] = LOGIN_IN_URL.exec(value ?? "") ?? [];
     // As in postgres:postgres, it would be a default and a common word.
     if (password && password !== user) [password, unescape(password)].forEach(registerSecret);

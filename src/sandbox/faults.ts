@@ -1,6 +1,6 @@
 import { Fault, messageOf } from "../core/errors.ts";
+import { isTransientStatus } from "../core/transient.ts";
 import { clip } from "../core/text.ts";
-import { isTransientStatus } from "./retry.ts";
 
 export function sandboxLost(cause: string): Fault {
   return new Fault(`the sandbox is gone: ${cause}`, { code: "sandbox-lost", blame: "infrastructure" });

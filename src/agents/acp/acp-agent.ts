@@ -4,6 +4,7 @@ import type { PrepareHook } from "../../sandbox/spec.ts";
 import { anyTexts, callable, either, text, variables } from "../../core/rules.ts";
 import { checkOptions } from "../../sandbox/providers/options.ts";
 import { defineSandboxAgent, type Agent, type AgentContext, type AgentSetup } from "../agent.ts";
+import { identified, withHostPaths } from "../identity.ts";
 import { identity, mcpServers, skills } from "../option-rules.ts";
 import { serversOf, withoutSecrets, type McpServer } from "../manifest.ts";
 import { installSkills, installTaskSkills, type SkillSpec } from "../skills.ts";
@@ -51,7 +52,7 @@ export function acpAgent(options: AcpAgentOptions): Agent {
     return conversation;
   }
 
-  return defineSandboxAgent({
+  const agent = defineSandboxAgent({
     name,
     version: options.version,
     unattended: true,
@@ -74,4 +75,5 @@ export function acpAgent(options: AcpAgentOptions): Agent {
       return conversation.send(input, ctx);
     },
   });
+  return identified(agent, () => ({ options: { ...options, skills: withHostPaths(options.skills) } }));
 }

@@ -6,6 +6,7 @@ import { modelFailure, type Failure } from "../../o11y/transcripts/transcript.ts
 import { callable, object } from "../../core/rules.ts";
 import { checkOptions } from "../../sandbox/providers/options.ts";
 import { defineAgent, type Agent, type AgentContext, type Telemetry } from "../agent.ts";
+import { identified } from "../identity.ts";
 import { identity } from "../option-rules.ts";
 import { fromAiSdk, responseMessagesOf, type AiSdkResultLike, type AiSdkTurn } from "../convert/ai-sdk.ts";
 import { CLOSED_EARLY } from "../convert/frames.ts";
@@ -56,7 +57,7 @@ export function aiSdkAgent<Message = never, Result extends AiSdkResultLike = AiS
     "generate",
   ]);
   const name = options.name ?? "ai-sdk";
-  return defineAgent({
+  const agent = defineAgent({
     name,
     version: options.version,
     coverage: completeCoverage,
@@ -75,6 +76,7 @@ export function aiSdkAgent<Message = never, Result extends AiSdkResultLike = AiS
       }
     },
   });
+  return identified(agent, () => ({ options: { ...options, tracing: options.tracing && true } }));
 }
 
 async function runTurn<Message, Result extends AiSdkResultLike>(

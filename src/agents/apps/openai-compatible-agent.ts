@@ -13,6 +13,7 @@ import type { Failure } from "../../o11y/transcripts/transcript.ts";
 import { anyText, object, positive, text, variables } from "../../core/rules.ts";
 import { checkOptions } from "../../sandbox/providers/options.ts";
 import { defineAgent, type Agent, type AgentContext } from "../agent.ts";
+import { identified } from "../identity.ts";
 import { httpUrl, identity, toolSet } from "../option-rules.ts";
 import { chatMessageEvents } from "../convert/openai.ts";
 import { reportLive, throwUnlessAgents } from "../outcome.ts";
@@ -64,7 +65,7 @@ const RULES = {
 export function openAiCompatibleAgent(options: OpenAiCompatibleAgentOptions): Agent {
   checkOptions("openAiCompatibleAgent", options, RULES, ["baseUrl"]);
   const name = options.name ?? "openai-compatible";
-  return defineAgent({
+  const agent = defineAgent({
     name,
     version: options.version,
     model: options.model,
@@ -72,6 +73,7 @@ export function openAiCompatibleAgent(options: OpenAiCompatibleAgentOptions): Ag
     preflight: () => void keyOf(name, options),
     send: (input, ctx) => runTurn(name, options, input, ctx),
   });
+  return identified(agent, () => ({ options, address: options.baseUrl }));
 }
 
 function keyOf(name: string, { apiKey, apiKeyEnv, headers }: OpenAiCompatibleAgentOptions): string | undefined {

@@ -8,6 +8,7 @@ import type { Fields } from "../../core/wire.ts";
 import { callable, either, object, text, variables } from "../../core/rules.ts";
 import { checkOptions } from "../../sandbox/providers/options.ts";
 import { defineAgent, type Agent, type AgentContext, type AgentTracing, type SpanMapper } from "../agent.ts";
+import { identified } from "../identity.ts";
 import { httpUrl, identity } from "../option-rules.ts";
 import { driveFrameStream, sseJsonFrames } from "../convert/frames.ts";
 import type { WireShape } from "../convert/reducers.ts";
@@ -57,7 +58,7 @@ const RULES = {
 export function uiMessageStreamAgent(options: UiMessageStreamAgentOptions): Agent {
   checkOptions("uiMessageStreamAgent", options, RULES, ["url"]);
   const name = options.name ?? "ui-message-stream";
-  return defineAgent({
+  const agent = defineAgent({
     name,
     version: options.version,
     coverage: {
@@ -73,6 +74,7 @@ export function uiMessageStreamAgent(options: UiMessageStreamAgentOptions): Agen
     },
     send: (input, ctx) => runTurn(name, options, input, ctx),
   });
+  return identified(agent, () => ({ options, address: typeof options.url === "string" ? options.url : undefined }));
 }
 
 async function runTurn(

@@ -24,13 +24,14 @@ const TOOLS_THAT_ASK = ["Bash", "Read", "Write", "Edit", "NotebookEdit", "WebFet
 
 export function claudeCodeAgent(config: ClaudeCodeConfig = {}): Agent {
   checkOptions("claudeCodeAgent", config, { ...codingOptions, plugins, maxTurns: positive, settingsFile: text });
+  const { settingsFile, ...rest } = config;
   return codingAgent(
     {
       ...PROGRAM,
       release: releases.claude,
       coverage: completeCoverage,
       skillsDir: ".claude/skills",
-      variables: () => ({ apiKey: ["ANTHROPIC_API_KEY"], baseUrl: "ANTHROPIC_BASE_URL" }),
+      variables: { apiKey: () => ["ANTHROPIC_API_KEY"], baseUrl: "ANTHROPIC_BASE_URL" },
       settings: { path: "~/.claude/settings.json", format: "json", reserved: ["model", "env"], defaults: () => ({}) },
       async extend(sandbox, ctx) {
         const mcpServers = serversByName(serversOf(config, ctx));
@@ -69,7 +70,7 @@ export function claudeCodeAgent(config: ClaudeCodeConfig = {}): Agent {
         }),
       },
     },
-    { ...config, configFile: config.configFile ?? config.settingsFile },
+    { ...rest, configFile: config.configFile ?? settingsFile },
   );
 }
 

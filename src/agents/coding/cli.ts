@@ -47,8 +47,8 @@ export interface CodingCli {
   skillsDir: string;
   /** Default: all. */
   accepts?: readonly EquipmentKind[];
-  /** The host's variables that stand in for the options. May throw a `UsageError` about the model. */
-  variables(model: string | undefined): { apiKey: string[]; baseUrl: string };
+  /** The host's variables that stand in for the options. `apiKey` may throw a `UsageError` about the model. */
+  variables: { apiKey(model: string | undefined): string[]; baseUrl: string };
   settings: {
     path: string;
     format: "json" | "toml";

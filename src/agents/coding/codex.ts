@@ -28,7 +28,7 @@ export function codexAgent(config: CodexConfig = {}): Agent {
       coverage: completeCoverage,
       skillsDir: ".agents/skills",
       accepts: ["skills", "mcp-stdio", "mcp-http"],
-      variables: () => ({ apiKey: ["CODEX_API_KEY", "OPENAI_API_KEY"], baseUrl: "CODEX_BASE_URL" }),
+      variables: { apiKey: () => ["CODEX_API_KEY", "OPENAI_API_KEY"], baseUrl: "CODEX_BASE_URL" },
       settings: {
         path: SETTINGS,
         format: "toml",

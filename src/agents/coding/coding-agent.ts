@@ -9,6 +9,7 @@ import { Recording } from "../../o11y/transcripts/recording.ts";
 import type { Failure, Transcript } from "../../o11y/transcripts/transcript.ts";
 import type { CommandResult, Sandbox } from "../../sandbox/sandbox.ts";
 import { ALL_EQUIPMENT, defineSandboxAgent, type Agent, type AgentContext } from "../agent.ts";
+import { hostPath, identified, withHostPaths } from "../identity.ts";
 import { serversOf, withoutSecrets, writeAgentSetup, type AgentSetupManifest } from "../manifest.ts";
 import { isBadCredentials, reportLive, throwUnlessAgents, turnOf } from "../outcome.ts";
 import { withoutLogin } from "../secrets.ts";
@@ -29,7 +30,7 @@ export function codingAgent(cli: CodingCli, config: CodingAgentConfig): Agent {
   const version = config.version ?? cli.release.version;
   registerSecret(config.apiKey);
   for (const { env = {} } of [config, ...(config.mcpServers ?? [])]) registerSecretsIn(env);
-  return defineSandboxAgent({
+  const agent = defineSandboxAgent({
     name: cli.name,
     version,
     coverage: cli.coverage,
@@ -53,23 +54,32 @@ export function codingAgent(cli: CodingCli, config: CodingAgentConfig): Agent {
     },
     send: (input, ctx) => runTurn(input, ctx, cli, config),
   });
+  return identified(agent, () => {
+    const baseUrl = baseUrlFor(cli, config);
+    const [skills, configFile] = [withHostPaths(config.skills), hostPath(config.configFile)];
+    return { options: { ...config, baseUrl, skills, configFile }, address: baseUrl };
+  });
+}
+
+function baseUrlFor(cli: CodingCli, config: CodingAgentConfig): string | undefined {
+  return config.baseUrl || process.env[cli.variables.baseUrl] || undefined;
 }
 
 /** Read on use, so that an experiment that is not selected needs no key. */
 function credentialsFor(cli: CodingCli, config: CodingAgentConfig, model: string | undefined): Credentials {
-  const variables = cli.variables(model);
-  const apiKey = config.apiKey || variables.apiKey.map((name) => process.env[name]).find(Boolean);
+  const keyVariables = cli.variables.apiKey(model);
+  const apiKey = config.apiKey || keyVariables.map((name) => process.env[name]).find(Boolean);
   if (!apiKey) {
-    const remedy = `Set ${variables.apiKey.join(" or ")} in the environment or in .env, or pass apiKey to the agent.`;
+    const remedy = `Set ${keyVariables.join(" or ")} in the environment or in .env, or pass apiKey to the agent.`;
     throw new UsageError(`${cli.name} has no API key`, remedy);
   }
   registerSecret(apiKey);
-  const baseUrl = config.baseUrl || process.env[variables.baseUrl] || undefined;
+  const baseUrl = baseUrlFor(cli, config);
   const shown = baseUrl && withoutLogin(baseUrl);
   if (shown && !isHttpUrl(shown)) {
     throw new UsageError(
       `${cli.name}'s address "${shown}" is not an HTTP URL`,
-      `Correct baseUrl or ${variables.baseUrl}.`,
+      `Correct baseUrl or ${cli.variables.baseUrl}.`,
     );
   }
   return { apiKey, baseUrl };

@@ -24,7 +24,7 @@ export function geminiAgent(config: CodingAgentConfig = {}): Agent {
         shellStatus: { status: "unavailable", reason: "Gemini CLI does not report a command's exit code" },
       },
       skillsDir: ".gemini/skills",
-      variables: () => ({ apiKey: ["GEMINI_API_KEY"], baseUrl: "GOOGLE_GEMINI_BASE_URL" }),
+      variables: { apiKey: () => ["GEMINI_API_KEY"], baseUrl: "GOOGLE_GEMINI_BASE_URL" },
       settings: {
         path: "~/.gemini/settings.json",
         format: "json",

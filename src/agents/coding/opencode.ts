@@ -25,7 +25,7 @@ export function opencodeAgent(config: CodingAgentConfig = {}): Agent {
       coverage: completeCoverage,
       // Given a `.opencode` folder, it installs packages there, which would show in the diff.
       skillsDir: ".agents/skills",
-      variables: (model) => ({ apiKey: keyVariables(model, config), baseUrl: "OPENCODE_BASE_URL" }),
+      variables: { apiKey: (model) => keyVariables(model, config), baseUrl: "OPENCODE_BASE_URL" },
       settings: {
         path: "~/.config/opencode/opencode.json",
         format: "json",

@@ -12,7 +12,8 @@ import { throwUnlessAgents } from "../outcome.ts";
 import type { DeepflowAgentOptions } from "./deepflow-agent.ts";
 import { recordOf } from "./open-conversations.ts";
 import { deepflowFault, withFreshPath } from "./program.ts";
-import { Runtime, findTarget } from "./runtime.ts";
+import { Runtime } from "./runtime.ts";
+import { findTarget } from "./target.ts";
 
 const POLL_MS = { first: 100, longest: 3000 };
 /** The text travels as one argument, and Linux allows no more. */

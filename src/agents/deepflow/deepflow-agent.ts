@@ -3,10 +3,12 @@ import { registerSecretsIn } from "../../core/redact.ts";
 import { anyText, anyTexts, text } from "../../core/rules.ts";
 import { checkOptions } from "../../sandbox/providers/options.ts";
 import { defineAgent, type Agent } from "../agent.ts";
+import { hostPath, identified } from "../identity.ts";
 import { identity, mcpServers } from "../option-rules.ts";
 import type { McpServer } from "../manifest.ts";
 import { withoutLogin } from "../secrets.ts";
 import type { DeepflowConversation } from "./conversation.ts";
+import { findTarget, targetOf } from "./target.ts";
 
 export interface DeepflowAgentOptions {
   /** The engine, as `ops runtimes` lists it. */
@@ -44,7 +46,7 @@ export function deepflowAgent(options: DeepflowAgentOptions): Agent {
     throw new UsageError("deepflowAgent() takes mcpConfig or mcpServers, not both");
   for (const { env = {} } of options.mcpServers ?? []) registerSecretsIn(env);
   options.repos?.forEach(withoutLogin);
-  return defineAgent({
+  const agent = defineAgent({
     name: options.name ?? "deepflow",
     version: options.version,
     coverage: {
@@ -55,7 +57,7 @@ export function deepflowAgent(options: DeepflowAgentOptions): Agent {
       data: { status: "complete" },
     },
     async preflight() {
-      const [{ findTarget }, { runProgram }] = await Promise.all([import("./runtime.ts"), import("./program.ts")]);
+      const { runProgram } = await import("./program.ts");
       await runProgram(findTarget(options.address).program, ["--help"]).catch((error: unknown) => {
         throw new UsageError(messageOf(error), "Install DeepFlow's command-line tools.");
       });
@@ -66,5 +68,9 @@ export function deepflowAgent(options: DeepflowAgentOptions): Agent {
       ctx.session.hold(conversation);
       return conversation.send(input, ctx);
     },
+  });
+  return identified(agent, () => {
+    const address = targetOf(options.address)?.address;
+    return { options: { ...options, address, mcpConfig: hostPath(options.mcpConfig) }, address };
   });
 }

@@ -1,33 +1,14 @@
 import { readFile } from "node:fs/promises";
-import { setTimeout as sleep } from "node:timers/promises";
-import { UsageError } from "../../core/errors.ts";
 import { sha256 } from "../../core/hash.ts";
+import { withRetries } from "../../core/retry.ts";
 import { clip } from "../../core/text.ts";
 import { fieldsOf, itemsOf, numberOf, parseJson, stringOf, type Fields } from "../../core/wire.ts";
 import { outputTail } from "../workspace.ts";
 import { deepflowFault, runProgram, withFreshPath } from "./program.ts";
+import { ADDRESS_VARIABLES, type Target } from "./target.ts";
 
-const RETRY_DELAYS_MS = [200, 1000];
 const EVENTS_PER_PAGE = 500;
 const MAX_EVENTS = 100_000;
-
-/** The program for use inside a DeepFlow task, and its operator's form, with the variable that holds each one's address. */
-const ADDRESS_VARIABLES = { "df-agentrt": "MULTICA_SERVER_URL", agentrt: "AGENTRT_ADDR" } as const;
-
-export interface Target {
-  program: keyof typeof ADDRESS_VARIABLES;
-  address: string;
-}
-
-/** `agentrt` has a default address, but work that costs money goes only where the user has said. */
-export function findTarget(address: string | undefined): Target {
-  const { MULTICA_SERVER_URL: inTask, AGENTRT_ADDR: outside } = process.env;
-  if (inTask) return { program: "df-agentrt", address: address || inTask };
-  const chosen = address || outside;
-  if (chosen) return { program: "agentrt", address: chosen };
-  const remedy = "Set AGENTRT_ADDR or pass address. Inside a DeepFlow task, MULTICA_SERVER_URL is set for you.";
-  throw new UsageError("DeepFlow's agent runtime has no address", remedy);
-}
 
 /** The agent runtime's commands. Each is a read, has an idempotency key or can be repeated, and so is retried. */
 export class Runtime {
@@ -115,15 +96,9 @@ export class Runtime {
     return runProgram(program, args, { env: { [ADDRESS_VARIABLES[program]]: address }, signal });
   }
 
-  async #retried<T>(signal: AbortSignal | undefined, call: () => Promise<T>): Promise<T> {
-    for (const delay of RETRY_DELAYS_MS) {
-      try {
-        return await call();
-      } catch {
-        await sleep(delay, undefined, { signal });
-      }
-    }
-    return call();
+  #retried<T>(signal: AbortSignal | undefined, call: () => Promise<T>): Promise<T> {
+    // The programs' errors do not say whether they will pass.
+    return withRetries(call, { isTransient: () => true, tries: 3, firstDelayMs: 400, signal });
   }
 }
 

@@ -1,10 +1,9 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../core/errors.ts";
 import { redact } from "../../core/redact.ts";
+import { withRetries } from "../../core/retry.ts";
 import { onAbort, orAbort } from "../abort.ts";
 import { sandboxLost, unsupported } from "../faults.ts";
 import type { ExecRequest } from "../provider.ts";
-import { backoffMs, RETRIES, withRetries } from "../retry.ts";
 import { Job } from "./job.ts";
 
 export interface Call {
@@ -110,22 +109,23 @@ export class RemoteShell {
   /** A call may be repeated, as only one of them can start the job. */
   async #follow(job: Job, start: string, root: boolean, signal: AbortSignal): Promise<number> {
     const isComplete = (): boolean => job.outcome !== undefined;
-    for (let failures = 0; ;) {
+    const noExitCode = new Error("a command gave no exit code");
+    const isTransient = (error: unknown): boolean => error === noExitCode || !this.#remote.isFinal(error);
+    // A call that got anywhere has not failed, so a long command has fresh tries after each.
+    const advance = async (): Promise<void> => {
       const [bytesBefore, began] = [job.bytesReceived, Date.now()];
       const failure = await this.#remote
         .run(job.script(start), { root, signal, onStdout: job.reader(), isComplete })
         .then(
-          () => undefined,
-          (error: unknown) => ({ error }),
+          () => noExitCode,
+          (error: unknown) => error,
         );
-      if (typeof job.outcome === "number") return job.outcome;
-      if (job.outcome === "gone") throw new Error("the shell that ran a command, or its files, were removed");
-      signal.throwIfAborted();
-      if (failure && this.#remote.isFinal(failure.error)) throw failure.error;
-      if (job.bytesReceived > bytesBefore || Date.now() - began > HEALTHY_CALL_MS) failures = 0;
-      else if (failures === RETRIES) throw failure?.error ?? new Error("a command gave no exit code");
-      else await sleep(backoffMs(failures++), undefined, { signal });
-    }
+      const gotAnywhere = job.bytesReceived > bytesBefore || Date.now() - began > HEALTHY_CALL_MS;
+      if (!isComplete() && !(gotAnywhere && isTransient(failure))) throw failure;
+    };
+    while (job.outcome === undefined) await withRetries(advance, { isTransient, signal });
+    if (job.outcome === "gone") throw new Error("the shell that ran a command, or its files, were removed");
+    return job.outcome;
   }
 
   #removeLitter(root: boolean): string {
@@ -137,9 +137,9 @@ export class RemoteShell {
   async #chore(script: string, root: boolean): Promise<void> {
     const signal = AbortSignal.timeout(CHORE_LIMIT_MS);
     const call = { root, signal, onStdout() {}, isComplete: () => true };
-    await withRetries(
-      () => orAbort(this.#remote.run(script, call), signal),
-      (error) => !signal.aborted && !this.#remote.isFinal(error),
-    );
+    await withRetries(() => this.#remote.run(script, call), {
+      isTransient: (error) => !this.#remote.isFinal(error),
+      signal,
+    });
   }
 }

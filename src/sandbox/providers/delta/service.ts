@@ -3,12 +3,12 @@ import { tmpdir } from "node:os";
 import { join, posix } from "node:path";
 import * as Schema from "effect/Schema";
 import { fieldsOf, parseJson, stringOf } from "../../../core/wire.ts";
+import { withRetries } from "../../../core/retry.ts";
 import { sandboxLost } from "../../faults.ts";
 import type { Access, KeptState } from "../../provider.ts";
 import { OWN_NPM_PREFIX } from "../../remote/instance.ts";
 import type { Call, Remote } from "../../remote/shell.ts";
 import { visit } from "../../remote/visit.ts";
-import { withRetries } from "../../retry.ts";
 import { notesOf } from "../notes.ts";
 import { call, checkProgram, isTransient, typeOf } from "./cli.ts";
 
@@ -32,7 +32,7 @@ export const notes = (): ReturnType<typeof notesOf<Note>> => notesOf("delta", No
 
 /** For calls that are safe to repeat. */
 export function persist(args: string[]): ReturnType<typeof call> {
-  return withRetries(() => call(["sandbox", ...args]), isTransient);
+  return withRetries(() => call(["sandbox", ...args]), { isTransient });
 }
 
 /** What the last answer showed of the server. */
@@ -87,7 +87,7 @@ async function upload(id: string, path: string, bytes: Buffer): Promise<void> {
   try {
     await writeFile(join(folder, posix.basename(path)), bytes);
     const args = ["sandbox", "upload", id, "--source", folder, "--target", posix.dirname(path)];
-    await withRetries(() => call(args, { signal: AbortSignal.timeout(UPLOAD_LIMIT_MS) }), isTransient);
+    await withRetries(() => call(args, { signal: AbortSignal.timeout(UPLOAD_LIMIT_MS) }), { isTransient });
   } finally {
     await rm(folder, { recursive: true, force: true });
   }

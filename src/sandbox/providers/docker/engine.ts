@@ -1,6 +1,7 @@
 import Docker from "dockerode";
 import { codeOf, Fault, messageOf, UsageError } from "../../../core/errors.ts";
 import { isRecord } from "../../../core/json.ts";
+import { isTransientStatus } from "../../../core/transient.ts";
 import { createFailed } from "../../faults.ts";
 
 export const LABEL = {
@@ -65,7 +66,7 @@ export function unless<T>(statuses: number[], call: Promise<T>): Promise<T | und
 export function asCreateFault(action: string, error: unknown): Fault {
   if (error instanceof Fault) return error;
   const status = statusOf(error);
-  const isTransient = status === undefined ? codeOf(error) !== undefined : status >= 500 || status === 409;
+  const isTransient = status === undefined ? codeOf(error) !== undefined : isTransientStatus(status) || status === 409;
   const retryable = isTransient || /toomanyrequests|\b429\b/.test(messageOf(error));
   return createFailed(`cannot ${action}: ${messageOf(error).trim()}`, { retryable, cause: error });
 }

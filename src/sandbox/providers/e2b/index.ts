@@ -1,8 +1,8 @@
 import type { Sandbox } from "e2b";
+import { isTransientStatus } from "../../../core/transient.ts";
 import { refusedCreate } from "../../faults.ts";
 import type { CreateRequest, Provider } from "../../provider.ts";
 import { type CloudSandbox, cloudInstance } from "../../remote/instance.ts";
-import { isTransientStatus } from "../../retry.ts";
 import { once, snapshotName, snapshotsThrough, withinPlan } from "../cloud.ts";
 import { envIdentity, keysBeyond, networkOf, sandboxEnv, withoutUnset } from "../settings.ts";
 import type { E2BSandboxOptions } from "../types.ts";

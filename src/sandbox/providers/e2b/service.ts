@@ -1,9 +1,10 @@
 import type { Sandbox, SandboxInfo, SnapshotInfo } from "e2b";
+import { withRetries } from "../../../core/retry.ts";
+import { isTransientStatus } from "../../../core/transient.ts";
 import type { Access, KeptState, ListedSandbox, Snapshots } from "../../provider.ts";
 import { OWN_NPM_PREFIX } from "../../remote/instance.ts";
 import { type Remote, RUN_FROM_VARIABLE } from "../../remote/shell.ts";
 import { visit } from "../../remote/visit.ts";
-import { isTransientStatus, withRetries } from "../../retry.ts";
 import { quote } from "../../shell.ts";
 import { importPeer, isSnapshotName, requireVariable, snapshotName } from "../cloud.ts";
 
@@ -48,7 +49,7 @@ export class E2bService implements Access {
   }
 
   persist<T>(call: () => Promise<T>): Promise<T> {
-    return withRetries(call, (error) => isTransientStatus(this.statusOf(error)));
+    return withRetries(call, { isTransient: (error) => isTransientStatus(this.statusOf(error)) });
   }
 
   remoteOf(sandbox: Sandbox): Remote {

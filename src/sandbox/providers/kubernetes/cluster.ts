@@ -5,9 +5,10 @@ import type { Readable, Writable } from "node:stream";
 import type { CoreV1Api, KubeConfig, V1Pod, V1Status } from "@kubernetes/client-node";
 import { codeOf, messageOf, UsageError } from "../../../core/errors.ts";
 import { isRecord } from "../../../core/json.ts";
+import { withRetries } from "../../../core/retry.ts";
+import { isTransientStatus } from "../../../core/transient.ts";
 import { onAbort, orAbort } from "../../abort.ts";
 import type { ListedSandbox } from "../../provider.ts";
-import { isTransientStatus, withRetries } from "../../retry.ts";
 import { importPeer } from "../cloud.ts";
 
 type Client = typeof import("@kubernetes/client-node");
@@ -172,11 +173,8 @@ function inTime<T>(call: Promise<T>): Promise<T> {
 }
 
 function persist<T>(call: () => Promise<T>): Promise<T> {
-  return withRetries(
-    () => inTime(call()),
-    (error) => isTransientStatus(statusOf(error)),
-  ).catch((cause: unknown) =>
-    Promise.reject(Object.assign(new Error(reasonOf(cause), { cause }), { code: statusOf(cause) })),
+  return withRetries(() => inTime(call()), { isTransient: (error) => isTransientStatus(statusOf(error)) }).catch(
+    (cause: unknown) => Promise.reject(Object.assign(new Error(reasonOf(cause), { cause }), { code: statusOf(cause) })),
   );
 }
 

@@ -1,11 +1,11 @@
 import { Writable } from "node:stream";
 import type { Sandbox, Snapshot } from "@vercel/sandbox";
+import { isTransientStatus } from "../../../core/transient.ts";
 import { sandboxLost } from "../../faults.ts";
 import type { Access, KeptState, ListedSandbox, Snapshots } from "../../provider.ts";
 import { OWN_NPM_PREFIX } from "../../remote/instance.ts";
 import type { Remote } from "../../remote/shell.ts";
 import { visit } from "../../remote/visit.ts";
-import { isTransientStatus } from "../../retry.ts";
 import { importPeer, requireVariable, snapshotName } from "../cloud.ts";
 
 type Sdk = typeof import("@vercel/sandbox");
