@@ -115,6 +115,11 @@ export interface Provider {
   publicConfig(): Record<string, JsonValue>;
   /** All that decides what a fresh sandbox holds. It enters fingerprints, and must not need the service. */
   identity(environment?: Environment): Promise<JsonValue>;
+  /**
+   * What the image's name stands for now. Undefined for an image that is built from a Dockerfile or is absent, and when
+   * the service does not answer. It never pulls, and never rejects.
+   */
+  imageDigest?(environment?: Environment): Promise<string | undefined>;
   /** Throws a `UsageError` when no sandbox could be made. Resolves to warnings, which are shown once. */
   preflight(needs: Needs): Promise<string[]>;
   /** The keys of an environment that this provider cannot honour. */

@@ -6,6 +6,7 @@ import type { Feedback } from "../../../core/feedback.ts";
 import { shortHash } from "../../../core/hash.ts";
 import { isRecord } from "../../../core/json.ts";
 import { clip } from "../../../core/text.ts";
+import { orAbort } from "../../abort.ts";
 import type { FileEntry } from "../../provider.ts";
 import { packTar } from "../../tar.ts";
 import { contextEntries, type Dockerfile, dockerfileName } from "./context.ts";
@@ -28,6 +29,7 @@ export interface Image {
   workdir: string;
 }
 
+const INSPECT_LIMIT_MS = 5000;
 const BUILD_LOG_LINES = 15;
 /** Node's slim images lack these. Without the certificates, only Node itself can speak HTTPS. */
 const TOOLS = "ca-certificates curl git";
@@ -46,6 +48,19 @@ export function ensureImage(docker: Docker, source: Source, feedback: Feedback):
     });
   images.set(key, image);
   return image;
+}
+
+/** The registry's digest, which is the same on every machine, or the id of an image that has never been in a registry. */
+export async function digestOf(docker: Docker, name: string): Promise<string | undefined> {
+  try {
+    const { Id, RepoDigests } = await orAbort(docker.getImage(name).inspect(), AbortSignal.timeout(INSPECT_LIMIT_MS));
+    const digests = (RepoDigests ?? []).toSorted().map((each) => each.split("@"));
+    // An image that was also pushed elsewhere has a digest for each repository.
+    const repository = name.replace(/^docker\.io\/(library\/)?|(:[^/@]*)?(@.*)?$/g, "");
+    return (digests.find(([each]) => each === repository) ?? digests[0])?.[1] ?? Id;
+  } catch {
+    return undefined;
+  }
 }
 
 async function obtain(docker: Docker, { name, dockerfile, isDefault }: Source, feedback: Feedback): Promise<Image> {

@@ -6,7 +6,7 @@ import { DEFAULT_PLACE, envIdentity, networkOf, sandboxEnv, withoutUnset } from 
 import { listContainers } from "./access.ts";
 import { contextHash, type Dockerfile } from "./context.ts";
 import { connect, mayHaveGpus, requireEngine } from "./engine.ts";
-import { ensureImage, type Image, type Source } from "./images.ts";
+import { digestOf, ensureImage, type Image, type Source } from "./images.ts";
 import { startContainer } from "./instance.ts";
 import { dockerSnapshots } from "./snapshots.ts";
 
@@ -43,6 +43,10 @@ export function dockerProvider(options: DockerSandboxOptions): Provider {
       ...withoutUnset({ ...limitsOf(environment), user: environment.user, workdir: environment.workdir }),
       env: envIdentity(env, environment),
     }),
+    async imageDigest(environment = {}) {
+      const isBuilt = !environment.image && (environment.dockerfile || dockerfile);
+      return isBuilt ? undefined : digestOf(docker, sourceOf(environment).name);
+    },
     preflight: () => requireEngine(docker).then(() => []),
     unsupported: async ({ gpus }) => (gpus && !(await mayHaveGpus(docker)) ? ["gpus"] : []),
     async create(request) {
