@@ -64,6 +64,7 @@ test.each([
   [loadCsv, 'q\n"a\nb"\nTotal\n'],
   [loadCsv, "id,How old are you?,answer2\nsum,3,Add them.\ntotal,4,What is the total?\n"],
   [loadCsv, "id,answer\nsum,4\nmean,2\n"],
+  [loadCsv, "id,q,hint\n1,a,x\n2,b,\n"],
   [loadCsv, "id,q,hint\n1,a,\n2,b,x\n3,c,\n"],
   [loadJsonl, '{"a":"9007199254740993","b":{"a":1}}\n{"a":9007199254740992}'],
   [loadJson, "[1.0, 1.50, -0, 0.0, 1e3, 1E+21, 1000000000000000000000000, 0.10000000000000001, 5e-324]"],

@@ -18,7 +18,7 @@ export function reportLosses(path: string, losses: readonly Loss[]): void {
   if (error) throw flaw(path, error.line, error.cause, error.remedy);
   for (const [remedy, [first, ...others]] of groupBy(losses, (loss) => loss.remedy)) {
     const more = others.length > 0 ? ` (and ${others.length} more like it)` : "";
-    if (first) warnOfData(`${path}:${first.line}: ${first.cause}${more}. ${remedy}`);
+    if (first) warnOfData(`${path}:${first.line}: ${first.cause.replace(/\s+/g, " ")}${more}. ${remedy}`);
   }
 }
 

@@ -28,7 +28,8 @@ export function totalRows({ columns, rows, lines }: Table): Loss[] {
     rows.length > 1 && cells.some((cell, at) => !cell.trim() && rows.every((row) => row === cells || row[at]?.trim()));
   return rows.flatMap((cells, index) => {
     const [label = "", ...texts] = cells.map((cell) => cell.trim()).filter((cell) => cell && !NUMBER.test(cell));
-    if (columns.length === 1 || texts.length > 0) return [];
+    // A row that starts with a number has an id.
+    if (columns.length === 1 || texts.length > 0 || NUMBER.test(cells[0] ?? "")) return [];
     if (!TOTAL.test(label) && !((index === 0 || index === rows.length - 1) && hasOnlyGap(cells))) return [];
     const cause = `"${clip(cells.join(", "), 60)}" is read as a row, but it looks like a total, units or a note`;
     return [{ line: lines[index] ?? 0, cause, remedy: "Remove it if it is one." }];
