@@ -1,10 +1,11 @@
 import { Fault } from "../core/errors.ts";
 import type { InputRequest } from "../core/events.ts";
 import { isRecord } from "../core/json.ts";
+import { contains, sameText } from "../core/search.ts";
 import { plural } from "../core/text.ts";
 import type { InputResponse, TurnInput } from "../core/turn.ts";
 import { deepEqual } from "../scoring/deep-equal.ts";
-import { contains, literal } from "../scoring/describe.ts";
+import { literal } from "../scoring/describe.ts";
 import type { InputRequestFilter, RespondAnswer } from "./context-types.ts";
 
 /** The agent did not ask what the eval expects. That is the agent's doing, so running again must not erase it. */
@@ -27,7 +28,7 @@ function fitsFilter(request: InputRequest, filter: InputRequestFilter): boolean 
     const [wanted, actual] = [filter[key], request[key]];
     return wanted instanceof RegExp
       ? actual !== undefined && contains(actual, wanted)
-      : wanted === undefined || wanted === actual;
+      : wanted === undefined || sameText(wanted, actual);
   });
   const { input } = request;
   const inputFits = Object.entries(filter.input ?? {}).every(

@@ -1,3 +1,4 @@
+import { pairResults } from "../core/calls.ts";
 import type { StreamEvent } from "../core/events.ts";
 import { isRecord, type JsonValue } from "../core/json.ts";
 import { agentCostOf, blameOf } from "../core/result.ts";
@@ -55,7 +56,8 @@ function tokenTotals(usage: Usage | undefined): object {
 
 function toSteps(events: readonly StreamEvent[]): Step[] {
   const steps = new Steps();
-  for (const event of events) {
+  const callOf = pairResults(events);
+  for (const [index, event] of events.entries()) {
     switch (event.type) {
       case "message":
         if (event.role === "user") steps.start("user", event.text);
@@ -65,14 +67,14 @@ function toSteps(events: readonly StreamEvent[]): Step[] {
         steps.agentStep(() => false).reasoning_content = event.text;
         break;
       case "action.called":
-        steps.call(event.callId, event.name, event.input);
+        steps.call(index, event.callId, event.name, event.input);
         break;
       case "subagent.called":
-        steps.call(event.callId, event.name, {});
+        steps.call(index, event.callId, event.name, {});
         break;
       case "action.result":
       case "subagent.completed":
-        steps.observe(event.callId, event.status, event.output);
+        steps.observe(callOf.get(index) ?? index, event.status, event.output);
         break;
       default:
         steps.start("system", event.type === "error" ? event.message : event.type).extra = { event };
@@ -83,7 +85,8 @@ function toSteps(events: readonly StreamEvent[]): Step[] {
 
 class Steps {
   readonly all: Step[] = [];
-  readonly #calls = new Map<string, { step: Step; id: string; uses: number }>();
+  readonly #calls = new Map<number, { step: Step; id: string }>();
+  readonly #uses = new Map<string, number>();
 
   start(source: Step["source"], message = ""): Step {
     const step = { step_id: this.all.length + 1, source, message };
@@ -98,17 +101,18 @@ class Steps {
   }
 
   /** An id that the agent uses again gets a suffix. */
-  call(callId: string, name: string, input: JsonValue): void {
-    const uses = (this.#calls.get(callId)?.uses ?? 0) + 1;
-    const call = { step: this.agentStep(() => true), id: uses > 1 ? `${callId}#${uses}` : callId, uses };
-    this.#calls.set(callId, call);
+  call(index: number, callId: string, name: string, input: JsonValue): void {
+    const uses = (this.#uses.get(callId) ?? 0) + 1;
+    const call = { step: this.agentStep(() => true), id: uses > 1 ? `${callId}#${uses}` : callId };
+    this.#uses.set(callId, uses);
+    this.#calls.set(index, call);
     const args = isRecord(input) ? input : input === null || input === undefined ? {} : { input };
     (call.step.tool_calls ??= []).push({ tool_call_id: call.id, function_name: name, arguments: args });
   }
 
   /** A result goes in the step of its call. */
-  observe(callId: string, status: string, output: JsonValue = ""): void {
-    const call = this.#calls.get(callId);
+  observe(callIndex: number, status: string, output: JsonValue = ""): void {
+    const call = this.#calls.get(callIndex);
     const content = typeof output === "string" ? output : JSON.stringify(output);
     const step = call?.step ?? this.start("system");
     (step.observation ??= { results: [] }).results.push({ source_call_id: call?.id, content, extra: { status } });

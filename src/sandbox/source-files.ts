@@ -1,5 +1,6 @@
 import { Fault } from "../core/errors.ts";
 import { compareText } from "../core/json.ts";
+import { contains } from "../core/search.ts";
 import { stripComments } from "../core/text.ts";
 import type { Instance } from "./provider.ts";
 import type { ReadSourceFilesOptions, SourceFile, SourceFiles } from "./sandbox.ts";
@@ -35,15 +36,14 @@ function named(patterns: string[]): string {
 }
 
 function withQueries(files: SourceFile[]): SourceFiles {
-  // `search` ignores `lastIndex`, so a global pattern gives the same answer each time.
   const fileMatchingAll = (patterns: RegExp[]): SourceFile | undefined =>
-    files.find(({ content }) => patterns.every((pattern) => content.search(pattern) >= 0));
+    files.find(({ content }) => patterns.every((pattern) => contains(content, pattern)));
   const text = (): string => files.map(({ path, content }) => `// ${path}\n${content}`).join("\n");
   return Object.assign(files, {
     text,
     code: () => stripComments(text()),
     fileMatching: (pattern: RegExp) => fileMatchingAll([pattern]),
     fileMatchingAll,
-    hasPath: (pattern: RegExp) => files.some(({ path }) => path.search(pattern) >= 0),
+    hasPath: (pattern: RegExp) => files.some(({ path }) => contains(path, pattern)),
   });
 }

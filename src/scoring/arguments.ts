@@ -1,6 +1,7 @@
 import type { StreamEvent } from "../core/events.ts";
 import { isRecord } from "../core/json.ts";
 import { anyText, between, either, oneOf, rule, text, whole, type Rule } from "../core/rules.ts";
+import { matchesEveryText } from "../core/search.ts";
 import { clip } from "../core/text.ts";
 import { literal } from "./describe.ts";
 
@@ -20,7 +21,7 @@ const EVENT_TYPES = Object.keys({
 } satisfies Record<StreamEvent["type"], true>);
 
 export const eventType = oneOf(...EVENT_TYPES);
-export const ceiling = between(0, Infinity, "a number of at least 0");
+export const ceiling = between(0, Number.MAX_VALUE, "a finite number of at least 0");
 /** An empty one, as from a blank cell of a dataset, is found in every text. */
 export const textOrPattern = rule(
   "a string or a RegExp that is not empty",
@@ -30,7 +31,8 @@ export const textOrPattern = rule(
 const keyed = rule("an object of the keys to compare", (value) => isRecord(value) && !(value instanceof RegExp));
 
 export function listOf(item: Rule): Rule {
-  return rule(`a list, each ${item.expected}`, (value) => Array.isArray(value) && value.every(item.accepts));
+  const expected = `a list that is not empty, each ${item.expected}`;
+  return rule(expected, (value) => Array.isArray(value) && value.length > 0 && value.every(item.accepts));
 }
 
 export const TOOL_MATCH = { input: keyed, count: whole, status: oneOf("completed", "failed", "rejected") };
@@ -41,6 +43,14 @@ export function requireArgument(method: string, value: unknown, { accepts, expec
   if (!accepts(value)) throw new TypeError(`${method}() takes ${expected}, but got ${clip(literal(value), 200)}`);
 }
 
+/** For an assertion on a text. Where there may be no text, as in a diff, a pattern that matches any asks whether there is one. */
+export function requireSearch(method: string, wanted: string | RegExp): void {
+  requireArgument(method, wanted, textOrPattern);
+  if (wanted instanceof RegExp && matchesEveryText(wanted)) {
+    throw new TypeError(`${method}() checks nothing with ${clip(literal(wanted), 200)}, which matches every text`);
+  }
+}
+
 const FINITE = rule("a finite number", Number.isFinite);
 const FRACTION = between(0, 1, "a threshold from 0 to 1, such as 0.8");
 
@@ -48,6 +58,9 @@ const FRACTION = between(0, 1, "a threshold from 0 to 1, such as 0.8");
 export function requireThreshold(method: "gate" | "atLeast", threshold: unknown, hasOwnScale = false): void {
   if (method === "gate" && threshold === undefined) return;
   requireArgument(method, threshold, hasOwnScale ? FINITE : FRACTION);
+  if (method === "gate" && threshold === 0 && !hasOwnScale) {
+    throw new TypeError("a gate with the threshold 0 passes every score. To only record the score, use atLeast(0)");
+  }
 }
 
 export function requireMatch(method: string, match: unknown, rules: Record<string, Rule>): void {

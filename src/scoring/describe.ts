@@ -47,8 +47,3 @@ export function describeReceived(value: unknown): { received: string; evidence?:
 function describeText(text: string): string {
   return text.trimEnd().includes("\n") ? clip(text, MAX_VALUE_LENGTH) : literal(text);
 }
-
-/** `search` ignores a global pattern's `lastIndex`, so one pattern gives the same answer each time. */
-export function contains(text: string, wanted: string | RegExp): boolean {
-  return typeof wanted === "string" ? text.includes(wanted) : text.search(wanted) !== -1;
-}

@@ -1,8 +1,9 @@
 import type { DiffData, FileChange, FileVersion } from "../core/changes.ts";
+import { contains } from "../core/search.ts";
 import { clip } from "../core/text.ts";
 import { requireArgument, textOrPattern } from "./arguments.ts";
 import type { Check, Evaluation } from "./assertion.ts";
-import { contains, literal } from "./describe.ts";
+import { literal } from "./describe.ts";
 
 function check(name: string, evaluate: () => Evaluation): Check {
   return { name, severity: "gate", evaluate };

@@ -2,10 +2,11 @@ import { distance } from "fastest-levenshtein";
 import { isRecord } from "../core/json.ts";
 import type { Severity } from "../core/result.ts";
 import { anyText } from "../core/rules.ts";
+import { contains } from "../core/search.ts";
 import { clip, heldPartsOf, stripComments } from "../core/text.ts";
-import { textOrPattern, requireArgument, requireThreshold } from "./arguments.ts";
+import { requireArgument, requireSearch, requireThreshold } from "./arguments.ts";
 import { deepEqual } from "./deep-equal.ts";
-import { contains, literal } from "./describe.ts";
+import { literal } from "./describe.ts";
 import { schemaProblem } from "./schema-match.ts";
 
 /** A matcher for `t.check` and `t.require`. It is frozen: each modifier returns a new one. */
@@ -82,8 +83,11 @@ function textOf(value: unknown): string | undefined {
 }
 
 function textSearch(name: "includes" | "excludes", wanted: string | RegExp, options?: MatchOptions): ValueAssertion {
-  requireArgument(name, wanted, textOrPattern);
+  requireSearch(name, wanted);
   const strip = options?.stripComments === true;
+  if (strip && typeof wanted === "string" && wanted.includes("//")) {
+    throw new TypeError(`${name}() can never find ${argument(wanted)}, since stripComments removes all from "//" on`);
+  }
   const shown = literal(wanted);
   const expected = `text that ${name === "includes" ? "contains" : "does not contain"} ${shown}`;
   const scoreIfFound = name === "includes" ? 1 : 0;
@@ -111,7 +115,17 @@ export function excludes(unwanted: string | RegExp, options?: MatchOptions): Val
 
 export function equals(expected: unknown): ValueAssertion {
   const shown = literal(expected);
-  return gate(`equals(${clip(shown, MAX_NAME_ARGUMENT)})`, shown, (value) => deepEqual(value, expected), []);
+  return matcher({
+    name: `equals(${clip(shown, MAX_NAME_ARGUMENT)})`,
+    expected: shown,
+    severity: "gate",
+    score: (value) => Number(deepEqual(value, expected)),
+    explain(value) {
+      let kind: string | undefined;
+      deepEqual(value, expected, (hidden) => (kind = hidden.constructor?.name || "an object"));
+      return kind && `The contents of ${kind} cannot be seen, so it equals only itself. Compare what you read from it.`;
+    },
+  });
 }
 
 /** Takes a Standard Schema (Zod, Valibot, ArkType...), or an object with `safeParse` or `parse`. */
@@ -134,8 +148,8 @@ export function similarity(expected: string): ValueAssertion {
     severity: "soft",
     threshold: 0.6,
     score(value) {
-      const text = textOf(value);
-      return text === undefined ? 0 : 1 - distance(text, expected) / Math.max(text.length, expected.length, 1);
+      const [text, wanted] = [textOf(value)?.normalize(), expected.normalize()];
+      return text === undefined ? 0 : 1 - distance(text, wanted) / Math.max(text.length, wanted.length, 1);
     },
   });
 }

@@ -1,6 +1,7 @@
 import { subagentCallsOf, toolCallsOf, type ToolCall } from "../core/calls.ts";
 import { assistantTexts, type StreamEvent } from "../core/events.ts";
 import { text as someName } from "../core/rules.ts";
+import { contains, sameText } from "../core/search.ts";
 import { clip, plural } from "../core/text.ts";
 import { sumKnown, sumUsage } from "../core/usage.ts";
 import {
@@ -8,18 +9,18 @@ import {
   EVENT_MATCH,
   eventType,
   listOf,
-  textOrPattern,
   requireArgument,
   requireMatch,
+  requireSearch,
   SUBAGENT_MATCH,
   TOOL_MATCH,
 } from "./arguments.ts";
 import type { Unavailable } from "./assertion.ts";
 import { deepEqual } from "./deep-equal.ts";
-import { contains, describeReceived, literal } from "./describe.ts";
+import { describeReceived, literal } from "./describe.ts";
 import { schemaProblem } from "./schema-match.ts";
 import { scopedCheck, type Finding, type Scope, type ScopedCheck } from "./scope.ts";
-import { hasName, subagentFits, toolFits, type SubagentMatch, type ToolMatch } from "./tool-match.ts";
+import { hasName, subagentFits, toolFit, type SubagentMatch, type ToolMatch } from "./tool-match.ts";
 
 type EventType = StreamEvent["type"];
 
@@ -92,6 +93,11 @@ function unknownAmount(reason: string, detail: string): Unavailable {
   return { reason, detail, code: "evidence-unavailable", blame: "eval" };
 }
 
+function partialList(calls: readonly ToolCall[]): Unavailable {
+  const reason = "only the start of a list matches: give the whole list, or a predicate";
+  return { reason, detail: listCalls(calls), code: "partial-list-match", blame: "eval" };
+}
+
 export const scopedChecks = {
   succeeded: (): ScopedCheck =>
     scopedCheck("succeeded", "status", (scope) => ({
@@ -110,7 +116,7 @@ export const scopedChecks = {
     })),
 
   messageIncludes: (wanted: string | RegExp): ScopedCheck => {
-    requireArgument("messageIncludes", wanted, textOrPattern);
+    requireSearch("messageIncludes", wanted);
     return scopedCheck(`messageIncludes(${String(wanted)})`, "messages", ({ events }) => {
       const text = assistantTexts(events).join("\n");
       return presence(
@@ -126,8 +132,12 @@ export const scopedChecks = {
     requireMatch("calledTool", match, TOOL_MATCH);
     return scopedCheck(`calledTool(${name})`, "actions", ({ events }) => {
       const calls = toolCallsOf(events);
-      const found = calls.filter((call) => toolFits(call, name, match)).length;
-      return counted(found, match?.count, callOf(name, match), () => listCalls(calls));
+      const fits = calls.map((call) => toolFit(call, name, match));
+      const found = fits.filter((fit) => fit === "whole").length;
+      const doubtful = calls.filter((_call, index) => fits[index] === "start");
+      const finding = counted(found, match?.count, callOf(name, match), () => listCalls(calls));
+      const mayMatter = doubtful.length > 0 && !finding.settled && found + doubtful.length >= (match?.count ?? 1);
+      return mayMatter ? partialList(doubtful) : finding;
     });
   },
 
@@ -135,7 +145,7 @@ export const scopedChecks = {
     requireArgument("notCalledTool", name, someName);
     requireMatch("notCalledTool", match, TOOL_MATCH);
     return scopedCheck(`notCalledTool(${name})`, "actions", ({ events }) => {
-      const found = toolCallsOf(events).filter((call) => toolFits(call, name, match));
+      const found = toolCallsOf(events).filter((call) => toolFit(call, name, match) !== "none");
       return absence(found.length === 0, `no ${callOf(name, match)}`, () => listCalls(found));
     });
   },
@@ -192,7 +202,11 @@ export const scopedChecks = {
     requireArgument("loadedSkill", skill, someName);
     return scopedCheck(`loadedSkill(${skill})`, "events", ({ events }) => {
       const loaded = events.flatMap((event) => (event.type === "skill.loaded" ? [event.skill] : []));
-      return presence(loaded.includes(skill), `the skill ${skill}`, () => list(loaded, "no skill was loaded"));
+      return presence(
+        loaded.some((name) => sameText(name, skill)),
+        `the skill ${skill}`,
+        () => list(loaded, "no skill was loaded"),
+      );
     });
   },
 

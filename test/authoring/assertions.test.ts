@@ -122,7 +122,7 @@ test("scoped assertions", async () => {
     cases(played, {
       passed: [
         't.succeeded(); t.messageIncludes(/done/); t.calledTool("shell"); t.calledTool("Bash", { count: 1 });',
-        't.calledTool("shell", { input: { command: /^ls/, list: [1], note: (v) => v === "rm" }, status: "completed" });',
+        't.calledTool("shell", { input: { command: /^ls/, list: [1, 2], note: (v) => v === "rm" }, status: "completed" });',
         't.notCalledTool("shell", { input: { command: /rm/ } }); t.toolOrder(["shell", "Read"]); t.maxToolCalls(2);',
         't.noFailedActions(); t.loadedSkill("pdf"); t.calledSubagent("helper", { remoteUrl: /h/, count: 1 });',
         't.event("message", { count: 2 }); turn.event("message", { count: 1 }); t.notEvent("error");',

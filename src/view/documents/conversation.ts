@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import { pairResults } from "../../core/calls.ts";
 import type { StreamEvent } from "../../core/events.ts";
 import { isRecord } from "../../core/json.ts";
 import { line } from "../../reporters/format.ts";
@@ -7,20 +8,22 @@ import type { ConversationItem } from "./types.ts";
 const PAGE_ITEMS = 2000;
 const PAGE_CHARACTERS = 1_000_000;
 
-/** The conversation in pages, with each result joined to the latest call of its id. */
+/** The conversation in pages, with each result joined to its call. */
 export function conversationPages(events: StreamEvent[]): ConversationItem[][] {
   const items: ConversationItem[] = [];
-  const calls = new Map<string, ConversationItem>();
-  for (const event of events) {
+  const calls = new Map<number, ConversationItem>();
+  const callOf = pairResults(events);
+  for (const [index, event] of events.entries()) {
     if (event.type === "action.result" || event.type === "subagent.completed") {
-      const call = calls.get(event.callId) ?? { kind: "tool", title: textOf(event.callId), text: "" };
-      if (!calls.delete(event.callId)) items.push(call);
+      const start = callOf.get(index) ?? index;
+      const call = calls.get(start) ?? { kind: "tool", title: textOf(event.callId), text: "" };
+      if (!calls.delete(start)) items.push(call);
       call.status = event.status;
       call.output = stripVTControlCharacters(textOf(event.output));
     } else {
       const item = toItem(event);
       items.push(item);
-      if (event.type === "action.called" || event.type === "subagent.called") calls.set(event.callId, item);
+      if (event.type === "action.called" || event.type === "subagent.called") calls.set(index, item);
     }
   }
   return paged(items);
