@@ -1,11 +1,17 @@
 import { posix } from "node:path";
-import { toDiffData, toDiffWindow, type DiffData, type FileChange } from "../core/changes.ts";
-import { Fault } from "../core/errors.ts";
+import { toDiffData, toDiffWindow, type DiffData } from "../core/changes.ts";
 import type { TurnRecord } from "../core/evidence.ts";
-import { contains } from "../core/search.ts";
+import { feedbackOf } from "../sandbox/handle.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { requireArgument, textOrPattern } from "../scoring/arguments.ts";
-import { fileChanged, fileDeleted, notInDiff, versionMatches } from "../scoring/diff-checks.ts";
+import {
+  changedText,
+  diffMatches,
+  fileChanged,
+  fileDeleted,
+  isDiffEmpty,
+  notInDiff,
+  type DiffEvidence,
+} from "../scoring/diff-checks.ts";
 import { scopedChecks } from "../scoring/scoped-checks.ts";
 import type { SandboxHandle } from "./context-types.ts";
 import type { Recording } from "./recording.ts";
@@ -30,12 +36,16 @@ export function diffOf(turns: readonly TurnRecord[]): DiffData {
 }
 
 export function sandboxHandle(sandbox: Sandbox, recording: Recording): SandboxHandle {
-  const changes = (): FileChange[] => recording.turns.flatMap((turn) => turn.changes?.files ?? []);
   let cached: { finished: number; diff: DiffData } | undefined;
-  const diff = (): DiffData => {
-    const finished = recording.turns.filter((turn) => turn.changes).length;
-    if (cached?.finished !== finished) cached = { finished, diff: diffOf(recording.turns) };
-    return cached.diff;
+  const evidence: DiffEvidence = {
+    changes: () => recording.turns.flatMap((turn) => turn.changes?.files ?? []),
+    excluded: () => [...new Set(recording.turns.flatMap((turn) => turn.changes?.excluded ?? []))],
+    diff() {
+      const finished = recording.turns.filter((turn) => turn.changes).length;
+      if (cached?.finished !== finished) cached = { finished, diff: diffOf(recording.turns) };
+      return cached.diff;
+    },
+    warn: (code, message) => feedbackOf(sandbox)?.diagnostic({ code, level: "warning", message, dedupeKey: message }),
   };
   const inDiff = (path: string): string => posix.relative(sandbox.workdir, posix.resolve(sandbox.workdir, path));
   const { stop: _stop, otlpHost: _otlpHost, appendLog: _appendLog, ...files } = sandbox;
@@ -44,33 +54,14 @@ export function sandboxHandle(sandbox: Sandbox, recording: Recording): SandboxHa
     // Typed as text, which is what it stands for in `check` and `require`.
     file: (path) => new FileReference(() => sandbox.readFile(path)) as unknown as string,
     diff: {
-      get(path) {
-        const text = diff().get(inDiff(path));
-        const last = changes().findLast((change) => change.path === inDiff(path));
-        if (text === undefined && last) refuseCut([last], ["after"]);
-        return text;
-      },
-      isEmpty: () => changes().length === 0,
-      matches(pattern) {
-        requireArgument("diff.matches", pattern, textOrPattern);
-        const found = changes().some(
-          ({ path, before, after }) =>
-            contains(path, pattern) || versionMatches(before, pattern) || versionMatches(after, pattern),
-        );
-        if (!found) refuseCut(changes(), ["before", "after"]);
-        return found;
-      },
+      get: (path) => changedText(inDiff(path), evidence),
+      isEmpty: () => isDiffEmpty(evidence),
+      matches: (pattern) => diffMatches(pattern, evidence),
     },
-    fileChanged: (path) => recording.record(fileChanged(inDiff(path), diff)),
-    fileDeleted: (path) => recording.record(fileDeleted(inDiff(path), diff)),
-    notInDiff: (pattern) => recording.record(notInDiff(pattern, changes)),
+    fileChanged: (path) => recording.record(fileChanged(inDiff(path), evidence)),
+    fileDeleted: (path) => recording.record(fileDeleted(inDiff(path), evidence)),
+    notInDiff: (pattern) => recording.record(notInDiff(pattern, evidence)),
     noFailedShellCommands: () =>
       recording.record(scopedChecks.noFailedShellCommands()(() => recording.scopeOf(recording.turns))),
   };
-}
-
-/** Content that was too large to record must not pass for content that is not there. */
-function refuseCut(changes: FileChange[], sides: ("before" | "after")[]): void {
-  const cut = changes.find((change) => sides.some((side) => change[side] && !change[side].bytes));
-  if (cut) throw new Fault(`${cut.path} is too large to be in the diff`, { code: "evidence-cut", blame: "agent" });
 }

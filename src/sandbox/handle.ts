@@ -24,6 +24,11 @@ const BEST_SHELL = `command -v bash >/dev/null && exec bash -c "$1"; exec sh -c 
 const MAX_DISPLAY = 160;
 const UPLOAD_BATCH_BYTES = 64 * MIB;
 
+const feedbacks = new WeakMap<Sandbox, SandboxViewOptions["feedback"]>();
+
+/** Where a view's warnings go. */
+export const feedbackOf = (sandbox: Sandbox): SandboxViewOptions["feedback"] => feedbacks.get(sandbox);
+
 /** The authors' view of a sandbox. Views are cheap; aborting one's signal kills the commands running through it. */
 export function createSandbox(instance: Instance, view: SandboxViewOptions): Sandbox {
   const inside = (...paths: string[]): string => posix.resolve(instance.workdir, ...paths);
@@ -52,7 +57,7 @@ export function createSandbox(instance: Instance, view: SandboxViewOptions): San
     });
     await whileOpen(() => instance.write(entries));
   };
-  return {
+  const sandbox: Sandbox = {
     workdir: instance.workdir,
     sandboxId: instance.id,
     otlpHost: instance.otlpHost,
@@ -79,6 +84,8 @@ export function createSandbox(instance: Instance, view: SandboxViewOptions): San
     downloadFile,
     stop: () => instance.destroy(),
   };
+  feedbacks.set(sandbox, view.feedback);
+  return sandbox;
 }
 
 /** Most callers want only the exit code, and for them a cut changes nothing. */

@@ -2,6 +2,7 @@ import { Fault } from "../core/errors.ts";
 import { compareText } from "../core/json.ts";
 import { contains } from "../core/search.ts";
 import { stripComments } from "../core/text.ts";
+import { outputTest } from "./ledger/scope.ts";
 import type { Instance } from "./provider.ts";
 import type { ReadSourceFilesOptions, SourceFile, SourceFiles } from "./sandbox.ts";
 import { MIB, runScript, succeeded } from "./script.ts";
@@ -9,15 +10,12 @@ import { quote } from "./shell.ts";
 import { unpackTar } from "./tar.ts";
 
 const MAX_MIB = 256;
+const NOT_SOURCE = `\\( ${named([".git", ".next", "node_modules"])} -o ${outputTest(["dist", "build", "coverage"])} \\)`;
 
 export async function readSourceFiles(instance: Instance, options: ReadSourceFilesOptions = {}): Promise<SourceFiles> {
-  const {
-    extensions = ["ts", "tsx", "js", "jsx"],
-    ignoreDirs = [".git", ".next", "node_modules", "dist", "build", "coverage"],
-    ignoreFiles = ["EVAL.ts", "PROMPT.md"],
-  } = options;
+  const { extensions = ["ts", "tsx", "js", "jsx"], ignoreDirs, ignoreFiles = ["EVAL.ts", "PROMPT.md"] } = options;
   const wanted = named(extensions.map((extension) => `*.${extension.replace(/^\./, "")}`));
-  const text = `cd "$1" && find . -type d ${named(ignoreDirs)} -prune -o -type f ${wanted} ! ${named(ignoreFiles)} -exec tar -cf - {} +`;
+  const text = `cd "$1" && find . -type d ${ignoreDirs ? named(ignoreDirs) : NOT_SOURCE} -prune -o -type f ${wanted} ! ${named(ignoreFiles)} -exec tar -cf - {} +`;
   const error = (): Fault =>
     new Fault(`the source files hold more than ${MAX_MIB} MiB. Leave some out with \`ignoreDirs\`.`, {
       code: "file-too-large",

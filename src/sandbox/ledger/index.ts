@@ -155,9 +155,9 @@ class HostLedger implements Ledger {
   }
 
   #workspaceHash(): string {
-    const lines = [...this.#tracked].map(
-      ([path, { version }]) => `${path}\0${version.kind} ${version.mode} ${version.sha256}\0`,
-    );
+    const lines = [...this.#tracked]
+      .filter(([path]) => this.#scope.isHashed(path))
+      .map(([path, { version }]) => `${path}\0${version.kind} ${version.mode} ${version.sha256}\0`);
     return sha256(encodeName(lines.sort().join("")));
   }
 }

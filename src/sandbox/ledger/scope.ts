@@ -3,25 +3,26 @@ import { ancestorsOf } from "../names.ts";
 import { quote } from "../shell.ts";
 
 /** Folders of these names are excluded at any depth. */
-const EXCLUDED_NAMES = [
+const TOOL_NAMES = [
   ".git",
   "node_modules",
   ".next",
-  "dist",
-  "build",
   ".turbo",
   ".niceeval",
   "__niceeval__",
-  "coverage",
   ".cache",
   ".pnpm-store",
   ".npm",
   ".yarn",
-  "*venv*",
+  ".venv",
   "__pycache__",
 ];
 
-const EXCLUDED_NAME = new RegExp(`(^|/)(${EXCLUDED_NAMES.map((name) => wildcards(name, "[^/]*")).join("|")})$`);
+/** These are excluded too, but not below a folder named `src`, where they hold source. */
+const OUTPUT_NAMES = ["dist", "build", "coverage", "*venv*"];
+
+const [TOOL_NAME, OUTPUT_NAME] = [namePattern(TOOL_NAMES), namePattern(OUTPUT_NAMES)];
+const BELOW_SRC = /(^|\/)src\//;
 
 /** Which part of the workspace is tracked. */
 export interface Scope {
@@ -29,12 +30,19 @@ export interface Scope {
   prunes: string;
   /** For a file that is not tracked, the excluded folder that it lies in, or else the ignored file itself. */
   excludedAs(path: string): string | undefined;
+  /** Whether a tracked file enters the workspace's hash. Stored hashes leave out `src/build` too, and must still match. */
+  isHashed(path: string): boolean;
+}
+
+/** A test for `find`: true for one of these names, unless it is below `src`. */
+export function outputTest(names: readonly string[]): string {
+  return `\\( ${names.map(nameTest).join(" -o ")} \\) ! -path '*/src/*'`;
 }
 
 export function scopeOf(options: DiffOptions): Scope {
   const [include, ignore] = [(options.include ?? []).map(normalize), (options.ignore ?? []).map(normalize)];
   const [isIncluded, isIgnored] = [matcher(include), matcher(ignore)];
-  const excluded = [...EXCLUDED_NAMES.map((name) => `-name ${quote(name)}`), ...ignore.map(pathTest)];
+  const excluded = [...TOOL_NAMES.map(nameTest), outputTest(OUTPUT_NAMES), ...ignore.map(pathTest)];
   const mayHoldIncluded = include.flatMap((pathspec) => {
     const literal = pathspec.replace(/[*?[\\].*/s, "");
     return [`${literal}*`, ...ancestorsOf(literal)].map((pattern) => `! ${pathTest(pattern)}`);
@@ -46,10 +54,26 @@ export function scopeOf(options: DiffOptions): Scope {
       if (include.length + ignore.length === 0) return undefined;
       const folders = ancestorsOf(path);
       if ([...folders, path].some(isIncluded)) return undefined;
-      const folder = folders.find((above) => EXCLUDED_NAME.test(above) || isIgnored(above));
+      const folder = folders.find((above) => isExcludedByName(above) || isIgnored(above));
       return folder ?? (isIgnored(path) ? path : undefined);
     },
+    isHashed(path) {
+      const folders = ancestorsOf(path);
+      return !folders.some((folder) => OUTPUT_NAME.test(folder)) || [...folders, path].some(isIncluded);
+    },
   };
+}
+
+function isExcludedByName(folder: string): boolean {
+  return TOOL_NAME.test(folder) || (OUTPUT_NAME.test(folder) && !BELOW_SRC.test(folder));
+}
+
+function namePattern(names: string[]): RegExp {
+  return new RegExp(`(^|/)(${names.map((name) => wildcards(name, "[^/]*")).join("|")})$`);
+}
+
+function nameTest(name: string): string {
+  return `-name ${quote(name)}`;
 }
 
 function normalize(pathspec: string): string {
