@@ -6,6 +6,24 @@ export function sandboxLost(cause: string): Fault {
   return new Fault(`the sandbox is gone: ${cause}`, { code: "sandbox-lost", blame: "infrastructure" });
 }
 
+/** A file could not be read or written because of what lies at its path. */
+export class BlockedPath extends Fault {
+  /** Permission was refused, as opposed to a file standing where a folder should be, or the like. */
+  readonly isRefusal: boolean;
+
+  constructor(message: string, isRefusal: boolean) {
+    super(message, { code: "sandbox-io", blame: "eval" });
+    this.isRefusal = isRefusal;
+  }
+}
+
+/** The eval could not reach a file, because of what the agent did to the workspace. */
+export class BrokenWorkspace extends Fault {
+  constructor(message: string, code: "sandbox-io" | "file-missing" = "sandbox-io") {
+    super(message, { code, blame: "agent" });
+  }
+}
+
 /** The eval asked for something that its sandbox cannot do. */
 export function unsupported(message: string): Fault {
   return new Fault(message, { code: "sandbox-unsupported", blame: "eval" });

@@ -68,7 +68,11 @@ export function createSandbox(instance: Instance, view: SandboxViewOptions): San
       const argv = ["/bin/sh", "-c", `[ -f "$1" ]`, "sh", inside(path)];
       return (await instance.exec({ argv, cwd: "/", signal: view.signal })) === 0;
     },
-    readSourceFiles: (options) => whileOpen(() => readSourceFiles(instance, options)),
+    readSourceFiles: (options) =>
+      whileOpen(() => {
+        const listing = readSourceFiles(instance, options);
+        return instance.guardListing?.(listing) ?? listing;
+      }),
     writeFiles: (files, targetDir) =>
       uploadFiles(
         Object.entries(files).map(([path, content]) => ({ path, content })),

@@ -48,6 +48,8 @@ export interface Instance {
   read(path: string): Promise<Uint8Array | undefined>;
   write(entries: readonly FileEntry[]): Promise<void>;
   destroy(): Promise<void>;
+  /** Not for providers: lets a view of a sandbox restate why a script could not read the workspace. */
+  guardListing?<Value>(listing: Promise<Value>): Promise<Value>;
   /** Resolves with the reason if the sandbox dies by itself, where the provider can tell. It never rejects. */
   readonly lost?: Promise<Error>;
   /** Lets the sandbox outlive this process, suspended where the provider can. */

@@ -1,5 +1,6 @@
 import { Fault } from "../core/errors.ts";
 import { clip } from "../core/text.ts";
+import { BlockedPath } from "./faults.ts";
 import { CappedOutput } from "./output.ts";
 import type { Instance } from "./provider.ts";
 import { SYSTEM_PATH } from "./shell.ts";
@@ -53,15 +54,15 @@ export async function runScript(sandbox: Executor, script: Script): Promise<Scri
   return { exitCode, stdout: Buffer.concat(chunks), stderr: stderr.text() };
 }
 
+const REFUSED = /Permission denied|Read-only file system/i;
+
 /** The last is what GNU's or busybox's tar says of a path through a dangling link. */
-const WRONG_PATH =
-  /Permission denied|Read-only file system|(Not|Is) a directory|File exists|symbolic link|(Cannot|can't) (open|mkdir|create).*No such file/i;
+const WRONG_PATH = /(Not|Is) a directory|File exists|symbolic link|(Cannot|can't) (open|mkdir|create).*No such file/i;
 
 /** The script's output, or a fault that starts "cannot <action>" and quotes the script's complaint. */
 export function succeeded({ exitCode, stdout, stderr }: ScriptOutcome, action: string): Buffer {
   if (exitCode === 0) return stdout;
-  throw new Fault(`cannot ${action}: ${clip(stderr.trim(), 500) || `exit code ${exitCode}`}`, {
-    code: "sandbox-io",
-    blame: WRONG_PATH.test(stderr) ? "eval" : "infrastructure",
-  });
+  const message = `cannot ${action}: ${clip(stderr.trim(), 500) || `exit code ${exitCode}`}`;
+  if (REFUSED.test(stderr) || WRONG_PATH.test(stderr)) throw new BlockedPath(message, REFUSED.test(stderr));
+  throw new Fault(message, { code: "sandbox-io", blame: "infrastructure" });
 }

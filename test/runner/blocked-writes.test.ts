@@ -23,6 +23,8 @@ test("an agent that blocks the path of an eval's file is to blame", () =>
     replaced: write + sends("rm -r test; touch test") + write,
     "then a command": `${sends("touch test")} await t.sandbox.runShell("echo a > test; touch other"); ${write}`,
     copy: `${sends("touch test")} await t.verify((copy) => copy.uploadDirectory("../hidden", "test"));`,
+    "workdir replaced": sends('rm -r "$PWD"; touch "$PWD"') + write,
+    "workdir removed": `${sends('rm -r "$PWD"')} await t.sandbox.readSourceFiles();`,
   }));
 
 test("an eval that blocks its own is", () =>

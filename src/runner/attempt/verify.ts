@@ -1,11 +1,7 @@
 import { posix } from "node:path";
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
-import type { FileChange } from "../../core/changes.ts";
-import { sha256 } from "../../core/hash.ts";
 import type { Instance } from "../../sandbox/provider.ts";
-import { unpackTar } from "../../sandbox/tar.ts";
-import { applyChanges, readWorkspace, replaceInWorkspace } from "../../sandbox/workspace.ts";
 import type { SandboxChoice } from "../experiment.ts";
 import type { Failure } from "./failure.ts";
 import { addTeardownHooks, setUpSandbox, Teardown } from "./hooks.ts";
@@ -37,9 +33,7 @@ export const openCopy = Effect.fnUntraced(function* (
   addTeardownHooks(attempt, choice.spec, teardown);
   yield* setUpSandbox(hooks, choice.spec, teardown);
 
-  const changed = yield* attempt.await(() => copyWorkspace(workspace, instance, protect), "sandbox.setup");
-  const touched = attempt.recording.turns.flatMap(({ changes }) => changes?.files.map(({ path }) => path) ?? []);
-  reportTampering(attempt, [...new Set([...touched.filter(isUnder(protect)), ...changed])].sort());
+  reportTampering(attempt, yield* attempt.await(() => workspace.tracked.copyTo(instance, protect), "sandbox.setup"));
   return instance;
 });
 
@@ -55,29 +49,6 @@ export function protectedPaths(protect: unknown, workdir: string): string[] {
       throw new TypeError(`\`protect\` takes paths inside the workspace, unlike ${path}`);
     return relative;
   });
-}
-
-const isUnder = (roots: readonly string[]) => (path: string) =>
-  roots.some((root) => path === root || path.startsWith(`${root}/`));
-
-/** Resolves to the protected paths at which the agent's workspace differs from the copy. */
-async function copyWorkspace(workspace: Workspace, copy: Instance, protect: readonly string[]): Promise<string[]> {
-  const { authored } = workspace;
-  const pristine = authored && protect.length > 0 ? await readWorkspace(copy, protect) : undefined;
-  const archive = await readWorkspace(workspace.instance);
-  await replaceInWorkspace(copy, archive);
-  if (!authored || !pristine) return [];
-  await replaceInWorkspace(copy, pristine, protect);
-  const own = [...authored].flatMap(([path, after]): FileChange[] => (isUnder(protect)(path) ? [{ path, after }] : []));
-  await applyChanges(copy, own);
-  const [theirs, ours] = [hashesIn(archive, protect), hashesIn(await readWorkspace(copy, protect), protect)];
-  return [...theirs.keys(), ...ours.keys()].filter((path) => theirs.get(path) !== ours.get(path));
-}
-
-function hashesIn(archive: Uint8Array, roots: readonly string[]): Map<string, string> {
-  const entries = unpackTar(archive).map((entry) => ({ ...entry, path: posix.normalize(entry.path) }));
-  const files = entries.filter(({ kind, path }) => kind !== "folder" && isUnder(roots)(path));
-  return new Map(files.map(({ path, kind, bytes }) => [path, `${kind}:${sha256(bytes)}`]));
 }
 
 function reportTampering(attempt: Attempt, paths: string[]): void {

@@ -33,10 +33,11 @@ const SENT_ALONG_BYTES = 8 * MIB;
 
 /**
  * Prints four sections, each ended by NUL: the time, the entries, the marks of excluded folders, and a tar.
+ * A workdir that is gone is empty, and of one that is locked `ls` says so.
  * Each record starts with "\n//", which no path holds. An entry is `<type><mode> <size> <ctime> <inode> ./<path>`.
  */
 const scanScript = (prunes: string): string => String.raw`
-cd "$1" 2>/dev/null || { date +%s; printf '\0\0\0'; exit 0; }
+cd "$1" 2>/dev/null || { ls "$1/." >/dev/null; date +%s; printf '\0\0\0'; exit 0; }
 lists=$(mktemp -d) || exit 1
 trap 'rm -rf "$lists"' EXIT
 if [ "$PWD" = / ]; then system='-path ./proc -o -path ./sys -o -path ./dev'; else system='-name /'; fi

@@ -1,0 +1,174 @@
+import { posix } from "node:path";
+import type { FileChange, FileVersion, TurnChanges } from "../../core/changes.ts";
+import { Fault } from "../../core/errors.ts";
+import { sha256 } from "../../core/hash.ts";
+import { BlockedPath, BrokenWorkspace } from "../faults.ts";
+import type { FileEntry, Instance } from "../provider.ts";
+import { unpackTar } from "../tar.ts";
+import { applyChanges, readWorkspace, replaceInWorkspace } from "../workspace.ts";
+import type { Ledger } from "./index.ts";
+import { clashes, findLocks, hasWorkdir, isOutside, type Lock, whoLocked } from "./obstacles.ts";
+
+/** What the eval tried to do. Paths are relative to the workdir, and without them it is all of the workspace. */
+interface Access {
+  to: "read" | "write";
+  paths?: readonly string[];
+  entries?: readonly FileEntry[];
+}
+
+/**
+ * An attempt's sandbox, with the record of who changed what in it. Once the agent has run, whatever keeps the eval from
+ * its files is the agent's doing, unless the eval is known to have put it there. Otherwise an agent could keep hidden
+ * tests out, and so leave the pass rate.
+ */
+export class TrackedWorkspace {
+  readonly instance: Instance;
+  /** The same sandbox, for the eval's own use. It rejects with `BrokenWorkspace` where the agent is in the way. */
+  readonly forEval: Instance;
+  readonly #ledger: Ledger;
+  /** The workspace before the agent's first turn, and what the eval has written since. */
+  readonly #authored = new Map<string, FileVersion>();
+  /** What else the eval has made: in excluded folders, by its commands, or in a copy. */
+  readonly #otherFiles = new Set<string>();
+  /** What the agent changed in its turns. */
+  readonly #touched = new Set<string>();
+  #locks: Lock[] = [];
+  #openTurns = 0;
+  #hasAgentRun = false;
+
+  constructor(instance: Instance, ledger: Ledger) {
+    this.instance = instance;
+    this.#ledger = ledger;
+    this.forEval = this.copyForEval(instance);
+  }
+
+  /** As `forEval`, for a sandbox that `copyTo` has filled, since it holds the agent's obstacles too. */
+  copyForEval(instance: Instance): Instance {
+    const { id, workdir, otlpHost, singleUser } = instance;
+    return {
+      id,
+      workdir,
+      otlpHost,
+      singleUser,
+      exec: (request) => instance.exec(request),
+      destroy: () => instance.destroy(),
+      read: (path) => this.#read(instance, path),
+      write: (entries) => this.#write(instance, entries),
+      guardListing: (listing) => this.#guard(instance, { to: "read" }, listing),
+    };
+  }
+
+  async beginSetup(): Promise<void> {
+    this.#noteChanges(await this.#ledger.beginTurn());
+  }
+
+  /** Resolves to what the agent's setup changed, which a replay needs since it does not set the agent up. */
+  async endSetup(): Promise<FileChange[]> {
+    const { files } = await this.#ledger.endTurn();
+    this.#noteChanges(files);
+    return files;
+  }
+
+  async beginTurn(): Promise<void> {
+    const [changes, locks] = await Promise.all([this.#ledger.beginTurn(), this.#locksIn(this.instance)]);
+    this.#noteChanges(changes);
+    this.#locks = locks;
+    this.#hasAgentRun = true;
+    this.#openTurns++;
+  }
+
+  /** Call it once for each `beginTurn`. */
+  async endTurn(): Promise<TurnChanges> {
+    const looks = Promise.all([this.#ledger.endTurn(), this.#locksIn(this.instance)]);
+    const [changes, locks] = await looks.finally(() => this.#openTurns--);
+    this.#locks = locks;
+    for (const { path } of changes.files) this.#touched.add(path);
+    return changes;
+  }
+
+  /**
+   * Copies the workspace into a fresh sandbox, with the protected paths as the eval left them. Resolves to those of them
+   * that the agent has changed.
+   */
+  async copyTo(copy: Instance, protect: readonly string[]): Promise<string[]> {
+    const pristine = this.#hasAgentRun && protect.length > 0 ? await readWorkspace(copy, protect) : undefined;
+    const archive = await this.#guard(this.instance, { to: "read" }, readWorkspace(this.instance));
+    await this.#guard(copy, { to: "write" }, replaceInWorkspace(copy, archive));
+    if (!pristine) return [];
+    const isProtected = (path: string): boolean => protect.some((root) => `${path}/`.startsWith(`${root}/`));
+    const own = [...this.#authored].flatMap(([path, after]) => (isProtected(path) ? [{ path, after }] : []));
+    const restoring = replaceInWorkspace(copy, pristine, protect).then(() => applyChanges(copy, own));
+    await this.#guard(copy, { to: "write", paths: protect }, restoring);
+    const [theirs, ours] = [hashesIn(archive, isProtected), hashesIn(await readWorkspace(copy, protect), isProtected)];
+    const differing = [...theirs.keys(), ...ours.keys()].filter((path) => theirs.get(path) !== ours.get(path));
+    return [...new Set([...[...this.#touched].filter(isProtected), ...differing])].sort();
+  }
+
+  async #read(instance: Instance, absolute: string): Promise<Uint8Array | undefined> {
+    const access = { to: "read", paths: [posix.relative(instance.workdir, absolute)] } as const;
+    const bytes = await this.#guard(instance, access, instance.read(absolute));
+    if (bytes || !(await this.#isAgentInTheWay(instance, access))) return bytes;
+    throw new BrokenWorkspace(
+      `cannot reach ${absolute}: the agent removed or locked a folder above it`,
+      "file-missing",
+    );
+  }
+
+  async #write(instance: Instance, absolute: readonly FileEntry[]): Promise<void> {
+    const entries = absolute.map((entry) => ({ ...entry, path: posix.relative(instance.workdir, entry.path) }));
+    const access = { to: "write", paths: entries.map(({ path }) => path), entries } as const;
+    await this.#guard(instance, access, instance.write(absolute));
+    for (const { path, kind, mode, bytes } of entries) {
+      if (kind === "folder") continue;
+      // The first turn's look at the workspace finds the earlier ones.
+      if (!this.#hasAgentRun || instance !== this.instance) this.#otherFiles.add(path);
+      else this.#authored.set(path, { kind, mode, bytes, size: bytes.length, sha256: sha256(bytes) });
+    }
+  }
+
+  #guard<Value>(instance: Instance, access: Access, work: Promise<Value>): Promise<Value> {
+    return work.catch(async (error: unknown) => {
+      if (!(error instanceof Fault && error.code === "sandbox-io")) throw error;
+      const blocked = error instanceof BlockedPath ? error : undefined;
+      throw (await this.#isAgentInTheWay(instance, access, blocked)) ? new BrokenWorkspace(error.message) : error;
+    });
+  }
+
+  /** Without `blocked`, nothing says that a path was the trouble, so only a lock or a lost workdir counts. */
+  async #isAgentInTheWay(instance: Instance, { to, paths, entries }: Access, blocked?: BlockedPath): Promise<boolean> {
+    if (!this.#hasAgentRun || paths?.some(isOutside)) return false;
+    if (blocked && !blocked.isRefusal) return !(entries && clashes(entries, await this.#filesOfEval()));
+    if (!blocked && to === "write") return false;
+    const locks = (await this.#locksIn(instance)).filter(({ isUnreadable }) => isUnreadable || to === "write");
+    const author = whoLocked(locks, paths);
+    return author ? author === "agent" : blocked !== undefined || !(await hasWorkdir(instance));
+  }
+
+  #locksIn(instance: Instance): Promise<Lock[]> {
+    return findLocks(instance, this.#locks, this.#openTurns > 0 ? "agent" : "eval");
+  }
+
+  async #filesOfEval(): Promise<string[]> {
+    if (this.#openTurns === 0) {
+      this.#noteChanges(await this.#ledger.beginTurn());
+      await this.#ledger.endTurn();
+    }
+    return [...this.#authored.keys(), ...this.#otherFiles];
+  }
+
+  /** For changes that are not the agent's. */
+  #noteChanges(changes: readonly FileChange[]): void {
+    for (const { path, before, after } of changes) {
+      if (this.#hasAgentRun) {
+        if (!before) this.#otherFiles.add(path);
+      } else if (after) this.#authored.set(path, after);
+      else this.#authored.delete(path);
+    }
+  }
+}
+
+function hashesIn(archive: Uint8Array, isWanted: (path: string) => boolean): Map<string, string> {
+  const entries = unpackTar(archive).map((entry) => ({ ...entry, path: posix.normalize(entry.path) }));
+  const files = entries.filter(({ kind, path }) => kind !== "folder" && isWanted(path));
+  return new Map(files.map(({ path, kind, bytes }) => [path, `${kind}:${sha256(bytes)}`]));
+}
