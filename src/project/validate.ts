@@ -6,31 +6,18 @@ import { UsageError } from "../core/errors.ts";
 import { nearest } from "../core/ids.ts";
 import { isRecord } from "../core/json.ts";
 import { amount, anyText, anyTexts, boolean, callable, either, object, oneOf, positive } from "../core/rules.ts";
-import { rule, runSettings, text, variables, wholeBetween, type Rule } from "../core/rules.ts";
+import { rule, runSettings, text, texts, variables, wholeBetween } from "../core/rules.ts";
+import { objectOf, problemsIn, recordOf, ruleOf, type Shape } from "../core/schema.ts";
 import { clip } from "../core/text.ts";
 import { isSandboxSpec } from "../sandbox/spec.ts";
 import { literal } from "../scoring/describe.ts";
 
-/** A rule that may also describe what its value holds: named `fields`, or `each` value of a record. */
-interface Shape extends Rule {
-  required?: boolean;
-  fields?: Record<string, Shape>;
-  each?: Shape;
-}
-
-const required = (of: Shape): Shape => ({ ...of, required: true });
-const objectOf = (fields: Record<string, Shape>): Shape => ({ ...object, fields });
-const recordOf = (each: Shape): Shape => ({ ...object, each });
-
 const { timeoutMs, maxConcurrency } = runSettings;
 
-const sandbox: Rule = { expected: "a spec from niceeval/sandbox, such as dockerSandbox()", accepts: isSandboxSpec };
+const sandbox = rule("a spec from niceeval/sandbox, such as dockerSandbox()", isSandboxSpec);
 const judge = objectOf({ model: anyText, baseUrl: anyText, apiKeyEnv: anyText });
 
-const reporters: Rule = {
-  expected: 'a list of reporters, such as [JUnit("junit.xml")]',
-  accepts: (value) => Array.isArray(value) && value.every(isRecord),
-};
+const reporters = ruleOf('a list of reporters, such as [JUnit("junit.xml")]', Schema.Array(Schema.declare(isRecord)));
 
 const CONFIG = objectOf({
   name: either(anyText, variables),
@@ -41,47 +28,54 @@ const CONFIG = objectOf({
   timeoutMs,
   telemetry: objectOf({ host: anyText, port: wholeBetween(0, 65_535) }),
   pricing: recordOf(
-    objectOf({
-      inputPerMTok: required(amount),
-      outputPerMTok: required(amount),
-      cacheReadPerMTok: amount,
-      cacheWritePerMTok: amount,
-    }),
+    objectOf(
+      {
+        inputPerMTok: amount,
+        outputPerMTok: amount,
+        cacheReadPerMTok: amount,
+        cacheWritePerMTok: amount,
+      },
+      ["inputPerMTok", "outputPerMTok"],
+    ),
   ),
   workspace: anyText,
 });
 
-const EVAL = objectOf({
-  test: required(callable),
-  description: anyText,
-  tags: anyTexts,
-  metadata: object,
-  judge,
-  reporters,
-  timeoutMs,
-  diff: objectOf({ include: anyTexts, ignore: anyTexts }),
-  setup: callable,
-  solution: callable,
-  environment: objectOf({
-    image: anyText,
-    dockerfile: objectOf({ path: required(anyText), context: required(anyText) }),
-    workdir: anyText,
-    user: anyText,
-    cpus: positive,
-    memoryMb: positive,
-    gpus: amount,
-    network: oneOf("none", "default"),
-    env: recordOf(anyText),
-  }),
-});
+const EVAL = objectOf(
+  {
+    test: callable,
+    description: anyText,
+    tags: anyTexts,
+    metadata: object,
+    judge,
+    reporters,
+    timeoutMs,
+    diff: objectOf({ include: anyTexts, ignore: anyTexts }),
+    setup: callable,
+    solution: callable,
+    environment: objectOf({
+      image: anyText,
+      dockerfile: objectOf({ path: anyText, context: anyText }, ["path", "context"]),
+      workdir: anyText,
+      user: anyText,
+      cpus: positive,
+      memoryMb: positive,
+      gpus: amount,
+      network: oneOf("none", "default"),
+      env: recordOf(anyText),
+    }),
+    inputs: texts,
+  },
+  ["test"],
+);
 
-const channel = objectOf({ status: required(oneOf("complete", "partial", "unavailable")), reason: anyText });
+const channel = objectOf({ status: oneOf("complete", "partial", "unavailable"), reason: anyText }, ["status"]);
 
-const AGENT: Shape = {
-  ...objectOf({
-    name: required(text),
-    kind: required(oneOf("sandbox", "remote")),
-    send: required(callable),
+const AGENT = objectOf(
+  {
+    name: text,
+    kind: oneOf("sandbox", "remote"),
+    send: callable,
     version: anyText,
     model: anyText,
     coverage: objectOf(Object.fromEntries([...CHANNELS, "shellStatus"].map((name) => [name, channel]))),
@@ -98,26 +92,32 @@ const AGENT: Shape = {
       configure: callable,
     }),
     spanMapper: callable,
-  }),
-  expected: "an agent, made with defineAgent, defineSandboxAgent or an adapter such as claudeCodeAgent()",
-};
-
-const EXPERIMENT = objectOf({
-  agent: required(AGENT),
-  description: anyText,
-  model: anyText,
-  reasoningEffort: anyText,
-  flags: recordOf(required(rule("a JSON value", Schema.is(Schema.Json)))),
-  labels: recordOf(either(anyText, rule("a number", Number.isFinite))),
-  earlyExit: boolean,
-  evals: {
-    expected: '"*", a list of eval ids or folders, or a function of the id',
-    accepts: (value) => value === "*" || anyTexts.accepts(value) || callable.accepts(value),
   },
-  ...runSettings,
-  sandbox,
-  cache: boolean,
-});
+  ["name", "kind", "send"],
+  "an agent, made with defineAgent, defineSandboxAgent or an adapter such as claudeCodeAgent()",
+);
+
+const EXPERIMENT = objectOf(
+  {
+    agent: AGENT,
+    description: anyText,
+    model: anyText,
+    reasoningEffort: anyText,
+    flags: recordOf(ruleOf("a JSON value", Schema.Json), { isRequired: true }),
+    labels: recordOf(either(anyText, ruleOf("a number", Schema.Finite))),
+    earlyExit: boolean,
+    evals: rule(
+      '"*", a list of eval ids or folders, or a function of the id',
+      either(oneOf("*"), anyTexts, callable).accepts,
+    ),
+    ...runSettings,
+    sandbox,
+    cache: boolean,
+    inputs: texts,
+    maxAgeMs: positive,
+  },
+  ["agent"],
+);
 
 /** Where a definition comes from, and who hears of keys that mean nothing. */
 export interface Source {
@@ -126,7 +126,7 @@ export interface Source {
 }
 
 export function assertConfig(value: unknown, source: Source): asserts value is Config {
-  check(value, CONFIG, [], source);
+  check(value, CONFIG, source);
 }
 
 export function assertEval(value: unknown, source: Source): asserts value is EvalDef {
@@ -136,12 +136,12 @@ export function assertEval(value: unknown, source: Source): asserts value is Eva
 }
 
 function checkEval(value: unknown, source: Source): asserts value is EvalDef {
-  check(value, EVAL, [], source);
+  check(value, EVAL, source);
 }
 
 export function assertExperiment(value: unknown, source: Source): asserts value is ExperimentDef {
   refuseId(value, source);
-  check(value, EXPERIMENT, [], source);
+  check(value, EXPERIMENT, source);
 }
 
 function refuseId(value: unknown, { file }: Source): void {
@@ -153,23 +153,17 @@ function refuseId(value: unknown, { file }: Source): void {
   }
 }
 
-function check(value: unknown, of: Shape, path: string[], source: Source): void {
-  if (value === undefined && !of.required && path.length > 0) return;
-  if (!of.accepts(value)) {
+function check(value: unknown, shape: Shape, source: Source): void {
+  const { file } = source;
+  for (const problem of problemsIn(value, shape)) {
+    const { path } = problem;
+    if ("knownKeys" in problem) {
+      const [closest] = nearest(path.at(-1) ?? "", problem.knownKeys, 1);
+      source.warn(`${file}: unknown key "${path.join(".")}" is ignored. Did you mean "${closest}"?`);
+      continue;
+    }
     const name = path.length > 0 ? `"${path.join(".")}"` : "the default export";
-    const found = value === undefined ? "is missing" : `is ${clip(literal(value), 80)}`;
-    throw new UsageError(`${source.file}: ${name} ${found}`, `It must be ${of.expected}.`);
-  }
-  if (!isRecord(value)) return;
-  const { fields, each } = of;
-  if (each) for (const [key, member] of Object.entries(value)) check(member, each, [...path, key], source);
-  if (!fields) return;
-  for (const key of Object.keys(fields)) {
-    const field = fields[key];
-    if (field && (value[key] !== undefined || field.required)) check(value[key], field, [...path, key], source);
-  }
-  for (const key of Object.keys(value).filter((name) => !Object.hasOwn(fields, name))) {
-    const [closest] = nearest(key, Object.keys(fields), 1);
-    source.warn(`${source.file}: unknown key "${[...path, key].join(".")}" is ignored. Did you mean "${closest}"?`);
+    const found = problem.value === undefined ? "is missing" : `is ${clip(literal(problem.value), 80)}`;
+    throw new UsageError(`${file}: ${name} ${found}`, `It must be ${problem.expected}.`);
   }
 }

@@ -1,6 +1,8 @@
+import * as Schema from "effect/Schema";
 import type { StreamEvent } from "../core/events.ts";
 import { isRecord } from "../core/json.ts";
-import { anyText, between, either, oneOf, rule, text, whole, type Rule } from "../core/rules.ts";
+import { anyText, between, oneOf, rule, text, whole, type Rule } from "../core/rules.ts";
+import { firstWrong, objectOf, problemsIn, ruleOf, type Shape } from "../core/schema.ts";
 import { matchesEveryText } from "../core/search.ts";
 import { clip } from "../core/text.ts";
 import { literal } from "./describe.ts";
@@ -30,17 +32,25 @@ export const textOrPattern = rule(
 
 const keyed = rule("an object of the keys to compare", (value) => isRecord(value) && !(value instanceof RegExp));
 
-export function listOf(item: Rule): Rule {
-  const expected = `a list that is not empty, each ${item.expected}`;
-  return rule(expected, (value) => Array.isArray(value) && value.length > 0 && value.every(item.accepts));
+const listOf = (item: Rule): string => `a list that is not empty, each ${item.expected}`;
+
+export const toolNames = ruleOf(listOf(text), Schema.NonEmptyArray(Schema.NonEmptyString));
+export const eventTypes = ruleOf(listOf(eventType), Schema.NonEmptyArray(Schema.Literals(EVENT_TYPES)));
+
+function matchOf(fields: Record<string, Rule>): Shape {
+  return objectOf(fields, [], `a match, an object with any of ${Object.keys(fields).join(", ")}`);
 }
 
-export const TOOL_MATCH = { input: keyed, count: whole, status: oneOf("completed", "failed", "rejected") };
-export const SUBAGENT_MATCH = { count: whole, status: oneOf("completed", "failed"), remoteUrl: textOrPattern };
-export const EVENT_MATCH = { count: whole };
+export const TOOL_MATCH = matchOf({ input: keyed, count: whole, status: oneOf("completed", "failed", "rejected") });
+export const SUBAGENT_MATCH = matchOf({ count: whole, status: oneOf("completed", "failed"), remoteUrl: textOrPattern });
+export const EVENT_MATCH = matchOf({ count: whole });
 
 export function requireArgument(method: string, value: unknown, { accepts, expected }: Rule): void {
-  if (!accepts(value)) throw new TypeError(`${method}() takes ${expected}, but got ${clip(literal(value), 200)}`);
+  if (!accepts(value)) refuse(method, value, expected);
+}
+
+function refuse(method: string, value: unknown, expected: string): never {
+  throw new TypeError(`${method}() takes ${expected}, but got ${clip(literal(value), 200)}`);
 }
 
 /** For an assertion on a text. Where there may be no text, as in a diff, a pattern that matches any asks whether there is one. */
@@ -51,7 +61,7 @@ export function requireSearch(method: string, wanted: string | RegExp): void {
   }
 }
 
-const FINITE = rule("a finite number", Number.isFinite);
+const FINITE = ruleOf("a finite number", Schema.Finite);
 const FRACTION = between(0, 1, "a threshold from 0 to 1, such as 0.8");
 
 /** All that is built in scores from 0 to 1. Only the user's own matcher may have another scale. */
@@ -63,34 +73,36 @@ export function requireThreshold(method: "gate" | "atLeast", threshold: unknown,
   }
 }
 
-export function requireMatch(method: string, match: unknown, rules: Record<string, Rule>): void {
+export function requireMatch(method: string, match: unknown, shape: Shape): void {
   if (match === undefined) return;
-  const known = new Map(Object.entries(rules));
-  const keys = [...known.keys()].join(", ");
-  requireArgument(method, match, { ...keyed, expected: `a match, an object with any of ${keys}` });
-  for (const [key, value] of Object.entries(match ?? {})) {
-    const keyRule = known.get(key);
-    if (!keyRule) throw new TypeError(`the match of ${method}() has no key "${key}". It takes ${keys}`);
-    if (value !== undefined) requireArgument(method, value, { ...keyRule, expected: `as ${key} ${keyRule.expected}` });
-  }
+  if (!keyed.accepts(match)) refuse(method, match, shape.expected);
+  const [problem] = problemsIn(match, shape);
+  if (!problem) return;
+  const [key] = problem.path;
+  if ("expected" in problem) refuse(method, problem.value, `as ${key} ${problem.expected}`);
+  throw new TypeError(`the match of ${method}() has no key "${key}". It takes ${problem.knownKeys.join(", ")}`);
 }
 
-const unset = rule("nothing", (value) => value === undefined);
-const SEVERITY = oneOf("gate", "soft");
-const THRESHOLD = either(FINITE, unset);
-const EXPECTED = either(anyText, unset);
+const MATCHER = objectOf(
+  {
+    name: text,
+    severity: oneOf("gate", "soft"),
+    threshold: rule("a finite number, or nothing", FINITE.accepts),
+    expected: rule("a string, or nothing", anyText.accepts),
+  },
+  ["name", "severity"],
+);
 
 /** A matcher may be the user's own, and these fields decide the verdict and are stored. */
-export function requireMatcher(
-  matcher: Partial<Record<"name" | "severity" | "threshold" | "expected", unknown>>,
-): void {
-  requireField("name", matcher.name, text);
-  requireField("severity", matcher.severity, SEVERITY);
-  requireField("threshold", matcher.threshold, THRESHOLD);
-  requireField("expected", matcher.expected, EXPECTED);
-}
-
-function requireField(key: string, value: unknown, { accepts, expected }: Rule): void {
-  if (!accepts(value))
-    throw new TypeError(`a matcher's ${key} must be ${expected}, but is ${clip(literal(value), 200)}`);
+export function requireMatcher({
+  name,
+  severity,
+  threshold,
+  expected,
+}: Partial<Record<"name" | "severity" | "threshold" | "expected", unknown>>): void {
+  const wrong = firstWrong({ name, severity, threshold, expected }, MATCHER);
+  if (!wrong) return;
+  throw new TypeError(
+    `a matcher's ${wrong.path[0]} must be ${wrong.expected}, but is ${clip(literal(wrong.value), 200)}`,
+  );
 }

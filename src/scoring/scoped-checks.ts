@@ -8,12 +8,13 @@ import {
   ceiling,
   EVENT_MATCH,
   eventType,
-  listOf,
+  eventTypes,
   requireArgument,
   requireMatch,
   requireSearch,
   SUBAGENT_MATCH,
   TOOL_MATCH,
+  toolNames,
 } from "./arguments.ts";
 import type { Unavailable } from "./assertion.ts";
 import { deepEqual } from "./deep-equal.ts";
@@ -151,7 +152,7 @@ export const scopedChecks = {
   },
 
   toolOrder: (names: readonly string[]): ScopedCheck => {
-    requireArgument("toolOrder", names, listOf(someName));
+    requireArgument("toolOrder", names, toolNames);
     return scopedCheck(`toolOrder(${names.join("→")})`, "actions", ({ events }) => {
       const calls = toolCallsOf(events);
       return presence(isSubsequence(calls, names, hasName), names.join(" → "), () => listCalls(calls));
@@ -228,7 +229,7 @@ export const scopedChecks = {
   },
 
   eventOrder: (types: readonly EventType[]): ScopedCheck => {
-    requireArgument("eventOrder", types, listOf(eventType));
+    requireArgument("eventOrder", types, eventTypes);
     return scopedCheck(`eventOrder(${types.join("→")})`, "events", ({ events }) => {
       const holds = isSubsequence(events, types, (event, type) => event.type === type);
       return presence(holds, types.join(" → "), () => listTypes(events));

@@ -3,6 +3,7 @@ import * as Exit from "effect/Exit";
 import type * as Scope from "effect/Scope";
 import type { AgentContext } from "../../agents/agent.ts";
 import { createSession } from "../../agents/session.ts";
+import { assertTurn } from "../../agents/turn-schema.ts";
 import type { TurnRequest } from "../../authoring/host.ts";
 import type { PlayedTurn } from "../../authoring/recording.ts";
 import { translationOf } from "../../authoring/translation.ts";
@@ -22,7 +23,6 @@ import { runHook, viewOf, type Teardown } from "./hooks.ts";
 import type { Player } from "./player.ts";
 import type { Attempt } from "./state.ts";
 import type { Span } from "./timeline.ts";
-import { assertTurn } from "./turn-schema.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** How long a `send` that was aborted has to kill its commands and hand over what it has. */
