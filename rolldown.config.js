@@ -1,7 +1,6 @@
 import { readFileSync, readdirSync } from "node:fs";
 import { resolve } from "node:path";
 import { defineConfig } from "rolldown";
-import { quickSpreads } from "./scripts/quick-spreads.js";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
@@ -24,7 +23,6 @@ function forNode(input, output) {
     external: (id) => installed.some((name) => id === name || id.startsWith(`${name}/`)),
     transform: { define: { NICEEVAL_VERSION: JSON.stringify(manifest.version) } },
     resolve: { alias: { "string-width": resolve("src/cli/help-width.ts") } },
-    plugins: [quickSpreads()],
     checks: { ineffectiveDynamicImport: false },
     output: {
       dir: "dist",

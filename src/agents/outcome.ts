@@ -20,7 +20,7 @@ export function throwUnlessAgents(agent: string, failure: Failure): void {
   const { by, status } = failure;
   const message = clip(failure.message.trim(), 2000);
   const fault = (code: string, what: string, options?: { fatal?: true; retryable?: true }): Fault =>
-    new Fault(`${agent} ${what}: ${message}`, { code, blame: "infrastructure", ...options });
+    new Fault(`${agent} ${what}: ${message}`, { code, ...options });
   if (by === "startup") throw fault("agent-did-not-start", "did not start");
   if (isBadCredentials(failure)) throw fault("credentials-rejected", "was refused; check its key", { fatal: true });
   if (status === 429) throw fault("rate-limited", "hit a rate limit; lower the concurrency", { retryable: true });

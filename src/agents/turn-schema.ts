@@ -63,7 +63,6 @@ export function assertTurn(turn: unknown, agent: string): asserts turn is Turn {
     const problem = `${name} is ${clip(literal(value), 200)}, and must be ${expected}`;
     throw new Fault(`the agent "${agent}" returned a turn that is not valid: ${problem}`, {
       code: "invalid-turn",
-      blame: "infrastructure",
     });
   };
   const wrong = firstWrong(turn, TURN);

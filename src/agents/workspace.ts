@@ -15,7 +15,7 @@ export function outputTail({ stdout, stderr }: Pick<CommandResult, "stdout" | "s
 }
 
 export function setupFault(message: string): Fault {
-  return new Fault(message, { code: "agent-setup-failed", blame: "infrastructure" });
+  return new Fault(message, { code: "agent-setup-failed" });
 }
 
 /** Runs a script that setup cannot do without, and gives its stdout. `what` completes "could not ...". */

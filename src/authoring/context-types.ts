@@ -85,6 +85,7 @@ export interface SessionHandle extends ScopedAssertions {
   readonly reply: string;
   readonly sessionId: string | undefined;
   readonly events: StreamEvent[];
+  /** Its counts are NaN if the agent reported none, and a check on them is unavailable. */
   readonly usage: Usage;
 }
 
@@ -126,7 +127,7 @@ export interface TestContext extends SessionHandle, Feedback {
   log(message: string): void;
   /** Ends the test. A gate that has failed by now still fails the attempt. */
   skip(reason: string): never;
-  /** Records an assertion, which is scored when the test has ended. */
+  /** Judges the value as it is now. The test goes on whatever the answer. */
   check(value: unknown, matcher: ValueAssertion): AssertionHandle;
   /** Scores now, as a gate, and ends the test if that fails. */
   require<Value>(value: Value, matcher: ValueAssertion): Promise<Awaited<Value>>;

@@ -1,16 +1,17 @@
 import { Fault } from "../core/errors.ts";
-import { withSignalOf } from "../core/lazy-signal.ts";
 import { callerLocation } from "../core/location.ts";
+import { requireThreshold } from "../scoring/arguments.ts";
+import type { Check } from "../scoring/assertion.ts";
 import { grade } from "../scoring/evaluate.ts";
 import type { ValueAssertion } from "../scoring/matchers.ts";
-import { isPending } from "../scoring/soon.ts";
-import { valueCheck, type Subject } from "../scoring/value-check.ts";
+import { deferredCheck, headingOf, valueCheck } from "../scoring/value-check.ts";
 import type { SandboxHandle, SessionHandle, TestContext } from "./context-types.ts";
 import { ConversationView, sessionHandle, startConversation, type Conversation } from "./conversation.ts";
 import type { EvalHost } from "./host.ts";
 import { inGroup, TestEnded, type Recording } from "./recording.ts";
 import { FileReference, sandboxHandle } from "./sandbox-handle.ts";
 import { scopedAssertions } from "./scoped-assertions.ts";
+import { unknownCountIn } from "./usage.ts";
 
 class ContextView extends ConversationView {
   readonly #host: EvalHost;
@@ -37,21 +38,21 @@ class ContextView extends ConversationView {
 export const hostOf = (t: TestContext): EvalHost => ContextView.hostOf(t);
 
 export function createContext(host: EvalHost): TestContext {
-  const { recording, feedback, cancellation, model, reasoningEffort, flags } = host;
+  const { recording, feedback, signal, model, reasoningEffort, flags } = host;
   const wholeAttempt = () => () => recording.scopeOf(recording.turns);
   const first = startConversation(host, 1);
   let sessions = 1;
 
-  const own: Omit<TestContext, keyof SessionHandle | "sandbox" | "signal"> = {
+  const own: Omit<TestContext, keyof SessionHandle | "sandbox"> = {
     model,
     reasoningEffort,
     flags,
+    signal,
     progress: (update) => feedback.progress(update),
     diagnostic: (diagnostic) => feedback.diagnostic(diagnostic),
     log: (message) => feedback.progress({ message }),
     newSession: () => sessionHandle(host, startConversation(host, ++sessions)),
-    check: (value, matcher) =>
-      recording.record(valueCheck(subjectOf(recording, value), matcher, recording), callerLocation(own.check)),
+    check: (value, matcher) => recording.record(checkOf(recording, value, matcher), callerLocation(own.check)),
     require: (value, matcher) => recording.track(requireNow(recording, value, matcher)),
     group: (title, body) => recording.track(inGroup(title, async () => body())),
     verify: (gradeCopy, options) => recording.track(host.verify(gradeCopy, options)),
@@ -61,32 +62,35 @@ export function createContext(host: EvalHost): TestContext {
       throw new TestEnded(`skipped: ${reason}`);
     },
   };
-  const view = withSignalOf(cancellation, new ContextView(host, first));
-  return Object.assign(view, scopedAssertions(recording, wholeAttempt), first.actions, own);
+  return Object.assign(
+    new ContextView(host, first),
+    scopedAssertions(recording, wholeAttempt, true),
+    first.actions,
+    own,
+  );
 }
 
 export function needsSandbox(what: string): Fault {
   const remedy = "Define it with defineSandboxAgent, or leave this eval out of the experiment's `evals`.";
   return new Fault(`${what} needs a sandbox, and this agent is a direct one. ${remedy}`, {
     code: "sandbox-required",
-    blame: "eval",
   });
 }
 
-function subjectOf(recording: Recording, value: unknown): Subject {
-  if (value instanceof FileReference) return { read: value.read, doubt: () => undefined };
-  let { cutGap } = recording;
-  const settled = isPending(value) ? Promise.resolve(value).finally(() => void ({ cutGap } = recording)) : value;
-  return { read: () => settled, doubt: () => cutGap };
+function checkOf(recording: Recording, value: unknown, matcher: ValueAssertion): Check {
+  if (value instanceof FileReference) {
+    recording.uncheckedFiles.delete(value);
+    return deferredCheck(value.read, matcher);
+  }
+  const unknown = unknownCountIn(value, recording);
+  return unknown ? { ...headingOf(matcher), evaluate: () => unknown } : valueCheck(value, matcher);
 }
 
-async function requireNow<Value>(recording: Recording, value: Value, matcher: ValueAssertion): Promise<Awaited<Value>> {
-  const subject = subjectOf(recording, value);
-  const check = recording.add({ ...valueCheck(subject, matcher, recording), severity: "gate", optional: false });
-  const evaluation = check.evaluate();
-  // Scoring later gives this same answer, whatever happens to the value.
-  check.evaluate = () => evaluation;
-  const { result } = await grade(check);
-  if (result.outcome !== "passed") throw new TestEnded(`${check.name} did not pass`);
-  return (await subject.read()) as Awaited<Value>;
+async function requireNow<Value>(recording: Recording, given: Value, matcher: ValueAssertion): Promise<Awaited<Value>> {
+  if (given instanceof FileReference) recording.uncheckedFiles.delete(given);
+  const value = given instanceof FileReference ? given.read() : given;
+  const check = recording.add({ ...checkOf(recording, value, matcher), severity: "gate", optional: false });
+  requireThreshold("gate", check.threshold, check.hasOwnScale);
+  if ((await grade(check)).outcome !== "passed") throw new TestEnded(`${check.name} did not pass`);
+  return (await value) as Awaited<Value>;
 }

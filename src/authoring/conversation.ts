@@ -4,15 +4,18 @@ import type { AgentSession } from "../agents/agent.ts";
 import { createSession } from "../agents/session.ts";
 import { lastReply, type InputRequest, type SourceLocation, type StreamEvent } from "../core/events.ts";
 import type { InputFile, TurnInput } from "../core/turn.ts";
-import { sumUsage, type Usage } from "../core/usage.ts";
+import type { Usage } from "../core/usage.ts";
 import { literal } from "../scoring/describe.ts";
 import type { Judge } from "../scoring/judge/index.ts";
+import type { Material } from "../scoring/judge/questions.ts";
 import type { ScopedAssertions, SessionHandle, TurnHandle } from "./context-types.ts";
 import type { EvalHost } from "./host.ts";
 import { answerAllInput, answerInput, onlyRequest } from "./input-requests.ts";
 import { callerLocation } from "../core/location.ts";
+import { judgeHandle } from "./judge-handle.ts";
 import { eventsOf, type PlayedTurn } from "./recording.ts";
 import { scopedAssertions, type ScopeSource } from "./scoped-assertions.ts";
+import { usageOf } from "./usage.ts";
 import { turnHandle } from "./turn-handle.ts";
 
 const IMAGE_TYPES: Record<string, string> = {
@@ -23,7 +26,6 @@ const IMAGE_TYPES: Record<string, string> = {
   ".webp": "image/webp",
 };
 
-/** Its getters are on a prototype, since an object literal with getters is slow to make. */
 export class ConversationView {
   readonly #host: EvalHost;
   readonly #session: AgentSession;
@@ -48,12 +50,13 @@ export class ConversationView {
   }
 
   get usage(): Usage {
-    return sumUsage(this.#turns.map(({ usage }) => usage)) ?? { inputTokens: 0, outputTokens: 0 };
+    return usageOf(this.#turns, this.#host.recording);
   }
 
   get judge(): Judge {
     const turns = this.#turns;
-    return this.#host.judge(() => ({ task: turns.at(-1)?.input.text ?? "", output: transcriptOf(turns) }));
+    const material = (): Material => ({ task: turns.at(-1)?.input.text ?? "", output: transcriptOf(turns) });
+    return judgeHandle(this.#host, { material, isWholeAttempt: true });
   }
 }
 
@@ -72,7 +75,7 @@ export function startConversation(host: EvalHost, sessionIndex: number): Convers
   async function play(input: () => TurnInput, loc = callerLocation(), timeoutMs?: number): Promise<TurnHandle> {
     const turnIndex = turns.length + 1;
     const turn = startTurn(`s${sessionIndex}/t${turnIndex}`, input(), loc);
-    if (host.cancellation.isAborted) throw host.cancellation.signal.reason;
+    host.signal.throwIfAborted();
     turns.push(turn);
     recording.addTurn(turn);
     await host.play({ turn, session, sessionIndex, turnIndex, timeoutMs });

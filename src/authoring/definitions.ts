@@ -47,6 +47,8 @@ export interface EvalDef {
   solution?: Solution;
   /** What this eval needs of its sandbox. The experiment's provider supplies it, or the run is refused. */
   environment?: Environment;
+  /** What else its verdict depends on, where niceeval cannot see it: files, as in `"data/**"`, or `"env:NAME"`. */
+  inputs?: string[];
 }
 
 export interface ExperimentDef {
@@ -72,6 +74,10 @@ export interface ExperimentDef {
   sandbox?: SandboxSpec;
   /** `false` never reuses a stored attempt, for an agent that can change where niceeval cannot see. */
   cache?: boolean;
+  /** What else the agent depends on, where niceeval cannot see it: files, as in `"src/**"`, or `"env:NAME"`. */
+  inputs?: string[];
+  /** An attempt older than this runs again. */
+  maxAgeMs?: number;
 }
 
 // These only give types. A definition is validated when it loads, where the message can name its file.

@@ -1,10 +1,9 @@
 import type { AgentSession } from "../agents/agent.ts";
 import type { Feedback } from "../core/feedback.ts";
+import type { JudgeQuestion } from "../core/result.ts";
 import type { Environment, Instance } from "../sandbox/provider.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Evaluation } from "../scoring/assertion.ts";
-import type { Judge } from "../scoring/judge/index.ts";
-import type { Question } from "../scoring/judge/questions.ts";
 import type { TestContext } from "./context-types.ts";
 import type { PlayedTurn, Recording } from "./recording.ts";
 
@@ -21,13 +20,12 @@ export interface TurnRequest {
 export interface EvalHost extends Pick<TestContext, "model" | "reasoningEffort" | "flags" | "verify"> {
   recording: Recording;
   feedback: Feedback;
-  /** `isAborted` spares the making of the signal. */
-  cancellation: { readonly signal: AbortSignal; readonly isAborted: boolean };
+  signal: AbortSignal;
   /** Undefined for a direct agent. */
   sandbox: Sandbox | undefined;
   play(request: TurnRequest): Promise<void>;
-  judge(material: () => { task: string; output: string }): Judge;
-  ask(question: Question): Promise<Evaluation>;
+  /** For a test that needs a judge's answer to go on. The wait does not count against its timeout. */
+  ask(question: JudgeQuestion): Promise<Evaluation>;
   /** What is left of the attempt's timeout. */
   remainingMs(): number;
   /** Undefined for a direct agent. */

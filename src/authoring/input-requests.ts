@@ -13,7 +13,6 @@ function unexpectedRequests(wanted: string, pending: readonly InputRequest[]): F
   const asked = pending.length === 0 ? "none" : `${plural(pending.length, "request")}: ${literal(pending)}`;
   return new Fault(`expected ${wanted}, but the agent made ${asked}`, {
     code: "input-request-mismatch",
-    blame: "agent",
   });
 }
 

@@ -6,6 +6,8 @@ export interface Origin {
   parts: Record<string, string>;
   /** Absolute paths of the files and folders that `parts` stands in for. */
   replaces: string[];
+  /** Hashes of the values that it was made from, wherever they came from. */
+  values?(): Record<string, string>;
 }
 
 // A symbol key survives `{ ...definition, tags }`, and is no part of the public shape.

@@ -2,9 +2,9 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import type { EvidenceCoverage } from "../core/coverage.ts";
 import type { StreamEvent } from "../core/events.ts";
 import type { TurnRecord } from "../core/evidence.ts";
+import type { Severity } from "../core/result.ts";
 import { requireThreshold } from "../scoring/arguments.ts";
-import type { AssertionHandle, Check, Unavailable } from "../scoring/assertion.ts";
-import { cutGapIn, cutOutput, type CutExposure } from "../scoring/cut-output.ts";
+import type { AssertionHandle, Check } from "../scoring/assertion.ts";
 import type { RecordedCheck } from "../scoring/evaluate.ts";
 import type { PricedTurn, Scope } from "../scoring/scope.ts";
 import { callerLocation } from "../core/location.ts";
@@ -35,32 +35,21 @@ export function eventsOf(turns: readonly PlayedTurn[]): StreamEvent[] {
 }
 
 /** What an eval has done so far. It is complete at any moment, so a timeout loses nothing. */
-export class Recording implements CutExposure {
+export class Recording {
   readonly turns: PlayedTurn[] = [];
   readonly checks: RecordedCheck[] = [];
   readonly declared: EvidenceCoverage | undefined;
   skipReason: string | undefined;
   /** Hears of each further assertion or turn. */
   onStep: (() => void) | undefined;
-  cutReads = 0;
+  /** How many checks there were when the eval last read a count of `usage` that the agent did not report. */
+  lastUnknownCountAt: number | undefined;
+  /** What `t.sandbox.file()` has returned and no check has been given, each with the assertion that says so. */
+  readonly uncheckedFiles = new Map<object, RecordedCheck>();
   readonly #pending = new Set<Promise<unknown>>();
-  #firstCutRead: Unavailable | undefined;
 
   constructor(declared: EvidenceCoverage | undefined) {
     this.declared = declared;
-  }
-
-  /** For a command of the eval's whose output was cut. Call what it returns when that output is read. */
-  noteCutOutput(): () => void {
-    const gap = cutOutput(this.turns.length > 0 ? "agent" : "eval");
-    return () => {
-      this.cutReads++;
-      this.#firstCutRead ??= gap;
-    };
-  }
-
-  get cutGap(): Unavailable | undefined {
-    return this.#firstCutRead ?? cutGapIn(this.turns);
   }
 
   scopeOf(turns: readonly PlayedTurn[]): Scope {
@@ -68,7 +57,7 @@ export class Recording implements CutExposure {
   }
 
   add(check: Check, loc = callerLocation()): RecordedCheck {
-    const recorded = { ...check, loc, groupPath: groups.getStore() };
+    const recorded = { loc, groupPath: groups.getStore(), ...check };
     this.checks.push(recorded);
     this.onStep?.();
     return recorded;
@@ -81,20 +70,28 @@ export class Recording implements CutExposure {
 
   record(check: Check, loc = callerLocation()): AssertionHandle {
     const recorded = this.add(check, loc);
-    const change = (fields: Partial<Check>): AssertionHandle => {
-      Object.assign(recorded, fields);
+    const change = (method: "gate" | "atLeast", severity: Severity, threshold: number | undefined): AssertionHandle => {
+      try {
+        requireThreshold(method, threshold, check.hasOwnScale);
+      } catch (error) {
+        // What the author meant is not known, so it must not stand as a gate that failed.
+        recorded.evaluate = () => Promise.reject(error);
+        throw error;
+      }
+      Object.assign(recorded, { severity, threshold });
       return handle;
     };
     const handle: AssertionHandle = {
       gate(threshold = recorded.threshold) {
-        requireThreshold("gate", threshold, check.hasOwnScale);
-        return change({ severity: "gate", threshold });
+        return change("gate", "gate", threshold);
       },
       atLeast(threshold) {
-        requireThreshold("atLeast", threshold, check.hasOwnScale);
-        return change({ severity: "soft", threshold });
+        return change("atLeast", "soft", threshold);
       },
-      optional: () => change({ optional: true }),
+      optional() {
+        recorded.optional = true;
+        return handle;
+      },
     };
     return handle;
   }

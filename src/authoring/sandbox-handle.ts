@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { toDiffData, toDiffWindow, type DiffData } from "../core/changes.ts";
 import type { TurnRecord } from "../core/evidence.ts";
 import { feedbackOf } from "../sandbox/handle.ts";
+import { callerLocation } from "../core/location.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import {
   changedText,
@@ -16,6 +17,10 @@ import { scopedChecks } from "../scoring/scoped-checks.ts";
 import type { SandboxHandle } from "./context-types.ts";
 import type { Recording } from "./recording.ts";
 
+const NOT_TEXT = "t.sandbox.file() works only in t.check and t.require. For the text, await t.sandbox.readFile()";
+
+const UNCHECKED = { code: "file-unchecked", reason: `it never reached a check. ${NOT_TEXT}` };
+
 /** What `t.sandbox.file()` really returns. Using it as text is a mistake, which must not pass for an empty file. */
 export class FileReference {
   readonly read: () => Promise<string>;
@@ -25,9 +30,7 @@ export class FileReference {
   }
 
   toString(): never {
-    throw new TypeError(
-      "t.sandbox.file() works only in t.check and t.require. For the text, await t.sandbox.readFile()",
-    );
+    throw new TypeError(NOT_TEXT);
   }
 }
 
@@ -51,8 +54,18 @@ export function sandboxHandle(sandbox: Sandbox, recording: Recording): SandboxHa
   const { stop: _stop, otlpHost: _otlpHost, appendLog: _appendLog, ...files } = sandbox;
   return {
     ...files,
-    // Typed as text, which is what it stands for in `check` and `require`.
-    file: (path) => new FileReference(() => sandbox.readFile(path)) as unknown as string,
+    file(path) {
+      const reference = new FileReference(() => sandbox.readFile(path));
+      const unchecked = {
+        name: `file(${path})`,
+        severity: "gate",
+        loc: callerLocation(),
+        evaluate: () => UNCHECKED,
+      } as const;
+      recording.uncheckedFiles.set(reference, unchecked);
+      // Typed as text, which is what it stands for in `check` and `require`.
+      return reference as unknown as string;
+    },
     diff: {
       get: (path) => changedText(inDiff(path), evidence),
       isEmpty: () => isDiffEmpty(evidence),
@@ -62,6 +75,9 @@ export function sandboxHandle(sandbox: Sandbox, recording: Recording): SandboxHa
     fileDeleted: (path) => recording.record(fileDeleted(inDiff(path), evidence)),
     notInDiff: (pattern) => recording.record(notInDiff(pattern, evidence)),
     noFailedShellCommands: () =>
-      recording.record(scopedChecks.noFailedShellCommands()(() => recording.scopeOf(recording.turns))),
+      recording.record({
+        ...scopedChecks.noFailedShellCommands()(() => recording.scopeOf(recording.turns)),
+        isOverWholeAttempt: true,
+      }),
   };
 }

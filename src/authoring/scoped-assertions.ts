@@ -10,15 +10,19 @@ export type ScopeSource = () => () => Scope;
 
 type Bind = <Args extends unknown[]>(make: (...args: Args) => ScopedCheck) => (...args: Args) => AssertionHandle;
 
-export function binder(recording: Recording, source: ScopeSource): Bind {
+export function binder(recording: Recording, source: ScopeSource, isOverWholeAttempt = false): Bind {
   return (make) =>
     function assert(...args) {
-      return recording.record(make(...args)(source()), callerLocation(assert));
+      return recording.record({ isOverWholeAttempt, ...make(...args)(source()) }, callerLocation(assert));
     };
 }
 
-export function scopedAssertions(recording: Recording, source: ScopeSource): Omit<ScopedAssertions, "judge"> {
-  const bind = binder(recording, source);
+export function scopedAssertions(
+  recording: Recording,
+  source: ScopeSource,
+  isOverWholeAttempt = false,
+): Omit<ScopedAssertions, "judge"> {
+  const bind = binder(recording, source, isOverWholeAttempt);
   return {
     succeeded: bind(checks.succeeded),
     parked: bind(checks.parked),

@@ -9,6 +9,7 @@ import type { Scope } from "../scoring/scope.ts";
 import { scopedChecks } from "../scoring/scoped-checks.ts";
 import type { TurnHandle } from "./context-types.ts";
 import type { EvalHost } from "./host.ts";
+import { judgeHandle } from "./judge-handle.ts";
 import type { PlayedTurn } from "./recording.ts";
 import { binder, scopedAssertions } from "./scoped-assertions.ts";
 
@@ -34,7 +35,7 @@ class TurnView {
   }
 
   get judge(): Judge {
-    return this.#host.judge(() => ({ task: this.#task, output: this.message }));
+    return judgeHandle(this.#host, { material: () => ({ task: this.#task, output: this.message }) });
   }
 }
 
@@ -56,5 +57,5 @@ export function turnHandle(turn: PlayedTurn, host: EvalHost): TurnHandle {
 export function turnFailure(turn: PlayedTurn): Fault {
   const cause = turn.events.findLast((event) => event.type === "error");
   const message = `turn ${turn.label} failed${cause ? `: ${clip(cause.message, 2000)}` : ""}`;
-  return new Fault(message, { code: "turn-failed", blame: "agent" });
+  return new Fault(message, { code: "turn-failed" });
 }

@@ -10,12 +10,15 @@ export const gateFlags = {
 } as const;
 
 /** Reads the baseline now: the run may write to the same experiment, and a wrong name should cost nothing. */
-export async function gateOf(args: {
-  minPassRate?: number;
-  baseline?: string;
-  margin?: number;
-  require?: "no-worse";
-}): Promise<Gate> {
+export async function gateOf(
+  args: {
+    minPassRate?: number;
+    baseline?: string;
+    margin?: number;
+    require?: "no-worse";
+  },
+  experiments?: string[],
+): Promise<Gate> {
   const { minPassRate, baseline, margin, require } = args;
   if (baseline === undefined) {
     if (margin === undefined && require === undefined) return { minPassRate };
@@ -25,5 +28,5 @@ export async function gateOf(args: {
     );
   }
   const { readBaseline } = await import("./baseline.ts");
-  return { minPassRate, baseline: { sides: readBaseline(baseline), margin, require } };
+  return { minPassRate, baseline: { name: baseline, sides: readBaseline(baseline, experiments), margin, require } };
 }

@@ -1,21 +1,21 @@
 import { groupBy } from "../core/collections.ts";
 import { messageOf } from "../core/errors.ts";
 import { ExitCode } from "../core/exit-codes.ts";
-import { standingOf, type EvalResult } from "../core/result.ts";
+import { standingOf } from "../core/result.ts";
 import { comparisonHeadline } from "../reporters/comparison.ts";
 import { percent } from "../reporters/format.ts";
-import { missingOf } from "../reporters/numbers.ts";
+import { basisText, ungradedText } from "../reporters/numbers.ts";
 import { compareSides, comparisonExitCode, type Comparison } from "../results/comparison.ts";
-import type { Side } from "../results/sides.ts";
+import type { Side } from "../results/side.ts";
 import { tally } from "../results/tally.ts";
-import type { ExperimentInfo } from "../runner/events.ts";
-import type { RunFacts } from "../runner/fold.ts";
-import type { RunOutcome, RunReport } from "../runner/report.ts";
+import type { RunFacts } from "../runner/report/fold.ts";
+import type { RunOutcome, RunReport } from "../runner/report/report.ts";
 
 /** Either of these replaces the rule that every eval must pass. */
 export interface Gate {
   minPassRate?: number;
-  baseline?: { sides: Side[]; margin?: number; require?: "no-worse" };
+  /** `sides` are its results from before the run. */
+  baseline?: { name: string; sides: Side[]; margin?: number; require?: "no-worse" };
 }
 
 interface Circumstances {
@@ -45,7 +45,7 @@ export function concludeRun(
   const against = baseline && !interrupted ? compareWith(baseline, facts) : { comparisons: [], rulings: [] };
   const rulings = [
     ...(minPassRate === undefined && !baseline ? [everyEvalPasses(facts)] : []),
-    ...(minPassRate === undefined ? [] : sidesOf(facts).map((side) => rateReaches(minPassRate, side))),
+    ...(minPassRate === undefined ? [] : facts.sides.map((side) => rateReaches(minPassRate, side))),
     ...against.rulings,
     ...faults.map((reason) => ({ exitCode: ExitCode.noAnswer, reason })),
   ];
@@ -67,14 +67,11 @@ function worstOf(codes: ExitCode[]): ExitCode {
   return [ExitCode.fails, ExitCode.noAnswer].find((code) => codes.includes(code)) ?? ExitCode.holds;
 }
 
-function resultsOf({ attempts }: RunFacts, { id }: ExperimentInfo): EvalResult[] {
-  return attempts.flatMap(({ result }) => (result.experimentId === id ? [result] : []));
-}
-
 function everyEvalPasses(facts: RunFacts): Ruling {
-  const codes = facts.experiments.flatMap((experiment) => {
-    const lacking = new Set(missingOf(facts, experiment.id));
-    return [...groupBy(resultsOf(facts, experiment), ({ id }) => id)].map(([id, results]) => {
+  const codes = facts.experiments.flatMap((experiment, at) => {
+    const side = facts.sides[at];
+    const lacking = new Set(side?.missing);
+    return [...groupBy(side?.results ?? [], ({ id }) => id)].map(([id, results]) => {
       const standings = new Set(results.map(standingOf));
       const isOpen = standings.has("unknown") || lacking.has(id);
       if (experiment.onePassSuffices && standings.has("pass")) return ExitCode.holds;
@@ -86,44 +83,52 @@ function everyEvalPasses(facts: RunFacts): Ruling {
   return { exitCode: worstOf([...codes, ...facts.undone.map(() => ExitCode.noAnswer)]) };
 }
 
-function sidesOf(facts: RunFacts): Side[] {
-  return facts.experiments.map((experiment) => {
-    const { id, runs, earlyExit } = experiment;
-    return {
-      label: id,
-      experimentId: id,
-      results: resultsOf(facts, experiment),
-      runs,
-      earlyExit,
-      missing: missingOf(facts, id),
-    };
-  });
-}
-
 function rateReaches(minimum: number, side: Side): Ruling {
-  const [id, { bounds, noRate, passRate }] = [side.experimentId, tally(side.results, side)];
+  const numbers = tally(side.results, side);
+  const [id, { bounds, noRate, passRate }] = [side.experimentId, numbers];
+  const basis = `. It rests on ${basisText(numbers)}`;
   const wanted = `--min-pass-rate ${percent(minimum)}`;
   if (!bounds) {
     const cause = noRate === "early-exit" ? "early exit cut it short; add --no-early-exit" : "no attempt was graded";
-    return { exitCode: ExitCode.noAnswer, reason: `${id} has no pass rate to hold against ${wanted}: ${cause}` };
+    return {
+      exitCode: ExitCode.noAnswer,
+      reason: `${id} has no pass rate to hold against ${wanted}: ${cause}${basis}`,
+    };
   }
   const [lowest, highest] = bounds;
-  const rate = `the pass rate of ${id}${passRate === undefined ? "" : `, ${percent(passRate)},`}`;
-  if (highest < minimum - RATE_TOLERANCE) return { exitCode: ExitCode.fails, reason: `${rate} is below ${wanted}` };
-  if (lowest >= minimum - RATE_TOLERANCE) return { exitCode: ExitCode.holds, reason: `${rate} meets ${wanted}` };
+  const rate = `the pass rate of ${id}${passRate === undefined ? "" : `, ${percent(passRate)}${ungradedText(numbers)},`}`;
+  if (highest < minimum - RATE_TOLERANCE)
+    return { exitCode: ExitCode.fails, reason: `${rate} is below ${wanted}${basis}` };
+  if (lowest >= minimum - RATE_TOLERANCE)
+    return { exitCode: ExitCode.holds, reason: `${rate} meets ${wanted}${basis}` };
   const range = `${percent(lowest)} to ${percent(highest)}`;
   return {
     exitCode: ExitCode.noAnswer,
-    reason: `errored or unstarted attempts leave the pass rate of ${id} anywhere from ${range}, on both sides of ${wanted}`,
+    reason: `errored or unstarted attempts leave the pass rate of ${id} anywhere from ${range}, on both sides of ${wanted}${basis}`,
   };
 }
 
-function compareWith(
-  { sides, margin, require }: NonNullable<Gate["baseline"]>,
-  facts: RunFacts,
-): { comparisons: Comparison[]; rulings: Ruling[] } {
+interface Compared {
+  comparisons: Comparison[];
+  rulings: Ruling[];
+}
+
+/** A baseline that is in the run stands against the others with this run's attempts, and against itself with its earlier ones. */
+function compareWith(baseline: NonNullable<Gate["baseline"]>, { sides }: RunFacts): Compared {
+  const own = sides.find(({ experimentId }) => experimentId === baseline.name);
+  const others = sides.filter((side) => side !== own);
+  if (!own || others.length === 0) return compareAll(baseline, sides);
+  const parts = [
+    compareAll({ ...baseline, sides: [{ ...own, isNamed: true }] }, others),
+    // `--require` is about the candidates, and the baseline is only their measure.
+    ...(baseline.sides.length > 0 ? [compareAll({ ...baseline, require: undefined }, [own])] : []),
+  ];
+  return { comparisons: parts.flatMap((part) => part.comparisons), rulings: parts.flatMap((part) => part.rulings) };
+}
+
+function compareAll({ sides, margin, require }: NonNullable<Gate["baseline"]>, candidates: Side[]): Compared {
   try {
-    const { comparisons, unpaired } = compareSides(sides, sidesOf(facts), margin);
+    const { comparisons, unpaired } = compareSides(sides, candidates, margin);
     const rulings = comparisons.map((each) => ({
       exitCode: comparisonExitCode([each], require),
       reason: comparisonHeadline(each),
@@ -134,9 +139,7 @@ function compareWith(
     }));
     return { comparisons, rulings: [...rulings, ...ungated] };
   } catch (error) {
-    return {
-      comparisons: [],
-      rulings: [{ exitCode: ExitCode.noAnswer, reason: `no comparison with the baseline: ${messageOf(error)}` }],
-    };
+    const reason = `no comparison with the baseline: ${messageOf(error)}`;
+    return { comparisons: [], rulings: [{ exitCode: ExitCode.noAnswer, reason }] };
   }
 }

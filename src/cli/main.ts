@@ -4,19 +4,37 @@ import { ExitCode } from "../core/exit-codes.ts";
 import { registerSecretsIn } from "../core/redact.ts";
 import { printable } from "../core/text.ts";
 import { VERSION } from "../core/version.ts";
+import { filesOfFlags, removeReports, type ReportFile } from "../reporters/report-file.ts";
 import { commands } from "./commands/index.ts";
 import { loadEnvFile } from "./env-file.ts";
 import { dismissUnusedWorker } from "./supervisor/worker-process.ts";
 
 export async function main(argv: string[]): Promise<void> {
+  const parser = commands.reduce((base, add) => add(base), baseParser(withOptionalValues(argv)));
   try {
     registerSecretsIn(process.env);
-    await commands.reduce((parser, add) => add(parser), baseParser(withOptionalValues(argv))).parseAsync();
+    await parser.parseAsync();
   } catch (error) {
     process.stderr.write(describeFailure(error));
     process.exitCode = ExitCode.cannotStart;
+    const reports = parser.parsed ? reportsAskedFor(parser.parsed.argv) : [];
+    if (reports.length > 0)
+      (await import("../reporters/files.ts")).writeErrorReports(reports, describeFailure(error).trim());
   }
   dismissUnusedWorker();
+}
+
+function reportsAskedFor({
+  _: [command],
+  help,
+  version,
+  dry,
+  json,
+  junit,
+  markdown,
+}: Record<string, unknown> & { _: unknown[] }): ReportFile[] {
+  const isReported = ["run", "exp", "replay", "compare"].includes(String(command)) && !help && !version && !dry;
+  return isReported ? filesOfFlags({ json, junit, markdown }) : [];
 }
 
 /** An optional value needs the `=` form, so that the bare flag never swallows the argument after it. */
@@ -26,7 +44,7 @@ function withOptionalValues(argv: string[]): string[] {
 }
 
 function baseParser(argv: string[]): ReturnType<typeof yargs> {
-  return withoutHelpCache(yargs(argv))
+  return yargs(argv)
     .scriptName("niceeval")
     .locale("en")
     .parserConfiguration({ "parse-positional-numbers": false, "dot-notation": false, "populate--": true })
@@ -38,6 +56,7 @@ function baseParser(argv: string[]): ReturnType<typeof yargs> {
     .wrap(Math.min(process.stdout.columns || 100, 120))
     .exitProcess(false)
     .middleware(keepLastValues, true)
+    .middleware((args) => removeReports(reportsAskedFor(args)))
     .middleware(prepareEnvironment)
     .fail((message: string | null, error: Error | undefined, command) => {
       if (message === null) throw error;
@@ -66,13 +85,6 @@ const LISTS = new Set(["_", "--", "evals", "targets", "dirs", "ids"]);
 function keepLastValues(args: Arguments): void {
   for (const [name, value] of Object.entries(args))
     if (Array.isArray(value) && !LISTS.has(name)) args[name] = value.at(-1);
-}
-
-/** yargs lays out a command's help before each run of it, for a call that we never make. That is a tenth of our start-up. */
-function withoutHelpCache(parser: ReturnType<typeof yargs>): ReturnType<typeof yargs> {
-  const usage: object | undefined = Reflect.get(parser, "getInternalMethods")?.call(parser).getUsageInstance?.();
-  if (usage) Reflect.set(usage, "cacheHelpMessage", () => {});
-  return parser;
 }
 
 function describeFailure(error: unknown): string {

@@ -1,5 +1,6 @@
 import type { ExitCode } from "../core/exit-codes.ts";
 import type { Compiled } from "../project/compile.ts";
+import type { ReportFile } from "../reporters/report-file.ts";
 import type { RunEvent } from "../runner/events.ts";
 import type { RunOptions } from "../runner/options.ts";
 
@@ -30,6 +31,7 @@ export type Message =
   | { type: "secret"; value: string }
   /** The command's own output, already safe for a terminal. */
   | { type: "print"; text: string }
+  | { type: "report-files"; files: ReportFile[] }
   | { type: "refused"; message: string; remedy?: string }
   | { type: "done"; exitCode?: ExitCode };
 

@@ -19,3 +19,9 @@ export function memoized<Key, Value>(compute: (key: Key) => Value): (key: Key) =
     return entry.value;
   };
 }
+
+/** Computes its value when it is first asked for. */
+export function once<Value>(compute: () => Value): () => Value {
+  let entry: { value: Value } | undefined;
+  return () => (entry ??= { value: compute() }).value;
+}

@@ -17,25 +17,26 @@ export class UsageError extends Error {
 export interface FaultOptions extends ErrorOptions {
   /** Stable and kebab-case, such as `sandbox-lost`. */
   code: string;
-  blame: Blame;
+  /** Tells apart the errors of one code that have different causes. */
+  kind?: string;
   /** Trying again may help: a rate limit or a transient outage. */
   retryable?: boolean;
   /** Every further attempt of the experiment would meet the same fault, as with bad credentials. */
   fatal?: boolean;
 }
 
-/** An error that knows its code and its blame, wherever in an attempt it is thrown. */
+/** An error that knows its code, wherever in an attempt it is thrown. `blameFor` says whose fault that is. */
 export class Fault extends Error {
   override readonly name: string = "Fault";
   readonly code: string;
-  readonly blame: Blame;
+  readonly kind: string | undefined;
   readonly retryable: boolean;
   readonly fatal: boolean;
 
   constructor(message: string, options: FaultOptions) {
     super(message, options);
     this.code = options.code;
-    this.blame = options.blame;
+    this.kind = options.kind;
     this.retryable = options.retryable ?? false;
     this.fatal = options.fatal ?? false;
   }
@@ -46,7 +47,7 @@ export class ExperimentFatalError extends Fault {
   override readonly name = "ExperimentFatalError";
 
   constructor(message: string, options?: ErrorOptions) {
-    super(message, { ...options, code: "experiment-fatal", blame: "infrastructure", fatal: true });
+    super(message, { ...options, code: "experiment-fatal", fatal: true });
   }
 }
 

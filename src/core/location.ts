@@ -23,7 +23,7 @@ type Callee = (...args: never[]) => unknown;
 const asCallSites = (_error: Error, frames: NodeJS.CallSite[]): NodeJS.CallSite[] => frames;
 
 /** Innermost first. Far cheaper than reading `error.stack`. */
-function framesBelow(callee: Callee, depth: number): NodeJS.CallSite[] {
+export function framesBelow(callee: Callee, depth: number): NodeJS.CallSite[] {
   const { prepareStackTrace, stackTraceLimit } = Error;
   const holder: { stack?: NodeJS.CallSite[] } = {};
   try {

@@ -42,6 +42,19 @@ export interface JudgeRecord {
   costUSD?: number;
 }
 
+/** One question to a judge, as plain data, so that it can be stored and asked again. */
+export type JudgeQuestion = {
+  /** The eval author's words. */
+  instructions: string;
+  /** Text to be judged or judged against, by name. It is fenced as data. */
+  data: Record<string, string>;
+  /** The assertion's own choice of model, over that of the judge's settings. */
+  model?: string;
+} & (
+  | { /** The score of each choice, by its letter. */ choices: Record<string, number> }
+  | { criteria: { criterion: string; weight: number }[] }
+);
+
 export type AssertionResult = {
   name: string;
   severity: Severity;
@@ -49,17 +62,20 @@ export type AssertionResult = {
   optional?: true;
   detail?: string;
   loc?: SourceLocation;
+  threshold?: number;
   judge?: JudgeRecord;
+  question?: JudgeQuestion;
+  /** For `maxCost`: its limit and the labels of its turns, so that it can be worked out again at a new price. */
+  costLimit?: { usd: number; turns: string[] };
 } & (
   | {
       outcome: "passed" | "failed";
       score: number;
-      threshold?: number;
       expected?: string;
       received?: string;
       evidence?: string;
     }
-  | { outcome: "unavailable"; reason: string }
+  | { outcome: "unavailable"; reason: string; code?: string; kind?: string }
 );
 
 export interface AttemptError {
@@ -128,12 +144,23 @@ export interface O11ySummary {
 
 /** The hashes that an attempt's fingerprint is made of, by name, so that a rerun can say what changed. */
 export interface AttemptInputs {
-  /** Known before the attempt runs: `eval:<file>`, `experiment:<file>`, `model`, `judge`, `sandbox` and so on. */
+  /** How the hashes were made. Absent for the first way, which hashed code as text. */
+  version?: number;
+  /** Known before the attempt runs: `eval:<file>`, `experiment:<file>`, `model`, `sandbox` and so on. */
   parts: Record<string, string>;
   /** Project files that the eval read while it ran, by path. */
   files?: Record<string, string>;
   /** The same for the agent and the sandbox's hooks. */
   agentFiles?: Record<string, string>;
+  /** These four are no part of the fingerprint, since a change of one need not run the agent again. */
+  timeoutMs?: number;
+  judge?: string;
+  prices?: string;
+  image?: string;
+  /** The attempt or one of its turns ran out of time, so a longer timeout might end otherwise. */
+  timedOut?: boolean;
+  /** The origin of a service that the agent called from this process. */
+  address?: string;
 }
 
 export interface ExperimentRunInfo {
@@ -176,6 +203,8 @@ export interface StoredResult {
   skipReason?: string;
   coverage?: ResolvedCoverage;
   error?: AttemptError;
+  /** Of a failed attempt: the error that ended it after a gate had failed. */
+  laterError?: AttemptError;
   diagnostics?: Diagnostic[];
   phases?: PhaseTiming[];
   /** `kept` sandboxes are suspended unless `running`. */
@@ -183,7 +212,7 @@ export interface StoredResult {
   /** The locator of the attempt that this one grades again. It takes that attempt's place, and is no further sample. */
   replayOf?: string;
   /** For a replay, which spends nothing on the agent: what the agent's own run took. */
-  original?: { usage?: Usage; costUSD?: number; durationMs: number };
+  original?: { usage?: Usage; costUSD?: number; durationMs: number; startedAt?: string };
   hasEvents?: boolean;
   hasTrace?: boolean;
   hasSources?: boolean;
@@ -239,6 +268,11 @@ export function standingOf(result: StoredResult): "pass" | "fail" | "unknown" | 
   if (result.verdict === "passed") return "pass";
   if (result.verdict === "skipped") return "skip";
   return result.verdict === "failed" || blameOf(result) === "agent" ? "fail" : "unknown";
+}
+
+/** When the agent did the work, which a replay may have graded much later. */
+export function ranAt({ original, startedAt }: StoredResult): string | undefined {
+  return original?.startedAt ?? startedAt;
 }
 
 export function agentCostOf(result: StoredResult): number | undefined {

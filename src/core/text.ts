@@ -39,8 +39,3 @@ const CUT_MARK = /\n?\[niceeval\] cut \d+ bytes\n?/;
 export function isCut(text: string): boolean {
   return text.length > 1_000_000 && CUT_MARK.test(text);
 }
-
-/** What the command itself wrote, without the mark. */
-export function heldPartsOf(text: string): string[] {
-  return isCut(text) ? text.split(CUT_MARK) : [text];
-}

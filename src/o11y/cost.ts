@@ -21,6 +21,16 @@ export async function estimateCost(
   return millionths / 1e6;
 }
 
+/** Gives each turn its cost: as reported, or else estimated. */
+export async function priceTurns(
+  turns: readonly { usage?: Usage; costUSD?: number }[],
+  model: string | undefined,
+  pricing: Pricing | undefined,
+): Promise<void> {
+  for (const turn of turns)
+    turn.costUSD = turn.usage && (turn.usage.costUSD ?? (await estimateCost(model, turn.usage, pricing)));
+}
+
 function overrideFor(model: string, pricing: Pricing): Price | undefined {
   const key = [model, model.replace(/\/.*/, "/*")].find((name) => Object.hasOwn(pricing, name));
   return key === undefined ? undefined : pricing[key];

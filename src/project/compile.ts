@@ -1,7 +1,7 @@
 import { readFileSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { extname } from "node:path";
-import type { Loader } from "esbuild";
+import type { Loader, TransformOptions } from "esbuild";
 import { CONFIG_FILE, evalFiles, experimentFiles } from "./discover.ts";
 import { readTsconfig } from "./tsconfig.ts";
 
@@ -23,9 +23,9 @@ export interface Compiled {
 
 let esbuild: typeof import("esbuild") | undefined;
 
-export async function compile(path: string, text: string): Promise<string> {
+function optionsFor(path: string): TransformOptions {
   const loader = LOADERS[extname(path)];
-  const { code } = await compiler().transform(text, {
+  return {
     loader,
     sourcefile: path,
     format: isModule(path) ? "esm" : "cjs",
@@ -34,8 +34,16 @@ export async function compile(path: string, text: string): Promise<string> {
     sourcemap: loader === "json" ? false : "inline",
     sourcesContent: false,
     tsconfigRaw: readTsconfig().raw,
-  });
-  return code;
+  };
+}
+
+export async function compile(path: string, text: string): Promise<string> {
+  return (await compiler().transform(text, optionsFor(path))).code;
+}
+
+/** Slower, since it needs a thread of its own. */
+export function compileNow(path: string, text: string): string {
+  return compiler().transformSync(text, optionsFor(path)).code;
 }
 
 /**

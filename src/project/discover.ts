@@ -1,4 +1,5 @@
 import { readdirSync, statSync } from "node:fs";
+import { isClutter } from "../core/files.ts";
 import { compareText } from "../core/json.ts";
 
 const SKIPPED_FOLDERS = new Set(["node_modules", ".git", ".niceeval", "dist", ".next"]);
@@ -24,7 +25,7 @@ function discover(folder: string, name: RegExp): string[] {
     readdirSync(dir, { withFileTypes: true }).flatMap((entry) => {
       const path = `${dir}/${entry.name}`;
       if (entry.isDirectory()) return SKIPPED_FOLDERS.has(entry.name) ? [] : walk(path);
-      return entry.isFile() && name.test(entry.name) ? [path] : [];
+      return entry.isFile() && name.test(entry.name) && !isClutter(entry.name) ? [path] : [];
     });
   return walk(folder).sort(compareText);
 }

@@ -1,10 +1,10 @@
 import fs from "node:fs";
 import { createHash } from "node:crypto";
 import { tmpdir } from "node:os";
-import { basename, dirname, join, resolve } from "node:path";
-import { memoized } from "../core/collections.ts";
+import { basename, dirname, join, resolve, sep } from "node:path";
+import { memoized, once } from "../core/collections.ts";
 import { projectPath } from "../core/location.ts";
-import { isWithin } from "../core/files.ts";
+import { isClutter, isWithin } from "../core/files.ts";
 import { shortHash } from "../core/hash.ts";
 
 // Taken before `node:fs` is watched, so that hashing an input is not itself a read.
@@ -24,7 +24,7 @@ function holdsKeys(path: string): boolean {
   return basename(path) === ".env" && isWithin(dirname(path), process.cwd());
 }
 
-let places: { boundary: string; temporary: string } | undefined;
+const places = once(() => ({ boundary: findBoundary(), temporary: tmpdir() }));
 
 /** In a monorepo, the whole repository counts as the project. */
 function findBoundary(): string {
@@ -35,9 +35,19 @@ function findBoundary(): string {
 }
 
 export function isProjectFile(path: string): boolean {
-  const { boundary, temporary } = (places ??= { boundary: findBoundary(), temporary: tmpdir() });
+  if (isClutter(basename(path))) return false;
+  const { boundary, temporary } = places();
   if (!isWithin(boundary, path) || NEVER_INPUTS.test(path.slice(boundary.length)) || holdsKeys(path)) return false;
   return !isWithin(temporary, path) || isWithin(temporary, boundary);
+}
+
+/** Outside the project, and in no place where programs keep passing state. */
+export function isOutsideData(path: string): boolean {
+  const { boundary, temporary } = places();
+  const isPassing = [temporary, "/tmp", "/proc", "/sys", "/dev", "/run", "/var/run"].some((each) =>
+    isWithin(each, path),
+  );
+  return !isPassing && !isWithin(boundary, path) && !NEVER_INPUTS.test(path) && !holdsKeys(path);
 }
 
 /** Every attempt reads much the same files. */
@@ -60,7 +70,9 @@ export function hashInput(key: string): string {
     if (aspect === Aspect.content) return hashContent(path);
     if (aspect === Aspect.existence) return statSync(path).isDirectory() ? "folder" : "file";
     const names = readdirSync(path, { recursive: aspect === Aspect.tree, encoding: "utf8" });
-    const inputs = names.filter((name) => !NEVER_INPUTS.test(name) && !holdsKeys(join(path, name)));
+    const inputs = names.filter(
+      (name) => !NEVER_INPUTS.test(name) && !holdsKeys(join(path, name)) && !name.split(sep).some(isClutter),
+    );
     return shortHash(JSON.stringify(inputs.sort()));
   } catch {
     return MISSING;

@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import type { Config, EvalDef, ExperimentDef } from "../authoring/definitions.ts";
 import { originOf } from "../authoring/origin.ts";
+import type { Reporter } from "../authoring/reporter.ts";
 import { userStack } from "../core/location.ts";
 import { codeOf, messageOf, shortageBehind, UsageError } from "../core/errors.ts";
 import { compareText, isRecord } from "../core/json.ts";
@@ -31,6 +32,8 @@ export interface LoadObserver {
   warn(message: string): void;
   /** Called before each file, so that one which never finishes loading can be named. */
   loading(file: string): void;
+  /** Called as soon as they are known, since a later file may stop the command. */
+  reporters(reporters: Reporter[]): void;
 }
 
 interface Loader {
@@ -55,6 +58,7 @@ export async function loadProject(modules: Modules, observer: LoadObserver): Pro
     warn: observer.warn,
   };
   const config = await loadConfig(loader);
+  observer.reporters(config.reporters ?? []);
   const evals = await loadEach(evalFiles(), (file) => loadEvals(file, loader));
   const experiments = await loadEach(experimentFiles(), (file) => loadExperiment(file, loader));
   return { config, evals, experiments, modules };

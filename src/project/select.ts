@@ -16,15 +16,18 @@ export interface Selection {
 export interface Selected {
   experiment: LoadedExperiment;
   evals: LoadedEval[];
+  /** All the evals that the experiment has, selected or not. */
+  known: LoadedEval[];
 }
 
 /** Every name that the user gave must select something: a typo must not quietly shrink a run. */
 export function select(project: Project, selection: Selection, warn: (message: string) => void): Selected[] {
   const evals = selectEvals(project, selection);
-  const selected = selectExperiments(project, selection.experiments).map((experiment) => ({
-    experiment,
-    evals: evals.filter(filterOf(experiment, project, warn)),
-  }));
+  const wanted = new Set(evals);
+  const selected = selectExperiments(project, selection.experiments).map((experiment) => {
+    const known = project.evals.filter(filterOf(experiment, project, warn));
+    return { experiment, known, evals: known.filter((each) => wanted.has(each)) };
+  });
   if (selected.some((each) => each.evals.length > 0)) return selected.filter((each) => each.evals.length > 0);
   const files = selected.map(({ experiment }) => experiment.file).join(", ");
   const ids = evals.slice(0, 5).map(({ id }) => id);

@@ -2,7 +2,7 @@ import { plural } from "../core/text.ts";
 import type { Both, Comparison, MovedEval } from "../results/comparison.ts";
 import { dollars, duration, indent, line, listed, points, quantity, signedPoints } from "./format.ts";
 import { code, inline, markdownTable, paragraphs } from "./markdown-text.ts";
-import { errorsText, rateText } from "./numbers.ts";
+import { basisText, errorsText, rateText } from "./numbers.ts";
 import { type Colour, type Style, table } from "./style.ts";
 
 const MAX_MOVED = 20;
@@ -16,8 +16,11 @@ const MOVED_HEADINGS = ["Eval", "Baseline", "Candidate", "Note"];
 
 /** The outcome and the difference, in one sentence of raw text. */
 export function comparisonHeadline(comparison: Comparison): string {
-  return `${comparison.candidate.label} against ${comparison.baseline.label}: ${comparison.outcome}. ${differenceOf(comparison)}`;
+  const { candidate, baseline } = comparison;
+  return `${candidate.label} against ${baseline.label}: ${outcomeOf(comparison)}. ${differenceOf(comparison)} It rests on ${basisText(candidate)}`;
 }
+
+const outcomeOf = ({ outcome, unchanged }: Comparison): string => (unchanged ? "unchanged" : outcome);
 
 export function comparisonLines(comparison: Comparison, style: Style): string[] {
   const { outcome, baseline, candidate } = comparison;
@@ -32,7 +35,7 @@ export function comparisonLines(comparison: Comparison, style: Style): string[] 
   ]);
   const sections = [
     [
-      `${style.bold(style[COLOURS[outcome]](outcome.toUpperCase()))}  ${line(candidate.label)} ${style.dim("against")} ${line(baseline.label)}`,
+      `${style.bold(style[COLOURS[outcome]](outcomeOf(comparison).toUpperCase()))}  ${line(candidate.label)} ${style.dim("against")} ${line(baseline.label)}`,
       ...indent([differenceOf(comparison), ...findingsOf(comparison)]),
     ],
     measures.map((row, at) => (at === 0 ? style.dim(row) : row)),
@@ -46,9 +49,9 @@ export function comparisonLines(comparison: Comparison, style: Style): string[] 
 }
 
 export function comparisonMarkdown(comparison: Comparison, heading = "##"): string {
-  const { outcome, baseline, candidate } = comparison;
+  const { baseline, candidate } = comparison;
   return paragraphs([
-    [`${heading} ${code(candidate.label)} against ${code(baseline.label)}: ${outcome}`],
+    [`${heading} ${code(candidate.label)} against ${code(baseline.label)}: ${outcomeOf(comparison)}`],
     [inline([differenceOf(comparison), ...findingsOf(comparison)].join(" "))],
     markdownTable(
       ["", "Baseline", "Candidate", "Change"],
@@ -66,7 +69,8 @@ export function comparisonMarkdown(comparison: Comparison, heading = "##"): stri
   ]);
 }
 
-export function differenceOf({ difference, interval, paired }: Comparison): string {
+export function differenceOf({ difference, interval, paired, unchanged }: Comparison): string {
+  if (unchanged) return "Nothing changed: both sides are the same attempts, so nothing was measured.";
   if (difference === undefined || !interval) return "No eval was graded on both sides.";
   return `The pass rate moved by ${signedPoints(difference)} points (95% interval ${interval.map(signedPoints).join(" to ")}) over ${plural(paired, "eval")}.`;
 }
@@ -119,13 +123,15 @@ export function measuresOf({ baseline, candidate, perAttempt, settings }: Compar
     const change = values.baseline > 0 ? `${signedPoints(values.candidate / values.baseline - 1)}%` : "";
     return [[name, format(values.baseline), format(values.candidate), change]];
   };
+  const count = (name: string, key: "reused" | "missing" | "outOfDate"): string[][] =>
+    baseline[key] + candidate[key] > 0 ? [[name, String(baseline[key]), String(candidate[key]), ""]] : [];
   return [
     ["Pass rate", rateText(baseline), rateText(candidate), ""],
     ["Attempts", String(baseline.attempts), String(candidate.attempts), ""],
     ["Errored", errorsText(baseline), errorsText(candidate), ""],
-    ...(baseline.missing + candidate.missing > 0
-      ? [["Missing", String(baseline.missing), String(candidate.missing), ""]]
-      : []),
+    ...count("Reused", "reused"),
+    ...count("Missing", "missing"),
+    ...count("Out of date", "outOfDate"),
     ...measure("Cost per attempt", perAttempt.costUSD, dollars),
     ...measure("Tokens per attempt", perAttempt.tokens, quantity),
     ...measure("Time per attempt", perAttempt.durationMs, duration),
@@ -158,7 +164,9 @@ export function caveatsOf(comparison: Comparison): string[] {
   return [
     ...Object.entries(lists).flatMap(([title, ids]) => (ids.length > 0 ? [`${title}: ${listed(ids, 10)}`] : [])),
     ...(shared > 0
-      ? [`The same on both sides, since they were reused: ${shared} of ${plural(candidate.attempts, "attempt")}`]
+      ? [
+          `No evidence, since they are the same on both sides and were reused: ${shared} of ${plural(candidate.attempts, "attempt")}`,
+        ]
       : []),
   ];
 }

@@ -18,10 +18,15 @@ export function isProblem({ verdict }: StoredResult): boolean {
 
 /** The assertions behind a verdict, the deciding kind first. Soft ones count only where nothing else explains it. */
 export function culpritsOf(result: StoredResult): AssertionResult[] {
-  const unavailable = result.assertions.filter(({ outcome, optional }) => outcome === "unavailable" && !optional);
+  // Those that the end of the test left open say no more than its error does.
+  const unavailable = result.assertions.filter(
+    (each) => each.outcome === "unavailable" && !each.optional && each.code !== "test-unfinished",
+  );
   const failed = result.assertions.filter(({ outcome }) => outcome === "failed");
   const gates = failed.filter(({ severity }) => severity === "gate");
-  return [...unavailable, ...(gates.length === 0 && result.verdict === "failed" ? failed : gates)];
+  return result.verdict === "failed"
+    ? [...(gates.length > 0 ? gates : failed), ...unavailable]
+    : [...unavailable, ...gates];
 }
 
 /** The reason for a verdict, as raw text. */
@@ -59,9 +64,10 @@ export function explain(result: StoredResult, style: Style, detail: Detail): str
 }
 
 export function explainError(result: StoredResult, style: Style, detail: Detail): string[] {
-  const { error } = result;
+  const error = result.error ?? result.laterError;
   if (!error) return [];
-  const heading = `${style.yellow(line(error.code))} ${style.dim(`in ${line(error.phase)}, blame: ${blameOf(result) ?? error.blame}`)}`;
+  const standing = result.error ? `blame: ${blameOf(result) ?? error.blame}` : "after a gate had failed";
+  const heading = `${style.yellow(line(error.code))} ${style.dim(`in ${line(error.phase)}, ${standing}`)}`;
   // The assertion is shown below it, and says the same.
   const isOfAssertion = result.assertions.some(
     (assertion) => assertion.outcome === "unavailable" && error.message === unavailability(assertion),

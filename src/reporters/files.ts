@@ -3,19 +3,18 @@ import { dirname, resolve } from "node:path";
 import type { RunSummary } from "../core/result.ts";
 import type { Comparison } from "../results/comparison.ts";
 import { writeAtomically } from "../core/files.ts";
+import { ExitCode } from "../core/exit-codes.ts";
+import { printable } from "../core/text.ts";
 import { writingTo } from "../results/disk.ts";
 import { toRunSummary, withoutSelection } from "../results/summary.ts";
-import type { RunReport } from "../runner/report.ts";
+import type { RunReport } from "../runner/report/report.ts";
+import { oldestReusedOf } from "./follow-up.ts";
 import { jsonText } from "./json-text.ts";
-import { toJUnit } from "./junit.ts";
+import { errorJUnit, toJUnit } from "./junit.ts";
+import { fenced } from "./markdown-text.ts";
 import { toMarkdown } from "./markdown.ts";
 import { experimentsOf } from "./numbers.ts";
-
-export interface ReportPaths {
-  json?: string;
-  junit?: string;
-  markdown?: string;
-}
+import type { ReportFile, ReportPaths } from "./report-file.ts";
 
 /** Writes every file that it can, then throws the first failure. */
 export function writeReportFiles(report: RunReport, paths: ReportPaths, comparisons: readonly Comparison[] = []): void {
@@ -33,6 +32,39 @@ export function writeReportFiles(report: RunReport, paths: ReportPaths, comparis
     }
   }
   if (failures.length > 0) throw failures[0];
+}
+
+/** For a command that ended before it had a run to report. What cannot be written is left out: the error is on its way. */
+export function writeErrorReports(
+  files: readonly ReportFile[],
+  error: string,
+  exitCode: ExitCode = ExitCode.cannotStart,
+): void {
+  const [message, now] = [printable(error), new Date().toISOString()];
+  const outcome = exitCode === ExitCode.interrupted ? "interrupted" : "incomplete";
+  const nothing = toRunSummary({ agent: "", startedAt: now, completedAt: now, results: [] });
+  const texts = {
+    json: () =>
+      jsonText({
+        outcome,
+        exitCode,
+        reasons: [message],
+        reused: 0,
+        undone: [],
+        snapshots: [],
+        experiments: [],
+        ...nothing,
+      }),
+    junit: () => errorJUnit(message),
+    markdown: () => `## niceeval: ${outcome}\n\n${fenced(message.split("\n")).join("\n")}\n`,
+  };
+  for (const { format, path } of files) {
+    try {
+      writeReportFile(path, texts[format]());
+    } catch {
+      continue;
+    }
+  }
 }
 
 export function writeReportFile(path: string, content: string): void {
@@ -56,6 +88,7 @@ function toJsonReport(report: RunReport, comparisons: readonly Comparison[]): ob
     exitCode,
     reasons,
     reused: attempts.filter(({ reused }) => reused).length,
+    oldestReused: oldestReusedOf(report),
     undone,
     snapshots,
     experiments: experimentsOf(report),

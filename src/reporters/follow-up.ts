@@ -1,10 +1,10 @@
 import { groupBy } from "../core/collections.ts";
-import { blameOf, type EvalResult, totalCostOf } from "../core/result.ts";
+import { blameOf, type EvalResult, ranAt, totalCostOf } from "../core/result.ts";
 import { plural } from "../core/text.ts";
 import { sumKnown } from "../core/usage.ts";
 import { sharesAnEval } from "../results/comparison.ts";
 import type { FinishedAttempt } from "../runner/events.ts";
-import type { RunReport, Undone } from "../runner/report.ts";
+import type { RunReport, Undone } from "../runner/report/report.ts";
 import { isProblem, reasonOf } from "./failure.ts";
 import { line, listed, shellWord } from "./format.ts";
 
@@ -60,6 +60,25 @@ export function countsOf({
   }
   for (const { count } of undone) counts.unstarted += count;
   return counts;
+}
+
+/** When the agent made the oldest of the reused attempts. */
+export function oldestReusedOf({ attempts }: RunReport): string | undefined {
+  const times = attempts.flatMap(({ result, reused }) => (reused ? (ranAt(result) ?? []) : []));
+  return times.sort()[0];
+}
+
+/** Such as "3 days". */
+export function oldestReusedAge(report: RunReport): string | undefined {
+  const oldest = oldestReusedOf(report);
+  return oldest && age(Date.parse(report.completedAt) - Date.parse(oldest));
+}
+
+const UNITS = { day: 86_400_000, hour: 3_600_000, minute: 60_000 };
+
+function age(ms: number): string {
+  const [unit, size] = Object.entries(UNITS).find(([, each]) => ms >= each) ?? ["second", 1000];
+  return plural(Math.max(Math.floor(ms / size), 0), unit);
 }
 
 /** What an attempt cost this run: nothing when reused, and only its judge when replayed. */

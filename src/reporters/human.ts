@@ -2,7 +2,7 @@ import type { EvalResult } from "../core/result.ts";
 import { plural } from "../core/text.ts";
 import type { Comparison } from "../results/comparison.ts";
 import type { FinishedAttempt, RunEvent, RunInfo } from "../runner/events.ts";
-import type { RunOutcome, RunReport } from "../runner/report.ts";
+import type { RunOutcome, RunReport } from "../runner/report/report.ts";
 import { comparisonLines } from "./comparison.ts";
 import { explain, isProblem, reasonOf, titleOf } from "./failure.ts";
 import {
@@ -10,6 +10,7 @@ import {
   describeUndone,
   keptSandboxesOf,
   nextCommands,
+  oldestReusedAge,
   problemsOf,
   spentIn,
   warningsOf,
@@ -20,7 +21,7 @@ import type { Progress } from "./progress.ts";
 import { type Colour, type Style, table, VERDICTS } from "./style.ts";
 
 const MAX_PROBLEMS = 10;
-/** In a larger run, only the attempts that need attention get a line. */
+/** Lines for attempts that need attention, and as many for the others. The progress bar counts the rest. */
 const MAX_LISTED = 200;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const BAR_WIDTH = 20;
@@ -48,10 +49,8 @@ export function humanEvent(event: RunEvent, { run, counts }: Progress, style: St
   }
   if (event.type !== "attempt:end" || event.reused || !run) return [];
   const { result } = event;
-  const isListed = isProblem(result)
-    ? counts.failed + counts.errored <= MAX_LISTED
-    : run.total - run.reused <= MAX_LISTED;
-  if (!isListed) return [];
+  const alike = isProblem(result) ? counts.failed + counts.errored : counts.passed + counts.skipped - run.reused;
+  if (alike > MAX_LISTED) return [];
   const reason =
     result.verdict === "passed" ? "" : `  ${style[VERDICTS[result.verdict].colour](line(reasonOf(result), 80))}`;
   return [`  ${titleIn(run, result, style)} ${style.dim(duration(result.durationMs))}${reason}`];
@@ -150,7 +149,7 @@ function outcomeLine(report: RunReport, style: Style): string {
   const facts = [
     countsText(counts, style),
     unstarted > 0 && style.yellow(`${unstarted} not run`),
-    reused > 0 && `${reused} reused`,
+    reused > 0 && `${reused} reused, the oldest ${oldestReusedAge(report)} old`,
     spent !== undefined && `${dollars(spent)} spent`,
     duration(report.durationMs),
   ];

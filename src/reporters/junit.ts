@@ -1,9 +1,9 @@
 import XMLBuilder from "fast-xml-builder";
 import { groupBy } from "../core/collections.ts";
-import { type EvalResult, standingOf } from "../core/result.ts";
+import { type EvalResult, standingOf, type Verdict } from "../core/result.ts";
 import { printable } from "../core/text.ts";
 import type { FinishedAttempt } from "../runner/events.ts";
-import type { Undone } from "../runner/report.ts";
+import type { Undone } from "../runner/report/report.ts";
 import { explain, reasonOf } from "./failure.ts";
 import { describeUndone } from "./follow-up.ts";
 import { line } from "./format.ts";
@@ -15,12 +15,32 @@ type Element = Record<string, unknown>;
 export function toJUnit(attempts: readonly FinishedAttempt[], undone: readonly Undone[], durationMs: number): string {
   const byVerdict = groupBy(attempts, ({ result }) => result.verdict);
   const testcase = [...attempts.map(toCase), ...undone.map(toUndoneCase)];
+  const count = (verdict: Verdict): number => byVerdict.get(verdict)?.length ?? 0;
+  const counts = { failures: count("failed"), errors: count("errored") + undone.length, skipped: count("skipped") };
+  return toSuite(testcase, counts, durationMs);
+}
+
+/** For a run that could not start. */
+export function errorJUnit(message: string): string {
+  const error = { "@_message": line(message, 1000), "@_type": "cannot-start", "#text": message };
+  return toSuite(
+    [{ "@_name": "the run", "@_classname": "niceeval", error }],
+    { failures: 0, errors: 1, skipped: 0 },
+    0,
+  );
+}
+
+function toSuite(
+  testcase: Element[],
+  counts: Record<"failures" | "errors" | "skipped", number>,
+  durationMs: number,
+): string {
   const testsuite = {
     "@_name": "niceeval",
     "@_tests": testcase.length,
-    "@_failures": byVerdict.get("failed")?.length ?? 0,
-    "@_errors": (byVerdict.get("errored")?.length ?? 0) + undone.length,
-    "@_skipped": byVerdict.get("skipped")?.length ?? 0,
+    "@_failures": counts.failures,
+    "@_errors": counts.errors,
+    "@_skipped": counts.skipped,
     "@_time": seconds(durationMs),
     testcase,
   };

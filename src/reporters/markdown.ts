@@ -1,8 +1,8 @@
 import type { Comparison } from "../results/comparison.ts";
-import type { RunReport } from "../runner/report.ts";
+import type { RunReport } from "../runner/report/report.ts";
 import { comparisonMarkdown } from "./comparison.ts";
 import { explain } from "./failure.ts";
-import { countsOf, describeUndone, problemsOf, spentIn } from "./follow-up.ts";
+import { countsOf, describeUndone, oldestReusedAge, problemsOf, spentIn } from "./follow-up.ts";
 import { dollars, duration } from "./format.ts";
 import { code, fenced, inline, markdownTable, paragraphs } from "./markdown-text.ts";
 import { experimentsOf, NUMBER_HEADINGS, numberCells, numberNotes } from "./numbers.ts";
@@ -40,8 +40,8 @@ export function toMarkdown(report: RunReport, comparisons: readonly Comparison[]
 
 function totalsOf(report: RunReport): string {
   const counts = Object.entries(countsOf(report)).flatMap(([name, count]) => (count > 0 ? [`${count} ${name}`] : []));
-  const spent = spentIn(report);
+  const [spent, age] = [spentIn(report), oldestReusedAge(report)];
   return inline(
-    `${counts.join(", ")} in ${duration(report.durationMs)}${spent === undefined ? "" : `, for ${dollars(spent)}`}.`,
+    `${counts.join(", ")} in ${duration(report.durationMs)}${spent === undefined ? "" : `, for ${dollars(spent)}`}.${age ? ` The oldest reused verdict is ${age} old.` : ""}`,
   );
 }

@@ -1,9 +1,7 @@
-import { groupBy } from "../core/collections.ts";
-import type { EvalResult } from "../core/result.ts";
 import { plural } from "../core/text.ts";
 import { tokensOf } from "../results/comparison.ts";
 import { type Tally, tally } from "../results/tally.ts";
-import type { RunReport } from "../runner/report.ts";
+import type { RunReport } from "../runner/report/report.ts";
 import { dollars, line, listed, percent, quantity } from "./format.ts";
 import { type Style, table } from "./style.ts";
 
@@ -13,38 +11,28 @@ export interface ExperimentNumbers extends Tally {
   model?: string;
 }
 
-export function experimentsOf(report: RunReport): ExperimentNumbers[] {
-  const results = groupBy(
-    report.attempts.map(({ result }) => result),
-    ({ experimentId }: EvalResult) => experimentId,
-  );
-  return report.experiments.map(({ id, agent, model, runs, earlyExit }) => {
-    return { id, agent, model, ...tally(results.get(id) ?? [], { runs, earlyExit, missing: missingOf(report, id) }) };
-  });
+export function experimentsOf({ experiments, sides }: RunReport): ExperimentNumbers[] {
+  return experiments.map(({ id, agent, model }, at) => ({
+    id,
+    agent,
+    model,
+    ...tally(sides[at]?.results ?? [], sides[at]),
+  }));
 }
 
-/** The eval id of each undone attempt. Each named eval lacks one, and can lack only as many as it has no result for. */
-export function missingOf(
-  report: Pick<RunReport, "undone" | "attempts" | "experiments">,
-  experimentId: string,
-): string[] {
-  const undone = report.undone.filter((each) => each.experimentId === experimentId);
-  if (undone.length === 0) return [];
-  const runs = report.experiments.find(({ id }) => id === experimentId)?.runs ?? 1;
-  const own = report.attempts.filter(({ result }) => result.experimentId === experimentId);
-  const present = groupBy(own, ({ result }) => result.id);
-  const named = [...new Set(undone.flatMap(({ evalIds }) => evalIds))];
-  const further = named.flatMap((id) => Array.from({ length: runs - (present.get(id)?.length ?? 0) - 1 }, () => id));
-  return [...named, ...further].slice(
-    0,
-    undone.reduce((total, { count }) => total + count, 0),
-  );
+export function rateText({ passRate, interval, ungraded }: Tally): string {
+  if (passRate === undefined || !interval) return "no rate";
+  return `${percent(passRate)} (${interval.map(percent).join(" to ")})${ungradedText({ ungraded })}`;
 }
 
-export function rateText({ passRate, interval }: Tally): string {
-  return passRate === undefined || !interval
-    ? "no rate"
-    : `${percent(passRate)} (${interval.map(percent).join(" to ")})`;
+/** It goes beside every rate. */
+export function ungradedText({ ungraded }: Pick<Tally, "ungraded">): string {
+  return ungraded > 0 ? `, ${ungraded} ungraded` : "";
+}
+
+/** What a gate rests on. */
+export function basisText({ attempts, reused, missing, outOfDate }: Tally): string {
+  return `${attempts - reused} new, ${reused} reused, ${missing} missing, ${outOfDate} out of date`;
 }
 
 export function errorsText({ errored, errors }: Tally): string {
@@ -100,6 +88,13 @@ export function numberNotes(numbers: Tally): string[] {
   const uncounted = numbers.errored - (numbers.errors.agent ?? 0);
   if (uncounted > 0 && !noRate)
     notes.push(`the rate leaves out ${plural(uncounted, "error")} that the agent did not cause`);
+  if (numbers.reused + numbers.missing > 0) notes.push(`attempts: ${basisText(numbers)}`);
+  if (numbers.evalsNotRun > 0) {
+    const verb = numbers.evalsNotRun === 1 ? "has" : "have";
+    notes.push(
+      `${numbers.evalsNotRun} of ${plural(evals + numbers.evalsNotRun, "eval")} ${verb} no result, since no run has selected them`,
+    );
+  }
   if (unpriced) notes.push(`the cost leaves out ${plural(unpriced, "attempt")} with no known price`);
   return notes;
 }

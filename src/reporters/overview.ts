@@ -2,9 +2,11 @@ import { groupBy } from "../core/collections.ts";
 import { compareText } from "../core/json.ts";
 import { type EvalResult, totalCostOf } from "../core/result.ts";
 import { plural } from "../core/text.ts";
+import type { Current, Gap } from "../results/current.ts";
 import { shown } from "../results/disk.ts";
 import type { Query, Selected } from "../results/selection.ts";
-import { type Side, toSide } from "../results/sides.ts";
+import { storedSide } from "../results/resolve-side.ts";
+import type { Side } from "../results/side.ts";
 import { withoutSelection } from "../results/summary.ts";
 import { asItRan, type Tally, tally } from "../results/tally.ts";
 import { isProblem, reasonOf, titleOf } from "./failure.ts";
@@ -21,7 +23,6 @@ export interface HistoryRow extends Tally {
   startedAt: string;
   dir: string;
   finished: boolean;
-  reused: number;
   replayed: number;
   /** Only where one eval is selected. */
   locators?: string[];
@@ -30,7 +31,12 @@ export interface HistoryRow extends Tally {
 export function overviewDocument(selected: Selected): object {
   const sides = sidesOf(selected);
   return {
-    experiments: sides.map(numbersOf),
+    experiments: sides.map((side) => numbersOf(side, selected)),
+    outOfDate: [...selected.experiments].flatMap(([experimentId, { missing }]) =>
+      missing.flatMap(({ eval: id, attempt, outOfDate: locator }) =>
+        locator ? { experimentId, id, attempt, locator } : [],
+      ),
+    ),
     skipped: selected.store.skipped,
     results: sides.flatMap(({ results }) => results.map(withoutSelection)),
   };
@@ -39,23 +45,21 @@ export function overviewDocument(selected: Selected): object {
 export function overviewLines(selected: Selected, query: Query, style: Style): string[] {
   const sides = sidesOf(selected);
   const results = sides.flatMap((side) => side.results);
-  const evals = new Map([...groupBy(results, ({ id }) => id)].sort(([a], [b]) => compareText(a, b)));
+  const gaps = [...selected.experiments].flatMap(([experimentId, { missing }]) =>
+    missing.map((gap) => ({ experimentId, ...gap })),
+  );
+  const evals = evalRows(results, gaps);
   const telling = results.find(isProblem) ?? results[0];
   const source = query.run === undefined ? "" : ` --run ${shellWord(query.run)}`;
   const sections = [
-    ...(evals.size === 1
+    ...(new Set(results.map(({ id }) => id)).size === 1
       ? [attemptRows(results, style)]
       : [evalGrid(evals, sides, style), problemRows(results, style)]),
-    numbersTable(sides.map(numbersOf), style),
-    sides.flatMap(({ experimentId, missing = [] }) =>
-      missing.length > 0
-        ? [
-            style.yellow(
-              `${line(experimentId)} is incomplete: no result for ${plural(missing.length, "planned attempt")} (${listed([...new Set(missing)])})`,
-            ),
-          ]
-        : [],
+    numbersTable(
+      sides.map((side) => numbersOf(side, selected)),
+      style,
     ),
+    [...selected.experiments].flatMap(([id, current]) => gapLines(id, current)).map(style.yellow),
     telling ? [`${style.dim("Next")}  ${style.cyan(`niceeval show ${line(telling.locator ?? "")}${source}`)}`] : [],
   ];
   return sections
@@ -66,20 +70,21 @@ export function overviewLines(selected: Selected, query: Query, style: Style): s
 
 export function historyOf({ store, experiments, wanted }: Selected): HistoryRow[] {
   return [...experiments].flatMap(([experimentId, current]) => {
-    const isOneEval = new Set(current.map(({ result }) => result.id)).size === 1;
+    const isOneEval = new Set(current.attempts.map(({ result }) => result.id)).size === 1;
     return store.snapshotsOf(experimentId).flatMap((snapshot) => {
-      const attempts = store.attemptsIn(snapshot).filter(({ result }) => wanted(result.id));
+      const held = store.resultsIn(snapshot, wanted);
+      const { attempts } = held;
       if (attempts.length === 0) return [];
-      const results = attempts.map((attempt) => attempt.toEvalResult());
+      const side = storedSide(experimentId, held);
+      const { results } = side;
       return {
         experimentId,
         startedAt: snapshot.meta.startedAt,
         dir: shown(snapshot.dir),
         finished: snapshot.meta.completedAt !== undefined && snapshot.damaged.size === 0,
-        reused: results.filter(({ artifactBase }) => artifactBase).length,
         replayed: results.filter(({ artifactBase, replayOf }) => replayOf && !artifactBase).length,
         locators: isOneEval ? attempts.map(({ locator }) => locator) : undefined,
-        ...tally(results),
+        ...tally(results, side),
       };
     });
   });
@@ -108,27 +113,50 @@ export function historyLines(selected: Selected, style: Style): string[] {
     .slice(1);
 }
 
-function sidesOf({ store, experiments, wanted }: Selected): Side[] {
-  return [...experiments].map(([id, attempts]) => toSide(store, id, attempts, wanted));
+function sidesOf({ experiments }: Selected): Side[] {
+  return [...experiments].map(([id, current]) => storedSide(id, current));
 }
 
-function numbersOf(side: Side): ExperimentNumbers {
-  const { agent = "", model } = side.results[0] ?? {};
+function gapLines(experimentId: string, { missing, notRun }: Current<unknown>): string[] {
+  const [id, evalsOf] = [
+    line(experimentId),
+    (gaps: Gap[]): string => listed([...new Set(gaps.map((gap) => gap.eval))]),
+  ];
+  const outOfDate = missing.filter((gap) => gap.outOfDate);
+  return [
+    missing.length > 0 &&
+      `${id} is incomplete: no result for ${plural(missing.length, "planned attempt")} (${evalsOf(missing)})`,
+    outOfDate.length > 0 &&
+      `${id} has ${plural(outOfDate.length, "earlier result")} out of date (~), made under other inputs and not counted: ${listed(
+        outOfDate.map((gap) => `${gap.eval} ${gap.outOfDate}`),
+        3,
+      )}`,
+    notRun.length > 0 && `${id} has never run ${listed(notRun)}`,
+  ].filter((text) => text !== false);
+}
+
+interface Row {
+  results: EvalResult[];
+  gaps: (Gap & { experimentId: string })[];
+}
+
+function evalRows(results: EvalResult[], gaps: Row["gaps"]): Map<string, Row> {
+  const [held, lacking] = [groupBy(results, ({ id }) => id), groupBy(gaps, (gap) => gap.eval)];
+  const ids = [...new Set([...held.keys(), ...lacking.keys()])].sort(compareText);
+  return new Map(ids.map((id) => [id, { results: held.get(id) ?? [], gaps: lacking.get(id) ?? [] }]));
+}
+
+function numbersOf(side: Side, { store }: Selected): ExperimentNumbers {
+  const { agent = "", model } = side.results[0] ?? store.snapshotsOf(side.experimentId)[0]?.meta ?? {};
   return { id: side.experimentId, agent, model, ...tally(side.results, side) };
 }
 
 /** Evals against experiments. Of a large suite, only those that need attention. */
-function evalGrid(evals: Map<string, EvalResult[]>, sides: Side[], style: Style): string[] {
-  const worthShowing = [...evals].filter(([, results]) => evals.size <= MAX_EVALS || results.some(isProblem));
-  const rows = worthShowing.slice(0, MAX_EVALS).map(([id, results]) => [
-    line(id, 70),
-    ...sides.map((side) =>
-      marksOf(
-        results.filter(({ experimentId }) => experimentId === side.experimentId),
-        style,
-      ),
-    ),
-  ]);
+function evalGrid(evals: Map<string, Row>, sides: Side[], style: Style): string[] {
+  const worthShowing = [...evals].filter(([, { results }]) => evals.size <= MAX_EVALS || results.some(isProblem));
+  const rows = worthShowing
+    .slice(0, MAX_EVALS)
+    .map(([id, row]) => [line(id, 70), ...sides.map(({ experimentId }) => marksOf(row, experimentId, style))]);
   if (rows.length === 0) return [];
   const [heading = "", ...lines] = table(rows, ["Eval", ...sides.map(({ experimentId }) => line(experimentId, 40))]);
   const rest =
@@ -138,11 +166,14 @@ function evalGrid(evals: Map<string, EvalResult[]>, sides: Side[], style: Style)
   return [style.dim(heading), ...lines, ...rest];
 }
 
-function marksOf(results: EvalResult[], style: Style): string {
-  if (results.length <= MAX_MARKS) return results.map(({ verdict }) => markOf(verdict, style)).join("");
-  return [...groupBy(results, ({ verdict }) => verdict)]
-    .map(([verdict, group]) => `${markOf(verdict, style)}${group.length}`)
-    .join(" ");
+function marksOf({ results, gaps }: Row, id: string, style: Style): string {
+  const isOurs = ({ experimentId }: { experimentId?: string }): boolean => experimentId === id;
+  const marks = [
+    ...results.filter(isOurs).map(({ verdict }) => markOf(verdict, style)),
+    ...gaps.filter(isOurs).map(({ outOfDate }) => style.dim(outOfDate ? "~" : "·")),
+  ];
+  if (marks.length <= MAX_MARKS) return marks.join("");
+  return [...groupBy(marks, (mark) => mark)].map(([mark, { length }]) => `${mark}${length}`).join(" ");
 }
 
 function problemRows(results: EvalResult[], style: Style): string[] {

@@ -1,12 +1,13 @@
 import { blameOf, type EvalResult } from "../core/result.ts";
 import type { RunEvent } from "../runner/events.ts";
-import type { RunReport } from "../runner/report.ts";
+import type { RunReport } from "../runner/report/report.ts";
 import { culpritsOf, explain, isProblem, placeOf, titleOf } from "./failure.ts";
 import {
   countsOf,
   describeUndone,
   keptSandboxesOf,
   nextCommands,
+  oldestReusedAge,
   problemsOf,
   spentIn,
   warningsOf,
@@ -161,6 +162,11 @@ function rateFields(numbers: ExperimentNumbers): Fields {
     cost_estimated: numbers.costIsEstimate,
     unpriced: numbers.unpriced,
     flaky: listed(flaky) || undefined,
+    ungraded: numbers.ungraded,
+    new: numbers.attempts - numbers.reused,
+    reused: numbers.reused,
+    missing: numbers.missing,
+    out_of_date: numbers.outOfDate,
   };
 }
 
@@ -172,6 +178,7 @@ function totalFields(report: RunReport): Fields {
     failed,
     errored,
     ...rare,
+    oldest_reused: oldestReusedAge(report),
     spent: money(spentIn(report)),
     duration: `${Math.round(report.durationMs / 1000)}s`,
   };

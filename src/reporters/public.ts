@@ -1,32 +1,31 @@
 import { resolve } from "node:path";
 import type { Reporter } from "../authoring/reporter.ts";
+import { groupBy } from "../core/collections.ts";
 import { VERSION } from "../core/version.ts";
+import { placeKey } from "../results/current.ts";
 import { RESULTS_DIR } from "../results/format.ts";
 import { createResultsWriter, type ResultsWriter } from "../results/library/write.ts";
 import { openStore } from "../results/store.ts";
 import { toJsonSummary, writeReportFile } from "./files.ts";
 import { jsonText } from "./json-text.ts";
 import { toJUnit } from "./junit.ts";
+import { writing } from "./report-file.ts";
 
 /** Writes the run's summary as JSON. */
 export function Json(path: string): Reporter {
-  return { onRunComplete: (summary) => writeReportFile(path, jsonText(toJsonSummary(summary))) };
+  return writing(
+    { format: "json", path },
+    { onRunComplete: (summary) => writeReportFile(path, jsonText(toJsonSummary(summary))) },
+  );
 }
 
 /** Writes JUnit XML, with a test case for each attempt. */
 export function JUnit(path: string): Reporter {
-  return {
-    onRunComplete({ results, durationMs }) {
-      writeReportFile(
-        path,
-        toJUnit(
-          results.map((result) => ({ result, reused: false })),
-          [],
-          durationMs,
-        ),
-      );
-    },
+  const onRunComplete: Reporter["onRunComplete"] = ({ results, durationMs }) => {
+    const attempts = results.map((result) => ({ result, reused: false }));
+    writeReportFile(path, toJUnit(attempts, [], durationMs));
   };
+  return writing({ format: "junit", path }, { onRunComplete });
 }
 
 /** Stores the run in a second results folder. Every run is stored in `.niceeval` anyway, so there it adds nothing. */
@@ -46,16 +45,17 @@ export function Artifacts(root: string = RESULTS_DIR): Reporter {
     },
     async onRunComplete({ results, name }) {
       const store = openStore(RESULTS_DIR, () => {});
-      for (const reused of results.filter(({ locator }) => !written.has(locator))) {
-        const stored = store.find(reused.locator ?? "");
-        const [events, sources, o11y, trace, diff] = await Promise.all([
-          stored.events(),
-          stored.sources(),
-          stored.o11y(),
-          stored.trace(),
-          stored.diff(),
-        ]);
-        await open().writeAttemptFor({ ...reused, events, sources, o11y, trace, diff });
+      const reused = results.filter(({ locator }) => !written.has(locator));
+      for (const [experimentId = "", group] of groupBy(reused, (result) => result.experimentId)) {
+        const found = store.lookUp(
+          experimentId,
+          group.map(({ id, attempt, locator }) => ({ eval: id, attempt, locator })),
+        );
+        for (const result of group) {
+          const stored = found.get(placeKey(result.id, result.attempt));
+          const { turns: _turns, ...evidence } = (await stored?.evidence()) ?? {};
+          await open().writeAttemptFor({ ...result, ...evidence, diff: await stored?.diff() });
+        }
       }
       await open().finish({ name });
     },

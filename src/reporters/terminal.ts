@@ -1,7 +1,7 @@
 import { printable } from "../core/text.ts";
 import type { Comparison } from "../results/comparison.ts";
 import type { RunEvent } from "../runner/events.ts";
-import type { RunReport } from "../runner/report.ts";
+import type { RunReport } from "../runner/report/report.ts";
 import { comparisonLines } from "./comparison.ts";
 import { humanEvent, humanLive, humanSummary } from "./human.ts";
 import { LiveRegion } from "./live-region.ts";

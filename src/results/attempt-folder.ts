@@ -1,26 +1,16 @@
-import { existsSync, lstatSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf } from "../core/errors.ts";
 import { writeAtomically } from "../core/files.ts";
 import { RESULT_FILE } from "./format.ts";
 
-/** An attempt as it will lie on the disk. It is plain data, so any thread can write it. */
-export interface AttemptFolder {
-  dir: string;
-  evidence: [name: string, content: string | Uint8Array][];
-  result: string;
-}
-
-/** A file's size and the time of its last change, which no copy or edit keeps. */
-export type Stamp = [size: number, changedMs: number];
-
-export function stampOf(file: string): Stamp {
-  const { size, ctimeMs } = lstatSync(file);
-  return [size, ctimeMs];
-}
-
 /** `result.json` comes last, and no reader looks at a folder without one. `known` is as for `makeFolder`. */
-export function writeAttemptFolder({ dir, evidence, result }: AttemptFolder, known: Set<string>): Stamp {
+export function writeAttemptFolder(
+  dir: string,
+  evidence: Iterable<[name: string, content: string | Uint8Array]>,
+  result: string,
+  known: Set<string>,
+): void {
   const writeAll = (writeEvidence: (path: string, content: string | Uint8Array) => void): void => {
     for (const [name, content] of evidence) {
       if (name.includes("/")) mkdirSync(dirname(`${dir}/${name}`), { recursive: true });
@@ -30,7 +20,6 @@ export function writeAttemptFolder({ dir, evidence, result }: AttemptFolder, kno
   };
   if (makeFolder(dir, known)) removingOnFailure(dir, () => writeAll(writeFileSync));
   else writeAll(writeAtomically);
-  return stampOf(`${dir}/${RESULT_FILE}`);
 }
 
 export function removingOnFailure(dir: string, write: () => void): void {

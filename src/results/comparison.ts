@@ -6,7 +6,7 @@ import { type Decision, decide, type Outcome } from "../scoring/statistics/decis
 import { attemptsToSettle, changeOf, smallestChange } from "../scoring/statistics/difference.ts";
 import type { Tails } from "../scoring/statistics/exact-test.ts";
 import { type Interval, mean, type Trials } from "../scoring/statistics/interval.ts";
-import type { Side } from "./sides.ts";
+import type { Side } from "./side.ts";
 import { asItRan, assuming, type EvalTrials, isCutShort, type Tally, tally, trialsByEval } from "./tally.ts";
 
 const DEFAULT_MARGIN = 0.05;
@@ -46,8 +46,10 @@ export interface Comparison extends Both<{ label: string; experimentId: string }
   /** Paired all the same. */
   definitionChanged: string[];
   errorsCouldHideRegression: boolean;
-  /** Attempts that are on both sides, since the candidate reused them. */
+  /** Attempts that are on both sides, since the candidate reused them. They are no evidence, and are left out of it. */
   shared: number;
+  /** All of the candidate's attempts are shared, so nothing was measured. The outcome is then `inconclusive`. */
+  unchanged?: true;
   /** For an inconclusive outcome. `smallestChange` is absent when this data could show no change at all. */
   power?: { smallestChange?: number; moreAttempts?: number };
   /** Means per attempt, over the paired evals. */
@@ -92,16 +94,19 @@ export function sharesAnEval(a: Pick<Side, "results">, b: Pick<Side, "results">)
 /** Throws a `UsageError` for sides that have no eval in common, or that early exit cut short. */
 export function compare(baseline: Side, candidate: Side, margin = DEFAULT_MARGIN): Comparison {
   const [before, after] = [trialsOf(baseline), trialsOf(candidate)];
-  const common = [...after].flatMap(([id, trials]) => {
-    const other = before.get(id);
-    return other ? [{ id, baseline: other, candidate: trials }] : [];
-  });
-  if (common.length === 0) {
+  if (![...after.keys()].some((id) => before.has(id))) {
     throw new UsageError(
       `${baseline.label} and ${candidate.label} have no eval in common`,
       "Run both on the same evals.",
     );
   }
+  const unshared = withoutShared(candidate.results, baseline.results);
+  const shared = candidate.results.length - unshared.length;
+  const common = [...trialsByEval(unshared, candidate.missing)].flatMap(([id, trials]) => {
+    const other = before.get(id);
+    return other ? [{ id, baseline: other, candidate: trials }] : [];
+  });
+  const isUnchanged = shared > 0 && common.every(({ candidate: { attempts, unknown } }) => attempts + unknown === 0);
   const isGraded = (pair: EvalPair): boolean => pair.baseline.attempts > 0 && pair.candidate.attempts > 0;
   const pairs = common.filter(isGraded);
   const decision = pairs.length > 0 ? decide(pairs, margin) : undefined;
@@ -124,7 +129,8 @@ export function compare(baseline: Side, candidate: Side, margin = DEFAULT_MARGIN
     ungraded: common.filter((pair) => !isGraded(pair)).map(({ id }) => id),
     definitionChanged: common.filter(hasChangedDefinition).map(({ id }) => id),
     errorsCouldHideRegression,
-    shared: countShared(baseline, candidate),
+    shared,
+    unchanged: isUnchanged || undefined,
     power: decision?.outcome === "inconclusive" ? powerOf(decision, margin) : undefined,
     perAttempt: {
       costUSD: means(pairs, totalCostOf),
@@ -141,7 +147,7 @@ export function comparisonExitCode(comparisons: readonly Comparison[], require?:
   if (comparisons.some(({ outcome }) => outcome === "worse")) return ExitCode.fails;
   const isOpen = ({ outcome, paired, errorsCouldHideRegression }: Comparison): boolean =>
     errorsCouldHideRegression || paired === 0 || (require === "no-worse" && outcome === "inconclusive");
-  return comparisons.some(isOpen) ? ExitCode.noAnswer : ExitCode.holds;
+  return comparisons.some((each) => !each.unchanged && isOpen(each)) ? ExitCode.noAnswer : ExitCode.holds;
 }
 
 export function tokensOf({ usage }: Pick<EvalResult, "usage">): number | undefined {
@@ -156,9 +162,11 @@ function trialsOf(side: Side): Map<string, EvalTrials> {
   );
 }
 
-function countShared(baseline: Side, candidate: Side): number {
-  const locators = new Set(baseline.results.map(({ locator }) => locator));
-  return candidate.results.filter(({ locator }) => locator && locators.has(locator)).length;
+/** An attempt with no answer stays, since it may hide a regression. So does one whose verdict a new price has changed. */
+function withoutShared(candidate: EvalResult[], baseline: EvalResult[]): EvalResult[] {
+  const keyOf = ({ locator, verdict, id }: EvalResult): string => `${locator} ${verdict} ${id}`;
+  const known = new Set(baseline.filter(({ locator }) => locator).map(keyOf));
+  return candidate.filter((result) => standingOf(result) === "unknown" || !known.has(keyOf(result)));
 }
 
 function summaryOf(side: Side): Comparison["baseline"] {
@@ -204,6 +212,7 @@ function movedEvals(pairs: EvalPair[], { beyondChance }: Decision): MovedEval[] 
 /** A file that only one side read is no change: how far an eval gets depends on the agent. */
 function hasChangedDefinition(pair: EvalPair): boolean {
   const [before, after] = [pair.baseline, pair.candidate].map(({ results }) => definitionOf(results[0]));
+  if (pair.baseline.results[0]?.inputs?.version !== pair.candidate.results[0]?.inputs?.version) return false;
   const [read = {}, readNow = {}] = [pair.baseline, pair.candidate].map(({ results }) => results[0]?.inputs?.files);
   const hasChangedFile = Object.entries(read).some(([path, hash]) => (readNow[path] ?? hash) !== hash);
   return hasChangedFile || (before !== undefined && after !== undefined && before !== after);

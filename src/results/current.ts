@@ -1,53 +1,173 @@
 import { groupBy } from "../core/collections.ts";
-import type { Catalog, Entry } from "./catalog.ts";
-import type { StoredAttempt, StoredSnapshot } from "./stored-attempt.ts";
+import { compareText } from "../core/json.ts";
+import { standingOf, type StoredResult } from "../core/result.ts";
+import type { PlannedPlace, StoredPlan } from "./format.ts";
 
-/** Leaves out evals that the last run of the whole experiment no longer had. `snapshots` are newest first. */
-export function withoutRetired(evalIds: string[], snapshots: readonly StoredSnapshot[]): string[] {
-  const lastWhole = snapshots.findIndex(({ meta }) => meta.experiment?.hasAllEvals);
-  const lists = snapshots.slice(0, lastWhole + 1).map(({ meta }) => meta.experiment?.selectedEvalIds);
-  if (lastWhole < 0 || lists.includes(undefined)) return evalIds;
-  const alive = new Set(lists.flat());
-  return evalIds.filter((id) => alive.has(id));
+interface Answer {
+  result: StoredResult;
+  locator: string;
 }
 
-/** An eval's attempts as they stand: those of its newest snapshot, with later replays in place of their originals. */
-export function currentAttemptsOf(catalog: Catalog, evalId: string): StoredAttempt[] {
-  const entries = catalog.entriesOf(evalId);
-  const snapshots = [
-    ...groupBy(
-      entries.filter((entry) => !entry.void),
-      (entry) => entry.snapshot,
-    ).values(),
-  ];
-  const newestRun = snapshots.findIndex((group) => group.some((entry) => !entry.replayOf || entry.carried));
-  const places = new Map(snapshots[newestRun]?.map((entry) => [entry.attempt, entry]));
-  fillGaps(catalog, places, snapshots.slice(newestRun + 1).flat());
-  const replays = (newestRun < 0 ? snapshots : snapshots.slice(0, newestRun)).flat().reverse();
-  for (const replay of replays) {
-    const standing = places.get(replay.attempt);
-    if (!standing || originOf(standing, entries) === originOf(replay, entries)) places.set(replay.attempt, replay);
+/** One snapshot, or a run under way. Its methods may have to read the disk, so they are called only when needed. */
+export interface PastRun<Attempt> {
+  earlyExit: boolean;
+  /** False when it surely selected none of these evals. */
+  maySelect(evalIds: ReadonlySet<string>): boolean;
+  plan(): StoredPlan;
+  attempts(): readonly Attempt[];
+}
+
+/** A place that has no current attempt. */
+export type Gap = Pick<PlannedPlace, "eval" | "attempt" | "outOfDate" | "replayable">;
+
+export interface Current<Attempt> {
+  /** In order of eval and attempt. */
+  attempts: Attempt[];
+  /** How many of them the newest run made itself. */
+  made: number;
+  missing: Gap[];
+  /** The experiment's evals that no run has selected. */
+  notRun: string[];
+}
+
+/** A place, with what the run that last selected it has there. `age` counts runs back from the newest. */
+interface Slot<Attempt> extends Gap {
+  age: number;
+  plan: StoredPlan;
+  answer?: Attempt;
+  standIn?: string;
+}
+
+/**
+ * An experiment's current results: the attempts that answer the questions of its newest plan. `runs` are newest first.
+ * A replay asks no question of its own. It only takes the place of the attempt that it graded again.
+ */
+export function currentResults<Attempt extends Answer>(
+  runs: readonly PastRun<Attempt>[],
+  wanted: (evalId: string) => boolean = () => true,
+): Current<Attempt> {
+  const newest = runs.find((run) => !isReplay(run.plan())) ?? runs[0];
+  if (!newest) return { attempts: [], made: 0, missing: [], notRun: [] };
+  const asking = newest.plan();
+  const open = new Set(asking.evals.filter(wanted));
+  const slots: Slot<Attempt>[] = [];
+  const replays: Slot<Attempt>[] = [];
+  for (const [age, run] of runs.entries()) {
+    if (open.size === 0) break;
+    if (!run.maySelect(open)) continue;
+    const found = slotsOf(run, age, open);
+    const isOverlay = run !== newest && isReplay(run.plan());
+    for (const slot of found) (isOverlay ? replays : slots).push(slot);
+    if (!isOverlay) for (const slot of found) open.delete(slot.eval);
   }
-  const chosen =
-    places.size > 0 ? [...places.values()] : entries.filter((entry) => entry.snapshot === entries[0]?.snapshot);
-  return chosen.sort((a, b) => a.attempt - b.attempt).flatMap((entry) => catalog.load(entry) ?? []);
+  fillWithStandIns(slots, runs);
+  retireOutOfDate(slots, asking);
+  applyReplays(slots, replays);
+  return summed(slots, [...open]);
 }
 
-/** A run that was cut short, or is one shard, lacks planned attempts. Older ones with the same inputs stand in. */
-function fillGaps(catalog: Catalog, places: Map<number, Entry>, older: Entry[]): void {
-  const [first] = places.values();
-  const plan = first && older.length > 0 ? catalog.snapshot(first.snapshot)?.meta.experiment : undefined;
-  if (!first?.fingerprint || !plan || places.size >= plan.runs) return;
-  if (plan.earlyExit && [...places.values()].some((entry) => catalog.load(entry)?.result.verdict === "passed")) return;
-  for (const entry of older) {
-    const isGap = entry.attempt < plan.runs && !places.has(entry.attempt);
-    if (isGap && entry.fingerprint === first.fingerprint) places.set(entry.attempt, entry);
+/** A replay that errored without the agent to blame says nothing, so it hides nothing. */
+export function isVoidReplay(result: StoredResult): boolean {
+  return result.replayOf !== undefined && standingOf(result) === "unknown";
+}
+
+/** The locator of the attempt in which the agent really ran. */
+export function originOf({ result, locator }: Answer): string {
+  return result.replayOf ?? locator;
+}
+
+export function placeKey(evalId: string, attempt: number): string {
+  return `${attempt} ${evalId}`;
+}
+
+const keyOf = (gap: Gap): string => placeKey(gap.eval, gap.attempt);
+
+const isReplay = ({ places }: StoredPlan): boolean => places[0]?.action === "replay";
+
+/** A place is not missing if early exit made it needless, or if it is another shard's and has no earlier attempt. */
+function slotsOf<Attempt extends Answer>(run: PastRun<Attempt>, age: number, open: Set<string>): Slot<Attempt>[] {
+  const plan = run.plan();
+  const places = plan.places.filter((place) => open.has(place.eval));
+  const attempts = places.length > 0 ? run.attempts() : [];
+  const held = new Map(attempts.map((each) => [placeKey(each.result.id, each.result.attempt), each]));
+  const passes = run.earlyExit ? attempts.filter(({ result }) => result.verdict === "passed") : [];
+  const exited = new Set(passes.map(({ result }) => result.id));
+  return places.flatMap((place) => {
+    const { attempt, standIn, outOfDate, replayable } = place;
+    const answer = held.get(keyOf(place));
+    const isNotAsked = place.action === "omit" || (place.action === "other-shard" && !standIn && !outOfDate);
+    if (!answer && (isNotAsked || exited.has(place.eval))) return [];
+    return { eval: place.eval, attempt, standIn, outOfDate, replayable, age, plan, answer };
+  });
+}
+
+/** For a run that was cut short, or is one shard. */
+function fillWithStandIns<Attempt extends Answer>(slots: Slot<Attempt>[], runs: readonly PastRun<Attempt>[]): void {
+  const empty = slots.filter(({ answer, standIn }) => !answer && standIn);
+  const found = lookUp(
+    runs,
+    empty.map((slot) => ({ eval: slot.eval, attempt: slot.attempt, locator: slot.standIn })),
+  );
+  for (const slot of empty) slot.answer = found.get(keyOf(slot));
+}
+
+export type Address = Pick<PlannedPlace, "eval" | "attempt" | "locator">;
+
+/** The newest copy of each of these attempts, by `placeKey`. */
+export function lookUp<Attempt extends Answer>(
+  runs: readonly PastRun<Attempt>[],
+  addresses: Address[],
+): Map<string, Attempt> {
+  const waiting = new Map(addresses.map((address) => [keyOf(address), address.locator]));
+  const found = new Map<string, Attempt>();
+  for (const run of runs) {
+    if (waiting.size === 0) break;
+    if (!run.plan().places.some((place) => place.locator && waiting.get(keyOf(place)) === place.locator)) continue;
+    for (const attempt of run.attempts()) {
+      const key = placeKey(attempt.result.id, attempt.result.attempt);
+      if (waiting.get(key) === attempt.locator && waiting.delete(key)) found.set(key, attempt);
+    }
+  }
+  return found;
+}
+
+/** Of the evals that the newest run did not select. That run cannot have checked results which were merged in later. */
+function retireOutOfDate(slots: Slot<Answer>[], asking: StoredPlan): void {
+  const [current, outOfDate] = [new Set(asking.unselected?.current), new Set(asking.unselected?.outOfDate)];
+  for (const slot of slots) {
+    const hasSameInputs = slot.plan.inputs === asking.inputs;
+    slot.replayable &&= hasSameInputs;
+    if (!slot.answer || slot.plan === asking) continue;
+    const origin = originOf(slot.answer);
+    if (current.has(origin) || (hasSameInputs && !outOfDate.has(origin))) continue;
+    Object.assign(slot, { outOfDate: slot.answer.locator, replayable: false, answer: undefined });
   }
 }
 
-/** The locator of the attempt in which the agent really ran. Entries are newest first, so one pass follows a chain. */
-function originOf(entry: Entry, entries: readonly Entry[]): string {
-  let origin = entry.replayOf ?? entry.locator;
-  for (const { locator, replayOf } of entries) if (locator === origin && replayOf) origin = replayOf;
-  return origin;
+function applyReplays<Attempt extends Answer>(slots: Slot<Attempt>[], replays: Slot<Attempt>[]): void {
+  const byPlace = groupBy(replays.toReversed(), keyOf);
+  for (const slot of byPlace.size > 0 ? slots : []) {
+    const lineage = new Set(slot.answer ? [slot.answer.locator, originOf(slot.answer)] : []);
+    if (!slot.answer && slot.replayable && slot.outOfDate) lineage.add(slot.outOfDate);
+    for (const { answer, standIn = "", age } of byPlace.get(keyOf(slot)) ?? []) {
+      if (!answer || age > slot.age || isVoidReplay(answer.result)) continue;
+      if (!lineage.has(standIn) && !lineage.has(originOf(answer))) continue;
+      lineage.add(answer.locator);
+      Object.assign(slot, { answer, age, standIn: undefined });
+    }
+  }
+}
+
+function summed<Attempt extends Answer>(slots: Slot<Attempt>[], notRun: string[]): Current<Attempt> {
+  slots.sort((a, b) => compareText(a.eval, b.eval) || a.attempt - b.attempt);
+  const isMade = ({ answer, age, standIn }: Slot<Attempt>): boolean =>
+    answer !== undefined && age === 0 && answer.locator !== standIn && !answer.result.artifactBase;
+  return {
+    attempts: slots.flatMap(({ answer }) => answer ?? []),
+    made: slots.filter(isMade).length,
+    missing: slots
+      .filter(({ answer }) => !answer)
+      .map(({ eval: id, attempt, outOfDate, replayable }) => ({ eval: id, attempt, outOfDate, replayable })),
+    notRun,
+  };
 }

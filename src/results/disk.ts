@@ -31,7 +31,6 @@ export function unwritable(path: string, cause: unknown): Fault {
   const why = shortageBehind(cause) ?? (CAUSES[code] ? `${CAUSES[code]} (${code})` : messageOf(cause));
   return new Fault(`cannot write ${shown(path)}: ${why}`, {
     code: "results-unwritable",
-    blame: "infrastructure",
     cause,
   });
 }

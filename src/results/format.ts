@@ -6,6 +6,9 @@ export const RESULTS_SCHEMA_VERSION = 8;
 /** A project's results folder. */
 export const RESULTS_DIR = ".niceeval";
 export const SNAPSHOT_FILE = "snapshot.json";
+export const PLAN_FILE = "plan.json";
+/** In a snapshot while a run is writing it. No eval's folder starts with a dot. */
+export const LOCK_FILE = ".lock";
 export const RESULT_FILE = "result.json";
 export const TURNS_FILE = "turns.json";
 export const SOURCES_DIR = "sources";
@@ -39,10 +42,39 @@ export interface SnapshotHeader {
 export interface SnapshotMeta extends SnapshotHeader {
   schemaVersion: number;
   producer: Producer;
+  /** Orders the snapshots of a results folder. One without it is older than any that has it. */
+  sequence?: number;
   completedAt?: string;
   /** How many attempts it held when it was completed. */
   attemptCount?: number;
   publish?: { redaction: "applied" | "none" };
+}
+
+/** What `plan.json` holds: the questions that a run asked. */
+export interface StoredPlan {
+  /** A hash of the experiment's inputs. */
+  inputs: string;
+  /** All the evals that the experiment is known to have, selected or not. */
+  evals: string[];
+  /** One for each attempt of each selected eval. */
+  places: PlannedPlace[];
+  /** What the run found of the last results of the other evals, by the locator of the attempt in which the agent ran. */
+  unselected?: { current: string[]; outOfDate: string[] };
+}
+
+export interface PlannedPlace {
+  eval: string;
+  attempt: number;
+  action: "run" | "reuse" | "regrade" | "replay" | "omit" | "other-shard";
+  /** These two are of the attempt that the snapshot will hold here. */
+  locator?: string;
+  fingerprint?: string;
+  /** An earlier attempt with the same inputs. It counts for as long as the snapshot holds none here. */
+  standIn?: string;
+  /** The last attempt here, which was made under other inputs. */
+  outOfDate?: string;
+  /** Only its grading is out of date, so a replay of it would count. */
+  replayable?: boolean;
 }
 
 /** A snapshot folder that could not be opened. */

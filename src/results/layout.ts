@@ -5,7 +5,7 @@ const UNSAFE_CHARACTER = /[^\w.@-]/g;
 /** It has an unsafe character, or a name that is too long, is empty, has a dot at one end, or is a device on Windows. */
 const UNUSABLE_PATH = /[^\w.@/-]|[^/]{121}|(^|\/)($|[./]|(con|prn|aux|nul|com\d|lpt\d)($|[./]))|\.(\/|$)/i;
 const TAKEN_IN_ROOT = /^(sandboxes|cache)$/i;
-const NOT_FOR_EVALS = /(^(sources|blobs|snapshot\.json)|(^|\/)a\d+)(\/|$)/i;
+const NOT_FOR_EVALS = /(^(sources|blobs|(snapshot|plan)\.json)|(^|\/)a\d+)(\/|$)/i;
 
 export const ATTEMPT_FOLDER = /^a\d+$/;
 

@@ -4,10 +4,11 @@ import { groupBy } from "../core/collections.ts";
 import { UsageError } from "../core/errors.ts";
 import { hashValue } from "../core/hash.ts";
 import { compareText } from "../core/json.ts";
+import { placeKey } from "./current.ts";
 import { shown, writingTo } from "./disk.ts";
-import type { SnapshotMeta, Warn } from "./format.ts";
+import type { SnapshotMeta, StoredPlan, Warn } from "./format.ts";
 import { experimentDirOf, snapshotDirOf } from "./layout.ts";
-import { missingFrom } from "./sides.ts";
+import { sequenceAmong } from "./merge-order.ts";
 import { byPlace, isSettled } from "./snapshot-reader.ts";
 import { createSnapshot } from "./snapshot-writer.ts";
 import { openStore, type Store } from "./store.ts";
@@ -35,6 +36,13 @@ export interface Merged {
 interface Source {
   snapshot: StoredSnapshot;
   attempts: StoredAttempt[];
+  plan: StoredPlan | undefined;
+}
+
+/** What goes into a new snapshot folder of that name. */
+interface Arrival extends Omit<Source, "snapshot"> {
+  name: string;
+  meta: SnapshotMeta;
 }
 
 /** The shards of one run become one snapshot for each experiment. Other snapshots are copied as they are. */
@@ -44,14 +52,9 @@ export async function mergeResults(root: string, dirs: readonly string[], warn: 
   requireOneRun(given);
   const shards = newestOfEach([...given, ...ownShards(root, given, warn)]);
   const merged: Merged = { snapshots: [], missingShards: [], incompleteShards: [] };
-  for (const { snapshot, attempts } of sources.filter((source) => !shardOf(source.snapshot))) {
-    // A part gets a name of its own, which sorts as older, so that more of it can be merged later.
-    const isWhole = isComplete({ snapshot, attempts });
-    const prefix = isWhole || snapshot.root === resolve(root) ? "" : `0-part-${padded(attempts.length)}-`;
-    const name = prefix + basename(snapshot.dir);
-    const meta = isWhole ? snapshot.meta : { ...snapshot.meta, completedAt: undefined };
-    merged.snapshots.push(await install(root, name, meta, attempts));
-  }
+  const plain = sources.filter((source) => !shardOf(source.snapshot));
+  for (const folder of groupBy(plain, ({ snapshot }) => snapshot.root).values())
+    merged.snapshots.push(...(await copyInOrder(root, folder)));
   const missing = missingShards(shards);
   for (const group of groupBy(shards, ({ snapshot }) => snapshot.meta.experimentId).values()) {
     const joined = await joinShards(root, group, missing.length === 0 && group.every(isComplete));
@@ -59,6 +62,21 @@ export async function mergeResults(root: string, dirs: readonly string[], warn: 
   }
   const incomplete = shards.filter((shard) => !isComplete(shard)).map(({ snapshot }) => labelOf(snapshot));
   return { ...merged, missingShards: missing, incompleteShards: [...new Set(incomplete)] };
+}
+
+/** `sources` are of one folder, and newest first. */
+async function copyInOrder(root: string, sources: Source[]): Promise<MergedSnapshot[]> {
+  const copies: MergedSnapshot[] = [];
+  for (const source of sources.toReversed()) {
+    const { snapshot, attempts } = source;
+    // A part gets a name of its own, so that more of it can be merged later.
+    const isWhole = isComplete(source);
+    const prefix = isWhole || snapshot.root === resolve(root) ? "" : `0-part-${padded(attempts.length)}-`;
+    const meta = isWhole ? snapshot.meta : { ...snapshot.meta, completedAt: undefined };
+    const arrival = { ...source, name: prefix + basename(snapshot.dir), meta };
+    copies.unshift(await install(root, arrival, (store) => sequenceAmong(store.snapshots, meta, copies[0]?.dir)));
+  }
+  return copies;
 }
 
 function open(dir: string, warn: Warn): Store {
@@ -73,7 +91,11 @@ function sourcesIn(store: Store): Source[] {
   const plan = store.snapshots[0] && shardOf(store.snapshots[0])?.plan;
   return store.snapshots
     .filter((snapshot) => shardOf(snapshot)?.plan === plan)
-    .map((snapshot) => ({ snapshot, attempts: store.attemptsIn(snapshot) }));
+    .map((snapshot) => sourceOf(store, snapshot));
+}
+
+function sourceOf(store: Store, snapshot: StoredSnapshot): Source {
+  return { snapshot, attempts: store.attemptsIn(snapshot), plan: store.storedPlanOf(snapshot) };
 }
 
 /** The project that merges may have run a shard itself. */
@@ -83,15 +105,18 @@ function ownShards(root: string, [first]: Source[], warn: Warn): Source[] {
   const wanted = shardOf(first.snapshot);
   return store.snapshots
     .filter((snapshot) => shardOf(snapshot)?.plan === wanted?.plan && shardOf(snapshot)?.count === wanted?.count)
-    .map((snapshot) => ({ snapshot, attempts: store.attemptsIn(snapshot) }));
+    .map((snapshot) => sourceOf(store, snapshot));
 }
 
 /** A shard that was run twice counts once, as its later run, with what only the earlier one finished. */
 function newestOfEach(shards: Source[]): Source[] {
-  const newestFirst = shards.toSorted((a, b) => compareText(b.snapshot.meta.startedAt, a.snapshot.meta.startedAt));
+  // Each folder's are in its own order already. Between folders there is only the clock to go by.
+  const folders = [...groupBy(shards, ({ snapshot }) => snapshot.root).values()];
+  const startOf = ([newest]: Source[]): string => newest?.snapshot.meta.startedAt ?? "";
+  const newestFirst = folders.sort((a, b) => compareText(startOf(b), startOf(a))).flat();
   const keyOf = ({ snapshot }: Source): string => hashValue([snapshot.meta.experimentId, shardOf(snapshot)]);
   return [...groupBy(newestFirst, keyOf).values()].flatMap((runs) =>
-    runs.slice(0, 1).map(({ snapshot }) => ({ snapshot, attempts: runs.flatMap(({ attempts }) => attempts) })),
+    runs.slice(0, 1).map((newest) => ({ ...newest, attempts: runs.flatMap(({ attempts }) => attempts) })),
   );
 }
 
@@ -127,41 +152,74 @@ function joinShards(root: string, shards: Source[], isWhole: boolean): Promise<M
   }));
   const selectedEvalIds = [...new Set(metas.flatMap(({ experiment }) => experiment?.selectedEvalIds ?? []))];
   const experiment = meta.experiment && { ...meta.experiment, selectedEvalIds, shard: undefined };
-  // Of two merges with one start time, the fuller sorts as the newer.
   const suffix = `merged-${padded(attempts.length + Number(isWhole))}-${hashValue(attempts.map(({ locator }) => locator)).slice(0, 8)}`;
   const completedAt = isWhole ? meta.completedAt : undefined;
-  return install(root, snapshotDirOf(meta.startedAt, suffix), { ...meta, experiment, completedAt }, attempts);
+  const arrival = {
+    name: snapshotDirOf(meta.startedAt, suffix),
+    meta: { ...meta, experiment, completedAt },
+    attempts,
+    plan: joinPlans(shards, attempts),
+  };
+  // The shards are a run that ends here, whatever their machines' clocks say.
+  return install(root, arrival, (store) => store.nextSequence());
+}
+
+/** Each shard's plan has every place of the run, and says which are its own. */
+function joinPlans(shards: Source[], attempts: StoredAttempt[]): StoredPlan | undefined {
+  const plan = shards[0]?.plan;
+  const held = new Map(attempts.map((each) => [placeKey(each.result.id, each.result.attempt), each]));
+  const own = shards.flatMap((shard) => shard.plan?.places.filter(({ action }) => action !== "other-shard") ?? []);
+  const owned = new Map(own.map((place) => [placeKey(place.eval, place.attempt), place]));
+  const places = plan?.places.map((place) => {
+    const key = placeKey(place.eval, place.attempt);
+    return { ...(owned.get(key) ?? { ...place, action: "run" as const }), locator: held.get(key)?.locator };
+  });
+  return plan && places && { ...plan, places };
+}
+
+async function install(
+  root: string,
+  arrival: Arrival,
+  sequenceIn: (store: Store) => number | undefined,
+): Promise<MergedSnapshot> {
+  const { experimentId } = arrival.meta;
+  const store = openStore(root, () => {});
+  const wanted = resolve(root, experimentDirOf(experimentId), arrival.name);
+  const dir = existsSync(wanted) ? wanted : (fullerCopyOf(arrival, store)?.dir ?? wanted);
+  const isNew = !existsSync(dir);
+  if (isNew) await build(root, dir, { ...arrival, meta: { ...arrival.meta, sequence: sequenceIn(store) } });
+  const { attempts, missing } = openStore(dir, () => {}).current(experimentId);
+  return { experimentId, dir, attempts: attempts.length, missing: missing.length, isNew };
+}
+
+/** A part of a run must not come to stand above the whole of it. */
+function fullerCopyOf({ meta, attempts }: Arrival, store: Store): StoredSnapshot | undefined {
+  if (meta.completedAt !== undefined) return undefined;
+  const isOfSameRun = ({ dir, meta: { startedAt, experiment } }: StoredSnapshot): boolean =>
+    !experiment?.shard &&
+    (startedAt === meta.startedAt || (basename(dir).includes("-merged-") && startedAt > meta.startedAt));
+  return store
+    .snapshotsOf(meta.experimentId)
+    .filter(isOfSameRun)
+    .find((snapshot) => {
+      const held = new Set(store.attemptsIn(snapshot).map(({ locator }) => locator));
+      return attempts.every(({ locator }) => held.has(locator));
+    });
 }
 
 /** Builds the snapshot aside and moves it into place, so that it is there whole or not at all. */
-async function install(
-  root: string,
-  name: string,
-  meta: SnapshotMeta,
-  attempts: StoredAttempt[],
-): Promise<MergedSnapshot> {
-  const dir = resolve(root, experimentDirOf(meta.experimentId), name);
-  const missing = missingFrom(
-    meta.experiment,
-    attempts.map(({ result }) => result),
-  ).length;
-  const outcome = { experimentId: meta.experimentId, dir, attempts: attempts.length, missing, isNew: !existsSync(dir) };
-  if (!outcome.isNew) return outcome;
+async function build(root: string, dir: string, { name, meta, attempts, plan }: Arrival): Promise<void> {
   const scratch = writingTo(root, () => {
     mkdirSync(dirname(dir), { recursive: true });
     return mkdtempSync(join(root, ".merge-"));
   });
   try {
-    const writer = createSnapshot(join(scratch, "partial", name), { ...meta, attemptCount: attempts.length });
-    for (const attempt of attempts) {
-      const files = await attempt.files();
-      writingTo(dir, () => writer.place({ ...attempt.result, artifactBase: undefined }, files));
-    }
+    const writer = createSnapshot(join(scratch, "partial", name), { ...meta, attemptCount: attempts.length }, plan);
+    for (const attempt of attempts) writer.place({ ...attempt.result, artifactBase: undefined }, await attempt.files());
     writingTo(dir, () => renameSync(writer.dir, dir));
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
-  return outcome;
 }
 
 function padded(count: number): string {

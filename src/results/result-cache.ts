@@ -1,19 +1,21 @@
-import type { AssertionResult, StoredResult } from "../core/result.ts";
+import { lstatSync } from "node:fs";
+import { resolve } from "node:path";
 import { writeAtomically } from "../core/files.ts";
-import { compareText } from "../core/json.ts";
-import { stampOf, type Stamp } from "./attempt-folder.ts";
-import { RESULT_FILE, SNAPSHOT_FILE, type Warn } from "./format.ts";
+import type { AssertionResult, StoredResult } from "../core/result.ts";
+import { RESULT_FILE, RESULTS_DIR, SNAPSHOT_FILE, type Warn } from "./format.ts";
 import { isSettled, readAttempts, readJsonWithin } from "./snapshot-reader.ts";
 import { StoredAttempt, type StoredSnapshot } from "./stored-attempt.ts";
 
 /** No eval's folder starts with a dot. It lies in the snapshot, so that it is deleted with it. */
 const CACHE_FILE = ".cache-2.json";
 
-/** Below this many attempts, reading is so quick that a command leaves no file behind. */
-export const WORTH_CACHING = 500;
+/** A file's size and the time of its last change, which no copy or edit keeps. */
+type Stamp = [size: number, changedMs: number];
 
-/** Below this many, the first reader can make the cache without a noticeable wait. In CI there often is no reader. */
-export const WORTH_CACHING_AHEAD = 2000;
+function stampOf(file: string): Stamp {
+  const { size, ctimeMs } = lstatSync(file);
+  return [size, ctimeMs];
+}
 
 /** Most of a result is alike in many attempts. Those parts are kept once, and named by their place in `shared`. */
 type Row = Omit<StoredResult, "assertions" | "coverage" | "inputs"> & {
@@ -30,15 +32,15 @@ interface Cache {
 }
 
 /**
- * As `readAttempts`, but a large finished snapshot is read from one file. Each `result.json` is still looked at, and
- * if any has changed or gone, all are read again.
+ * As `readAttempts`, but a finished snapshot is read from one file. Each `result.json` is still looked at, and if any
+ * has changed or gone, all are read again. Nothing is written to a results folder other than the project's own.
  */
 export function readAttemptsCached(snapshot: StoredSnapshot, warn: Warn): StoredAttempt[] {
   const cached = readCache(snapshot, warn);
   if (cached) return cached;
   const readAt = Date.now();
   const attempts = readAttempts(snapshot, warn);
-  if (attempts.length >= WORTH_CACHING && isSettled(snapshot, attempts)) writeCache(snapshot, attempts, readAt);
+  if (snapshot.root === resolve(RESULTS_DIR) && isSettled(snapshot, attempts)) writeCache(snapshot, attempts, readAt);
   return attempts;
 }
 
@@ -77,60 +79,24 @@ function resultOf(row: Row, shared: Cache["shared"]): StoredResult {
 }
 
 function writeCache({ dir }: StoredSnapshot, attempts: StoredAttempt[], readAt: number): void {
-  const builder = new CacheBuilder(dir);
-  for (const { folder, result } of attempts) {
-    const stamp = quietly(() => stampOf(`${dir}/${folder}/${RESULT_FILE}`));
-    if (!stamp || stamp[1] >= readAt) return;
-    builder.add(folder, stamp, result);
-  }
-  builder.save();
-}
-
-/** A run fills one as it writes, so that not even the first command after it has to read every file. */
-export class CacheBuilder {
-  readonly #dir: string;
-  readonly #rows = new Map<string, { id: string; attempt: number; json: string }>();
-  readonly #shared = new Map<string, number>();
-
-  constructor(dir: string) {
-    this.#dir = dir;
-  }
-
-  add(folder: string, stamp: Stamp, result: StoredResult): void {
-    const { id, attempt, assertions, coverage, inputs } = result;
-    const row = {
-      ...result,
-      assertions: assertions.map((assertion) => this.#placeOf(assertion)),
-      coverage: coverage && this.#placeOf(coverage),
-      inputs: inputs && this.#placeOf(inputs),
-    };
-    this.#rows.set(folder, { id, attempt, json: JSON.stringify([folder, stamp, row]) });
-  }
-
-  #placeOf(part: object): number {
+  const shared = new Map<string, number>();
+  const placeOf = (part: object): number => {
     const json = JSON.stringify(part);
-    const place = this.#shared.get(json) ?? this.#shared.size;
-    this.#shared.set(json, place);
-    return place;
-  }
-
-  save(): void {
-    quietly(() => {
-      const rows = [...this.#rows.values()].sort((a, b) => compareText(a.id, b.id) || a.attempt - b.attempt);
-      const meta = JSON.stringify(stampOf(`${this.#dir}/${SNAPSHOT_FILE}`));
-      writeAtomically(
-        `${this.#dir}/${CACHE_FILE}`,
-        `{"meta":${meta},"shared":[${[...this.#shared.keys()].join(",")}],"attempts":[${rows.map(({ json }) => json).join(",")}]}`,
-      );
-    });
-  }
-}
-
-/** Without the cache, as in a read-only folder, the next command reads the results again. */
-function quietly<Value>(step: () => Value): Value | undefined {
+    if (!shared.has(json)) shared.set(json, shared.size);
+    return shared.get(json) ?? 0;
+  };
   try {
-    return step();
+    const stamps = attempts.map(({ folder }) => stampOf(`${dir}/${folder}/${RESULT_FILE}`));
+    if (stamps.some(([, changedMs]) => changedMs >= readAt)) return;
+    const rows = attempts.map(({ folder, result }, at) => {
+      const { assertions, coverage, inputs } = result;
+      const places = { coverage: coverage && placeOf(coverage), inputs: inputs && placeOf(inputs) };
+      return JSON.stringify([folder, stamps[at], { ...result, ...places, assertions: assertions.map(placeOf) }]);
+    });
+    const meta = JSON.stringify(stampOf(`${dir}/${SNAPSHOT_FILE}`));
+    const json = `{"meta":${meta},"shared":[${[...shared.keys()].join(",")}],"attempts":[${rows.join(",")}]}`;
+    writeAtomically(`${dir}/${CACHE_FILE}`, json);
   } catch {
-    return undefined;
+    // Without the cache, as in a read-only folder, the next command reads the results again.
   }
 }

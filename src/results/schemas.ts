@@ -5,7 +5,7 @@ import type { StreamEvent } from "../core/events.ts";
 import type { JsonValue } from "../core/json.ts";
 import type { O11ySummary, StoredResult } from "../core/result.ts";
 import type { TraceSpan } from "../core/trace.ts";
-import type { SnapshotMeta } from "./format.ts";
+import type { SnapshotMeta, StoredPlan } from "./format.ts";
 import type { StoredTurn } from "./turn-records.ts";
 
 /** Returns the value itself, with any fields that a later version added, or throws what is wrong with it. */
@@ -58,7 +58,20 @@ const Events = List(
   ]),
 );
 
+const question = { instructions: Text, data: Schema.Record(Text, Text) };
+
+const Question = Schema.Union([
+  Struct({ ...question, choices: Schema.Record(Text, Finite) }),
+  Struct({ ...question, criteria: List(Struct({ criterion: Text, weight: Finite })) }),
+]);
+
+const Failure = optional(
+  Struct({ ...texts("code", "message", "phase"), loc: Place, cause: optional(Struct({ message: Text })) }),
+);
+
 const assertion = {
+  question: optional(Question),
+  costLimit: optional(Struct({ usd: Finite, turns: Texts })),
   name: Text,
   detail: optional(Text),
   groupPath: optional(Texts),
@@ -90,6 +103,7 @@ export const checkMeta: Check<SnapshotMeta> = checker(
     agent: Text,
     model: optional(Text),
     startedAt: Text,
+    sequence: optional(Finite),
     completedAt: optional(Text),
     attemptCount: optional(Count),
     knownEvalIds: optional(List(Text)),
@@ -100,6 +114,15 @@ export const checkMeta: Check<SnapshotMeta> = checker(
         shard: optional(Struct({ index: Count, count: Count, plan: Text })),
       }),
     ),
+  }),
+);
+
+export const checkPlan: Check<StoredPlan> = checker(
+  Struct({
+    inputs: Text,
+    evals: Texts,
+    places: List(Struct({ eval: Text, attempt: Count, action: Text, ...optionalTexts("standIn", "outOfDate") })),
+    unselected: optional(Struct({ current: Texts, outOfDate: Texts })),
   }),
 );
 
@@ -117,9 +140,8 @@ export const checkResult: Check<StoredResult> = checker(
     estimatedCostUSD: optional(Finite),
     judgeCostUSD: optional(Finite),
     original: optional(Struct({ usage: optional(Usage), costUSD: optional(Finite), durationMs: Finite })),
-    error: optional(
-      Struct({ ...texts("code", "message", "phase"), loc: Place, cause: optional(Struct({ message: Text })) }),
-    ),
+    error: Failure,
+    laterError: Failure,
     diagnostics: optional(List(Struct(texts("code", "level", "message")))),
     phases: optional(List(Struct({ name: Text, durationMs: Finite, children: optional(TimingNodes) }))),
     sandbox: optional(Struct({ provider: Text })),

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { UsageError } from "../core/errors.ts";
 import { nearest, selects } from "../core/ids.ts";
+import type { Current } from "./current.ts";
 import { shown } from "./disk.ts";
 import { RESULTS_DIR, type Warn } from "./format.ts";
 import { decodeAttemptLocator } from "./locator.ts";
@@ -21,8 +22,8 @@ export interface Selected {
   store: Store;
   /** Set when the query is a locator. */
   attempt?: StoredAttempt;
-  /** The current attempts of each experiment that has any. */
-  experiments: Map<string, StoredAttempt[]>;
+  /** The current results of each experiment that has any of the wanted evals. */
+  experiments: Map<string, Current<StoredAttempt>>;
   wanted: (evalId: string) => boolean;
 }
 
@@ -44,7 +45,9 @@ export function select({ targets, experiment, run }: Query, warn: Warn): Selecte
     return {
       store,
       attempt,
-      experiments: new Map([[attempt.snapshot.meta.experimentId, [attempt]]]),
+      experiments: new Map([
+        [attempt.snapshot.meta.experimentId, { attempts: [attempt], made: 1, missing: [], notRun: [] }],
+      ]),
       wanted: () => true,
     };
   }
@@ -53,20 +56,27 @@ export function select({ targets, experiment, run }: Query, warn: Warn): Selecte
   const ids = store.experimentIds().filter(anyOf(prefixes));
   const wanted = anyOf(targets);
   const current = ids.map((id) => [id, store.current(id, wanted)] as const);
-  const evalIdsOf = (attempts: StoredAttempt[]): string[] => attempts.map(({ result }) => result.id);
   const everything = (): string[] => ids.flatMap((id) => evalIdsOf(store.current(id)));
   requireMatches(
     "eval",
     targets,
-    current.flatMap(([, attempts]) => evalIdsOf(attempts)),
+    current.flatMap(([, results]) => evalIdsOf(results)),
     everything,
     store,
   );
   return {
     store,
     wanted,
-    experiments: new Map(current.filter(([, attempts]) => attempts.length > 0 || targets.length === 0)),
+    experiments: new Map(current.filter(([, results]) => evalIdsOf(results).length > 0 || targets.length === 0)),
   };
+}
+
+export function attemptsOf({ experiments }: Selected): StoredAttempt[] {
+  return [...experiments.values()].flatMap(({ attempts }) => attempts);
+}
+
+function evalIdsOf({ attempts, missing, notRun }: Current<StoredAttempt>): string[] {
+  return [...attempts.map(({ result }) => result.id), ...missing.map((gap) => gap.eval), ...notRun];
 }
 
 function anyOf(prefixes: readonly string[]): (id: string) => boolean {

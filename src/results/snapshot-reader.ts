@@ -2,13 +2,14 @@ import { constants, existsSync, readFileSync, realpathSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import { codeOf, messageOf } from "../core/errors.ts";
 import { compareText, isRecord } from "../core/json.ts";
+import type { StoredResult } from "../core/result.ts";
 import { isWithin } from "../core/files.ts";
 import { isAbsent, shown, subfoldersOf } from "./disk.ts";
-import { RESULT_FILE, RESULTS_FORMAT, RESULTS_SCHEMA_VERSION, SNAPSHOT_FILE } from "./format.ts";
-import type { Producer, SkippedDir, SnapshotMeta, Warn } from "./format.ts";
+import { PLAN_FILE, RESULT_FILE, RESULTS_FORMAT, RESULTS_SCHEMA_VERSION, SNAPSHOT_FILE } from "./format.ts";
+import type { Producer, SkippedDir, SnapshotMeta, StoredPlan, Warn } from "./format.ts";
 import { ATTEMPT_FOLDER } from "./layout.ts";
 import { encodeAttemptLocator } from "./locator.ts";
-import { checkMeta, checkResult } from "./schemas.ts";
+import { checkMeta, checkPlan, checkResult } from "./schemas.ts";
 import { StoredAttempt, type StoredSnapshot } from "./stored-attempt.ts";
 
 // Node takes flags as a number too, which its types leave out.
@@ -78,6 +79,17 @@ export function describeSkip({ dir, reason, schemaVersion, producer, detail }: S
   return `skipped ${shown(dir)}: ${writer} wrote it in schema version ${schemaVersion}, and this niceeval reads version ${RESULTS_SCHEMA_VERSION}`;
 }
 
+/** Undefined for a snapshot that has none, and for a damaged one, which also warns. */
+export function readPlan({ root, dir }: StoredSnapshot, warn: Warn): StoredPlan | undefined {
+  const file = join(dir, PLAN_FILE);
+  try {
+    return checkPlan(readJsonWithin(root, file));
+  } catch (error) {
+    if (!isAbsent(error)) warn(`cannot read ${shown(file)} (${describeDamage(error)})`);
+    return undefined;
+  }
+}
+
 /** In order of eval and attempt. A damaged one is named in a warning, and added to the snapshot's `damaged`. */
 export function readAttempts(snapshot: StoredSnapshot, warn: Warn): StoredAttempt[] {
   const attempts: StoredAttempt[] = [];
@@ -105,7 +117,7 @@ export function countAttempts(dir: string): number {
   }, 0);
 }
 
-export function readAttempt(snapshot: StoredSnapshot, folder: string, warn: Warn): StoredAttempt | undefined {
+function readAttempt(snapshot: StoredSnapshot, folder: string, warn: Warn): StoredAttempt | undefined {
   const file = `${snapshot.dir}/${folder}/${RESULT_FILE}`;
   try {
     const result = checkResult(readJsonWithin(snapshot.root, file));
@@ -125,12 +137,15 @@ export function readAttempt(snapshot: StoredSnapshot, folder: string, warn: Warn
   }
 }
 
-export function byPlace({ result: a }: StoredAttempt, { result: b }: StoredAttempt): number {
+export function byPlace({ result: a }: { result: StoredResult }, { result: b }: { result: StoredResult }): number {
   return compareText(a.id, b.id) || a.attempt - b.attempt;
 }
 
-export function newestFirst(a: { startedAt: string; dir: string }, b: { startedAt: string; dir: string }): number {
-  return compareText(b.startedAt, a.startedAt) || compareText(b.dir, a.dir);
+type Ordered = Pick<SnapshotMeta, "sequence" | "startedAt"> & { dir: string };
+
+/** The clock only breaks ties: between runs that began together, and among snapshots that have no sequence. */
+export function newestFirst(a: Ordered, b: Ordered): number {
+  return (b.sequence ?? 0) - (a.sequence ?? 0) || compareText(b.startedAt, a.startedAt) || compareText(b.dir, a.dir);
 }
 
 function describeDamage(error: unknown): string {

@@ -1,27 +1,21 @@
 import { randomInt } from "node:crypto";
+import { rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { redactDeep } from "../core/redact.ts";
 import type { Diagnostic, StoredResult } from "../core/result.ts";
 import { VERSION } from "../core/version.ts";
 import { writeAtomically } from "../core/files.ts";
-import { makeFolder, removingOnFailure, writeAttemptFolder, type AttemptFolder, type Stamp } from "./attempt-folder.ts";
-import { indented, unwritable, writingTo } from "./disk.ts";
+import { makeFolder, removingOnFailure, writeAttemptFolder } from "./attempt-folder.ts";
+import { indented, writingTo } from "./disk.ts";
 import { type EvidenceFiles, type SourceFiles, toEvidenceFiles, type WritableEvidence } from "./evidence-files.ts";
-import { artifactFileOf, RESULTS_FORMAT, RESULTS_SCHEMA_VERSION, SNAPSHOT_FILE } from "./format.ts";
-import type { SnapshotHeader, SnapshotMeta } from "./format.ts";
+import { artifactFileOf, PLAN_FILE, RESULTS_FORMAT, RESULTS_SCHEMA_VERSION, SNAPSHOT_FILE } from "./format.ts";
+import type { SnapshotHeader, SnapshotMeta, StoredPlan } from "./format.ts";
 import { evalDirOf, experimentDirOf, hashedName, snapshotDirOf } from "./layout.ts";
 import { encodeAttemptLocator } from "./locator.ts";
-import { CacheBuilder, WORTH_CACHING_AHEAD } from "./result-cache.ts";
 import { readAttempts, readSnapshot } from "./snapshot-reader.ts";
 import { toStorable } from "./storable.ts";
+import { openStore } from "./store.ts";
 import type { StoredAttempt } from "./stored-attempt.ts";
-import type { WriterThread } from "./writer-thread.ts";
-
-/** An attempt in the form in which it is stored. */
-export interface Entry {
-  result: StoredResult;
-  files?: EvidenceFiles;
-}
 
 /**
  * Ids and paths of the project's files are never redacted, though a password such as "postgres" may be part of one. They
@@ -32,7 +26,7 @@ function namesOf({ id, inputs }: StoredResult): Pick<StoredResult, "id" | "input
 }
 
 export function storableResult(result: StoredResult): StoredResult {
-  const rest: StoredResult = { ...result, inputs: undefined, artifactBase: undefined };
+  const rest: StoredResult = Object.assign({}, result, { inputs: undefined, artifactBase: undefined });
   return Object.assign(toStorable(rest).value, namesOf(result));
 }
 
@@ -49,26 +43,40 @@ function storableHeader<Header extends SnapshotHeader>(header: Header): Header {
 }
 
 /** Lists an earlier attempt of the same results root in a new snapshot. Its evidence stays where it is. */
-export function carried({ result, path }: StoredAttempt): Entry {
-  return { result: { ...redactDeep(result), ...namesOf(result), artifactBase: result.artifactBase ?? path } };
-}
-
-/** Starts a snapshot in a new folder under the results root. */
-export function openSnapshot(root: string, header: SnapshotHeader & Partial<SnapshotMeta>): SnapshotWriter {
-  const suffix = randomInt(36 ** 3, 36 ** 4).toString(36);
-  const dir = resolve(root, experimentDirOf(header.experimentId), snapshotDirOf(new Date().toISOString(), suffix));
-  return createSnapshot(dir, {
-    schemaVersion: RESULTS_SCHEMA_VERSION,
-    producer: { name: "niceeval", version: VERSION },
-    ...storableHeader(header),
-    publish: { redaction: "applied" },
+export function carried(stored: StoredAttempt, result = stored.result): StoredResult {
+  return Object.assign({}, redactDeep(result), namesOf(result), {
+    artifactBase: stored.result.artifactBase ?? stored.path,
   });
 }
 
-export function createSnapshot(dir: string, meta: SnapshotMeta): SnapshotWriter {
+/** Starts a snapshot in a new folder under the results root. */
+export function openSnapshot(
+  root: string,
+  header: SnapshotHeader & Partial<SnapshotMeta>,
+  plan?: StoredPlan,
+): SnapshotWriter {
+  const suffix = randomInt(36 ** 3, 36 ** 4).toString(36);
+  const dir = resolve(root, experimentDirOf(header.experimentId), snapshotDirOf(new Date().toISOString(), suffix));
+  return createSnapshot(
+    dir,
+    {
+      schemaVersion: RESULTS_SCHEMA_VERSION,
+      producer: { name: "niceeval", version: VERSION },
+      ...storableHeader(header),
+      sequence: header.sequence ?? openStore(root, () => {}).nextSequence(),
+      publish: { redaction: "applied" },
+    },
+    plan,
+  );
+}
+
+export function createSnapshot(dir: string, meta: SnapshotMeta, plan?: StoredPlan): SnapshotWriter {
   writingTo(dir, () => {
     makeFolder(dir, new Set());
-    removingOnFailure(dir, () => writeMeta(dir, meta));
+    removingOnFailure(dir, () => {
+      if (plan) writeAtomically(join(dir, PLAN_FILE), JSON.stringify(plan));
+      writeMeta(dir, meta);
+    });
   });
   return new SnapshotWriter(dir, meta);
 }
@@ -87,7 +95,6 @@ export class SnapshotWriter {
   readonly dir: string;
   readonly #meta: SnapshotMeta;
   readonly #sourceFiles: SourceFiles = new Map();
-  #cache: CacheBuilder | undefined;
   readonly #folders = new Set<string>();
   readonly #written = new Set<string>();
   readonly #sharedFiles = new Set<string>();
@@ -102,13 +109,6 @@ export class SnapshotWriter {
 
   /** Returns the result as stored. Writing an attempt again replaces it. */
   write(result: StoredResult, evidence: WritableEvidence): StoredResult {
-    const entry = this.entryOf(result, evidence);
-    writingTo(this.dir, () => this.place(entry.result, entry.files));
-    return entry.result;
-  }
-
-  /** Redacts and serializes an attempt. Later changes to its evidence do not reach the entry. */
-  entryOf(result: StoredResult, evidence: WritableEvidence): Entry {
     const { experimentId, startedAt: snapshotStartedAt } = this.#meta;
     const { id: evalId, attempt } = result;
     const stored = storableResult(result);
@@ -118,32 +118,23 @@ export class SnapshotWriter {
     stored.hasTrace = files.own.has(artifactFileOf("trace"));
     stored.hasSources = files.own.has(artifactFileOf("sources"));
     if (files.leftOut) stored.diagnostics = [...(stored.diagnostics ?? []), ...files.leftOut.map(tooLargeToStore)];
-    return { result: stored, files };
+    this.place(stored, files);
+    return stored;
   }
 
-  /** Stores files as they are. */
+  /** Stores files as they are. What attempts share is stored first, so that it is there before any that names it. */
   place(result: StoredResult, files?: EvidenceFiles): void {
-    const folder = this.#prepare(result, files);
-    this.#note(result, folder, writeAttemptFolder(folder, this.#folders));
+    const folder = `${this.#evalDir(result.id)}/a${result.attempt}`;
+    writingTo(this.dir, () => {
+      for (const [path, content] of files?.shared ?? []) this.#share(path, content);
+      writeAttemptFolder(`${this.dir}/${folder}`, files?.own ?? [], indented(result), this.#folders);
+    });
+    this.#written.add(folder);
   }
 
-  /** As `place`, but on the thread if that will take it. It does not throw. */
-  put({ result, files }: Entry, thread: WriterThread | undefined, onEnd: (error?: unknown) => void): void {
-    let folder: AttemptFolder;
-    const finish = (stamp: Stamp | null): void => {
-      try {
-        this.#note(result, folder, stamp ?? writeAttemptFolder(folder, this.#folders));
-      } catch (error) {
-        return onEnd(unwritable(this.dir, error));
-      }
-      onEnd();
-    };
-    try {
-      folder = this.#prepare(result, files);
-    } catch (error) {
-      return onEnd(unwritable(this.dir, error));
-    }
-    if (!thread?.offer(folder, finish)) finish(null);
+  remove(id: string, attempt: number): void {
+    const folder = `${this.#evalDir(id)}/a${attempt}`;
+    if (this.#written.delete(folder)) writingTo(this.dir, () => rmSync(join(this.dir, folder), { recursive: true }));
   }
 
   finish(final: Pick<SnapshotMeta, "completedAt" | "name"> = {}): void {
@@ -151,25 +142,6 @@ export class SnapshotWriter {
     writingTo(this.dir, () =>
       writeMeta(this.dir, { ...this.#meta, name, completedAt, attemptCount: this.#written.size }),
     );
-    this.#cache?.save();
-  }
-
-  /** Call it before the first write. A large snapshot then gets its readers' cache when it is finished. */
-  expect(attempts: number): void {
-    if (attempts >= WORTH_CACHING_AHEAD) this.#cache = new CacheBuilder(this.dir);
-  }
-
-  /** What attempts share is stored at once, so that it is there before any that names it. */
-  #prepare(result: StoredResult, files: EvidenceFiles | undefined): AttemptFolder {
-    for (const [path, content] of files?.shared ?? []) this.#share(path, content);
-    const dir = `${this.dir}/${this.#evalDir(result.id)}/a${result.attempt}`;
-    return { dir, evidence: [...(files?.own ?? [])], result: indented(result) };
-  }
-
-  #note(result: StoredResult, folder: AttemptFolder, stamp: Stamp): void {
-    const path = folder.dir.slice(this.dir.length + 1);
-    this.#written.add(path);
-    this.#cache?.add(path, stamp, result);
   }
 
   #evalDir(id: string): string {

@@ -1,14 +1,15 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { groupBy, once } from "../core/collections.ts";
 import { UsageError } from "../core/errors.ts";
 import { compareText } from "../core/json.ts";
-import { Catalog, isVoidReplay } from "./catalog.ts";
-import { currentAttemptsOf, withoutRetired } from "./current.ts";
+import { currentResults, lookUp, type Address, type Current, type PastRun } from "./current.ts";
 import { shown, subfoldersOf } from "./disk.ts";
-import { RESULTS_DIR, type SkippedDir, SNAPSHOT_FILE, type Warn } from "./format.ts";
+import { RESULTS_DIR, type SkippedDir, SNAPSHOT_FILE, type StoredPlan, type Warn } from "./format.ts";
+import { inferPlan } from "./inferred-plan.ts";
 import { decodeAttemptLocator } from "./locator.ts";
-import { readAttemptsCached, WORTH_CACHING } from "./result-cache.ts";
-import { describeSkip, newestFirst, readAttempts, readSnapshot } from "./snapshot-reader.ts";
+import { readAttemptsCached } from "./result-cache.ts";
+import { describeSkip, newestFirst, readPlan, readSnapshot } from "./snapshot-reader.ts";
 import type { StoredAttempt, StoredSnapshot } from "./stored-attempt.ts";
 
 /** Opens a results folder, a project that has one, or one snapshot (its folder or its `snapshot.json`). */
@@ -35,8 +36,9 @@ export class Store {
   readonly skipped: SkippedDir[];
   readonly isOneSnapshot: boolean;
   readonly #warn: Warn;
-  readonly #newestAttempts = new Map<StoredSnapshot, StoredAttempt[]>();
-  readonly #catalogs = new Map<string, Catalog>();
+  readonly #byExperiment: Map<string, StoredSnapshot[]>;
+  /** Each experiment's newest snapshot, which every command reads, and the older one that was read last. */
+  readonly #held = new Map<string | undefined, { snapshot: StoredSnapshot; attempts: StoredAttempt[] }>();
 
   constructor(root: string, dirs: string[], warn: Warn, isOneSnapshot: boolean) {
     const warned = new Set<string>();
@@ -47,80 +49,110 @@ export class Store {
     };
     this.isOneSnapshot = isOneSnapshot;
     const found = dirs.flatMap((dir) => readSnapshot(root, dir) ?? []);
-    const keyOf = ({ dir, meta }: StoredSnapshot): { dir: string; startedAt: string } => ({
-      dir,
-      startedAt: meta.startedAt,
-    });
-    this.snapshots = found.filter((item) => "meta" in item).sort((a, b) => newestFirst(keyOf(a), keyOf(b)));
+    this.snapshots = found
+      .filter((item) => "meta" in item)
+      .sort((a, b) => newestFirst({ ...a.meta, dir: a.dir }, { ...b.meta, dir: b.dir }));
+    this.#byExperiment = groupBy(this.snapshots, ({ meta }) => meta.experimentId);
     this.skipped = found.filter((item) => "reason" in item);
     for (const skip of this.skipped) this.#warn(describeSkip(skip));
   }
 
   experimentIds(): string[] {
-    return [...new Set(this.snapshots.map(({ meta }) => meta.experimentId))].sort(compareText);
+    return [...this.#byExperiment.keys()].sort(compareText);
   }
 
   /** Newest first. */
   snapshotsOf(experimentId: string): StoredSnapshot[] {
-    return this.snapshots.filter(({ meta }) => meta.experimentId === experimentId);
+    return this.#byExperiment.get(experimentId) ?? [];
   }
 
-  /** An experiment's newest snapshot is the one that every command reads, so only that one is cached. */
+  /** For a snapshot that is newer than all of these. */
+  nextSequence(): number {
+    return Math.floor(this.snapshots[0]?.meta.sequence ?? 0) + 1;
+  }
+
+  /** In order of eval and attempt. */
   attemptsIn(snapshot: StoredSnapshot): StoredAttempt[] {
-    const newest = this.snapshots.find(({ meta }) => meta.experimentId === snapshot.meta.experimentId);
-    if (snapshot !== newest) return readAttempts(snapshot, this.#warn);
-    const attempts = this.#newestAttempts.get(snapshot) ?? readAttemptsCached(snapshot, this.#warn);
-    this.#newestAttempts.set(snapshot, attempts);
+    const { experimentId } = snapshot.meta;
+    const key = snapshot === this.snapshotsOf(experimentId)[0] ? experimentId : undefined;
+    const held = this.#held.get(key);
+    const attempts = held?.snapshot === snapshot ? held.attempts : readAttemptsCached(snapshot, this.#warn);
+    this.#held.set(key, { snapshot, attempts });
     return [...attempts];
   }
 
-  /** Each eval's attempts from its newest snapshot, in order of eval and attempt. */
-  current(experimentId: string, wanted: (evalId: string) => boolean = () => true): StoredAttempt[] {
-    const [newest, ...older] = this.snapshotsOf(experimentId);
-    if (!newest) return [];
-    const attempts = this.attemptsIn(newest);
-    const standsAlone =
-      this.isOneSnapshot || (older.length === 0 && !attempts.some(({ result }) => isVoidReplay(result)));
-    if (standsAlone) return attempts.filter(({ result }) => wanted(result.id));
-    const catalog = this.#catalogOf(newest);
-    const ids = withoutRetired(catalog.evalIds(), [newest, ...older])
-      .filter(wanted)
-      .sort(compareText);
-    return ids.flatMap((evalId) => currentAttemptsOf(catalog, evalId));
+  /** It says which attempts the snapshot may hold, which spares reading them. */
+  storedPlanOf(snapshot: StoredSnapshot): StoredPlan | undefined {
+    return readPlan(snapshot, this.#warn);
   }
 
-  /** The attempt with this locator, from a snapshot of any age. Throws a `UsageError` when there is none. */
+  current(experimentId: string, wanted?: (evalId: string) => boolean): Current<StoredAttempt> {
+    return currentResults(this.#runsOf(experimentId), wanted);
+  }
+
+  /** The newest copy of each of these attempts, by `placeKey`. */
+  lookUp(experimentId: string, addresses: Address[]): Map<string, StoredAttempt> {
+    return lookUp(this.#runsOf(experimentId), addresses);
+  }
+
+  /** What one snapshot holds and lacks, whatever came before or after it. */
+  resultsIn(snapshot: StoredSnapshot, wanted?: (evalId: string) => boolean): Current<StoredAttempt> {
+    return currentResults([this.#asRun(snapshot, () => [])], wanted);
+  }
+
+  /** The attempt with this locator, from a snapshot of any age. Throws a `UsageError` unless there is exactly one. */
   find(locator: string): StoredAttempt {
     const decoded = decodeAttemptLocator(locator);
     if (!decoded.valid)
       throw new UsageError(`${locator} is not a locator`, `Copy one from \`niceeval show\`: ${decoded.reason}.`);
-    for (const experimentId of this.experimentIds()) {
-      const [newest] = this.snapshotsOf(experimentId);
-      const found = newest && this.#findIn(newest, locator);
-      if (found) return found;
-    }
-    throw new UsageError(
-      `no attempt ${locator} in ${shown(this.root)}`,
-      "Run `niceeval show` to list the stored attempts.",
+    const copies = groupBy(this.#copiesOf(locator), ({ snapshot, result }) =>
+      JSON.stringify([snapshot.meta.experimentId, result.id, result.attempt, result.startedAt]),
     );
+    const [found, ...others] = [...copies.values()].flatMap((group) => group.slice(0, 1));
+    if (!found) {
+      const remedy = "Run `niceeval show` to list the stored attempts.";
+      throw new UsageError(`no attempt ${locator} in ${shown(this.root)}`, remedy);
+    }
+    if (others.length > 0) throw ambiguity(locator, [found, ...others]);
+    return found;
   }
 
-  #findIn(newest: StoredSnapshot, locator: string): StoredAttempt | undefined {
-    const read = this.isOneSnapshot ? this.attemptsIn(newest) : this.#newestAttempts.get(newest);
-    const found = read?.find((attempt) => attempt.locator === locator);
-    if (found || this.isOneSnapshot) return found;
-    const catalog = this.#catalogOf(newest);
-    const entry = catalog.find(locator);
-    return entry && catalog.load(entry);
+  /** Lazy and newest first. A reused attempt has a copy in each snapshot that reused it. */
+  *#copiesOf(locator: string): Generator<StoredAttempt> {
+    const seen = new Set<string>();
+    for (const snapshot of this.snapshots) {
+      const places = this.storedPlanOf(snapshot)?.places.filter((place) => place.locator === locator);
+      const prefix = snapshot.meta.experimentId;
+      if (places?.every((place) => seen.has(`${prefix} ${place.attempt} ${place.eval}`))) continue;
+      for (const attempt of this.attemptsIn(snapshot).filter((each) => each.locator === locator)) {
+        seen.add(`${prefix} ${attempt.result.attempt} ${attempt.result.id}`);
+        yield attempt;
+      }
+    }
   }
 
-  #catalogOf(newest: StoredSnapshot): Catalog {
-    const { experimentId } = newest.meta;
-    const catalog =
-      this.#catalogs.get(experimentId) ??
-      new Catalog(this.root, dirname(newest.path), experimentId, this.#warn, this.#newestAttempts.get(newest));
-    if (catalog.uncached >= WORTH_CACHING) catalog.saveCache();
-    this.#catalogs.set(experimentId, catalog);
-    return catalog;
+  #runsOf(experimentId: string): PastRun<StoredAttempt>[] {
+    const snapshots = this.snapshotsOf(experimentId);
+    return snapshots.map((snapshot, at) => this.#asRun(snapshot, () => snapshots.slice(at + 1)));
   }
+
+  #asRun(snapshot: StoredSnapshot, older: () => StoredSnapshot[]): PastRun<StoredAttempt> {
+    const { earlyExit = false, selectedEvalIds } = snapshot.meta.experiment ?? {};
+    return {
+      earlyExit,
+      maySelect: (evalIds) => !selectedEvalIds?.length || selectedEvalIds.some((id) => evalIds.has(id)),
+      plan: once(() => this.storedPlanOf(snapshot) ?? inferPlan(snapshot, older(), (each) => this.attemptsIn(each))),
+      attempts: () => this.attemptsIn(snapshot),
+    };
+  }
+}
+
+/** A locator is a short hash, so among very many attempts two may share one. */
+function ambiguity(locator: string, attempts: StoredAttempt[]): UsageError {
+  const lines = attempts.map(({ result, snapshot }) => {
+    const place = `${result.id} #${result.attempt + 1} [${snapshot.meta.experimentId}]`;
+    return `${place} ${result.verdict}, in ${shown(snapshot.dir)}`;
+  });
+  const remedy = "Name the eval in its place, as in `niceeval show <eval> --experiment <id>`.";
+  return new UsageError(`${locator} names ${attempts.length} attempts`, [...lines, remedy].join("\n"));
 }

@@ -3,7 +3,7 @@ import { join, relative, resolve, sep } from "node:path";
 import { type DiffData, toDiffData } from "../core/changes.ts";
 import { messageOf } from "../core/errors.ts";
 import type { StreamEvent } from "../core/events.ts";
-import type { TurnRecord } from "../core/evidence.ts";
+import type { AttemptEvidence, TurnRecord } from "../core/evidence.ts";
 import type { JsonValue } from "../core/json.ts";
 import type { EvalResult, O11ySummary, SourceText, StoredResult } from "../core/result.ts";
 import type { TraceSpan } from "../core/trace.ts";
@@ -94,6 +94,17 @@ export class StoredAttempt {
     const events = (await this.events()) ?? [];
     const blobs = await this.#readAll([...blobNamesOf(turns)], (name) => `${BLOBS_DIR}/${name}`);
     return turns.map((turn) => unpackTurn(turn, events, blobs));
+  }
+
+  async evidence(): Promise<AttemptEvidence> {
+    const [events = [], turns = [], sources = [], o11y, trace] = await Promise.all([
+      this.events(),
+      this.turns(),
+      this.sources(),
+      this.o11y(),
+      this.trace(),
+    ]);
+    return { events, turns, sources, o11y, trace };
   }
 
   /** The evidence as stored, for a copy that stands on its own. */

@@ -20,6 +20,10 @@ export interface TallyOptions {
   earlyExit?: boolean;
   /** The eval id of each planned attempt that has no result. */
   missing?: readonly string[];
+  /** These three are as in a tally. */
+  outOfDate?: number;
+  reused?: number;
+  evalsNotRun?: number;
 }
 
 /** One experiment's numbers. What is not known is absent. Rates are fractions. */
@@ -28,6 +32,14 @@ export interface Tally extends Record<Verdict, number> {
   attempts: number;
   /** Planned attempts with no result. */
   missing: number;
+  /** Of those, how many have an earlier result that was made under other inputs, and so does not count. */
+  outOfDate: number;
+  /** Attempts that the newest run did not make itself. */
+  reused: number;
+  /** Evals of the experiment that no run has selected. They are in none of these numbers. */
+  evalsNotRun: number;
+  /** Attempts that the rate leaves out: the missing ones, and errors that are not the agent's. */
+  ungraded: number;
   /** Only the agent's errors count in the rate, as failures. */
   errors: Partial<Record<Blame, number>>;
   /** The mean of the evals' rates. */
@@ -75,6 +87,10 @@ export function tally(stored: readonly EvalResult[], options: TallyOptions = {})
     attempts: results.length,
     ...counts,
     missing: options.missing?.length ?? 0,
+    outOfDate: options.outOfDate ?? 0,
+    reused: options.reused ?? 0,
+    evalsNotRun: options.evalsNotRun ?? 0,
+    ungraded: sum([...evals.values()].map(({ unknown }) => unknown)),
     errors,
     ...(isCutShort(results, options) ? { noRate: "early-exit" } : ratesOf([...evals.values()], options)),
     evalsWithPass: [...evals.values()].filter(({ passes }) => passes > 0).length,

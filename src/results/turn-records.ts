@@ -37,7 +37,10 @@ export function packTurns(turns: TurnRecord[], events: StreamEvent[], stored: St
       return version;
     });
     const record = toStorable<StoredTurn>(
-      { ...withoutBytes, artifacts: undefined, events: isShared ? { from, count: shared.length } : turn.events },
+      Object.assign({}, withoutBytes, {
+        artifacts: undefined,
+        events: isShared ? { from, count: shared.length } : turn.events,
+      }),
       MAX_TEXT_BYTES,
     );
     for (const part of isShared ? [record, ...shared] : [record]) {

@@ -1,4 +1,5 @@
 import type { EvalResult, LocalizedText, Phase } from "../core/result.ts";
+import type { PlannedPlace } from "../results/format.ts";
 
 export interface AttemptRef {
   locator: string;
@@ -16,10 +17,8 @@ export interface ExperimentInfo {
   /** One passing attempt passes an eval. Otherwise all must pass. */
   onePassSuffices?: boolean;
   budget?: number;
-  /** Absent when it has all of the run's evals. */
-  evalIds?: string[];
-  /** Planned attempts, reused ones included. */
-  total: number;
+  /** Its planned attempts, reused ones included. */
+  places: PlannedPlace[];
 }
 
 export interface RunInfo {

@@ -11,7 +11,7 @@ import type { Provider } from "../sandbox/provider.ts";
 import { providerOf, type SandboxSpec } from "../sandbox/spec.ts";
 import type { RunOptions } from "./options.ts";
 
-const DEFAULT_TIMEOUT_MS = 600_000;
+export const DEFAULT_TIMEOUT_MS = 600_000;
 const DEFAULT_CONCURRENCY = 10;
 
 export interface SandboxChoice {
@@ -26,6 +26,7 @@ export interface Experiment {
   id: string;
   file: string;
   definition: ExperimentDef;
+  /** The selected ones. */
   evals: LoadedEval[];
   agent: Agent;
   model: string | undefined;
@@ -38,7 +39,11 @@ export interface Experiment {
   timeoutOf(evaluation: LoadedEval): number;
 }
 
-export async function resolveExperiment(selected: Selected, config: Config, options: RunOptions): Promise<Experiment> {
+export async function resolveExperiment(
+  selected: Omit<Selected, "known">,
+  config: Config,
+  options: RunOptions,
+): Promise<Experiment> {
   const { id, file, definition } = selected.experiment;
   const { agent } = definition;
   return {

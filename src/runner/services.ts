@@ -1,11 +1,13 @@
+import type * as Effect from "effect/Effect";
 import type * as Semaphore from "effect/Semaphore";
 import type { Config } from "../authoring/definitions.ts";
+import type { AttemptEvidence } from "../core/evidence.ts";
 import type { CodeInputs } from "../project/code-inputs.ts";
 import type { Provider } from "../sandbox/provider.ts";
-import type { PreparedImages } from "./prepared-images.ts";
+import type { PreparedSnapshots } from "./sandboxes/snapshots.ts";
 import type { RunEvent } from "./events.ts";
 import type { RunOptions } from "./options.ts";
-import type { RunTelemetry } from "./telemetry.ts";
+import type { RunTelemetry } from "./attempt/telemetry.ts";
 
 export type NoticeLevel = Extract<RunEvent, { type: "notice" }>["level"];
 
@@ -20,7 +22,10 @@ export interface RunServices extends Announcer {
   config: Config;
   options: RunOptions;
   code: CodeInputs;
-  prepared: PreparedImages;
+  /** The project's own reporters also get the evidence of an attempt that has ended. */
+  emit(event: RunEvent, evidence?: AttemptEvidence): void;
+  reportersIdle: Effect.Effect<void>;
+  snapshots: PreparedSnapshots;
   creationSlots(provider: Provider): Semaphore.Semaphore;
   openTelemetry: RunTelemetry["open"];
 }

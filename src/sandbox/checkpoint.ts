@@ -46,6 +46,6 @@ async function run(sandbox: Files, action: string, script: string, args: string[
   if (exitCode === 0) return;
   throw new Fault(`cannot ${action} the checkpoint: ${clip(stderr.trim(), 500)}`, {
     code: "sandbox-io",
-    blame: "eval",
+    kind: "wrong-path",
   });
 }

@@ -1,7 +1,8 @@
 import { posix } from "node:path";
 import { StringDecoder } from "node:string_decoder";
+import * as Effect from "effect/Effect";
+import { elapsed } from "../core/deadline.ts";
 import type { Feedback } from "../core/feedback.ts";
-import { patientTimer } from "../core/patient-timer.ts";
 import { registerSecretsIn } from "../core/redact.ts";
 import { clip } from "../core/text.ts";
 import { onAbort, orAbort } from "./abort.ts";
@@ -35,7 +36,9 @@ export async function runCommand(
   const stop = new AbortController();
   const timeout = new Error("the command timed out");
   const disarm =
-    options.timeoutMs === undefined ? undefined : patientTimer(options.timeoutMs, () => stop.abort(timeout));
+    options.timeoutMs === undefined
+      ? undefined
+      : Effect.runCallback(Effect.map(elapsed(options.timeoutMs), () => stop.abort(timeout)));
   const links = [scope.signal, options.signal].map((signal) => onAbort(signal, () => stop.abort(signal?.reason)));
   const progress = options.stream && scope.feedback ? progressLines(scope.feedback) : undefined;
   const stdout = collect([options.onStdout?.bind(options), progress], stop);

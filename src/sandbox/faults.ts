@@ -3,7 +3,7 @@ import { isTransientStatus } from "../core/transient.ts";
 import { clip } from "../core/text.ts";
 
 export function sandboxLost(cause: string): Fault {
-  return new Fault(`the sandbox is gone: ${cause}`, { code: "sandbox-lost", blame: "infrastructure" });
+  return new Fault(`the sandbox is gone: ${cause}`, { code: "sandbox-lost" });
 }
 
 /** A file could not be read or written because of what lies at its path. */
@@ -12,7 +12,7 @@ export class BlockedPath extends Fault {
   readonly isRefusal: boolean;
 
   constructor(message: string, isRefusal: boolean) {
-    super(message, { code: "sandbox-io", blame: "eval" });
+    super(message, { code: "sandbox-io", kind: "wrong-path" });
     this.isRefusal = isRefusal;
   }
 }
@@ -20,20 +20,20 @@ export class BlockedPath extends Fault {
 /** The eval could not reach a file, because of what the agent did to the workspace. */
 export class BrokenWorkspace extends Fault {
   constructor(message: string, code: "sandbox-io" | "file-missing" = "sandbox-io") {
-    super(message, { code, blame: "agent" });
+    super(message, { code, kind: "agent-obstacle" });
   }
 }
 
 /** The eval asked for something that its sandbox cannot do. */
 export function unsupported(message: string): Fault {
-  return new Fault(message, { code: "sandbox-unsupported", blame: "eval" });
+  return new Fault(message, { code: "sandbox-unsupported" });
 }
 
 export function createFailed(
   message: string,
   options: { retryable?: boolean; fatal?: boolean; cause?: unknown } = {},
 ): Fault {
-  return new Fault(message, { ...options, code: "sandbox-create-failed", blame: "infrastructure" });
+  return new Fault(message, { ...options, code: "sandbox-create-failed" });
 }
 
 /** By the service's HTTP status, if it gave one: a transient fault is tried again, and bad credentials end the experiment. */

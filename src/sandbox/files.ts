@@ -21,7 +21,6 @@ async function readFile(sandbox: Executor, path: string): Promise<Uint8Array | u
   const error = (): Fault =>
     new Fault(`${path} is larger than ${MAX_READ_MIB} MiB. Examine it with a command in the sandbox instead.`, {
       code: "file-too-large",
-      blame: "eval",
     });
   const limit = { bytes: MAX_READ_MIB * MIB, error };
   const outcome = await runScript(sandbox, { text: READ, args: [path], privileged: true, limit });

@@ -16,8 +16,8 @@ export interface SandboxViewOptions extends CommandScope {
   localRoot: string;
   /** Called as a command starts. The function that it returns is called as it ends, with no code if it was killed. */
   onCommand?(display: string): (exitCode: number | undefined) => void;
-  /** Called for a `stdout` or `stderr` whose middle was cut. The function that it returns is called as that is read. */
-  onCutOutput?(): () => void;
+  /** Called as a `stdout` or `stderr` whose middle was cut is read. */
+  onCutOutputRead?(): void;
 }
 
 const BEST_SHELL = `command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1"`;
@@ -63,7 +63,7 @@ export function createSandbox(instance: Instance, view: SandboxViewOptions): San
     otlpHost: instance.otlpHost,
     runCommand: (command, args = [], options) => run([command, ...args], commandLine([command, ...args]), options),
     runShell: (script, options) => run(["/bin/sh", "-c", BEST_SHELL, "sh", script], script, options),
-    readFile: async (path) => (await downloadFile(path).catch(blameFlood)).toString(),
+    readFile: async (path) => (await downloadFile(path).catch(markAsText)).toString(),
     async fileExists(path) {
       const argv = ["/bin/sh", "-c", `[ -f "$1" ]`, "sh", inside(path)];
       return (await instance.exec({ argv, cwd: "/", signal: view.signal })) === 0;
@@ -97,10 +97,9 @@ function watchingCutText(result: CommandResult, view: SandboxViewOptions): Comma
   for (const stream of ["stdout", "stderr"] as const) {
     let text = result[stream];
     if (!isCut(text)) continue;
-    const onRead = view.onCutOutput?.();
     Object.defineProperty(result, stream, {
       get() {
-        onRead?.();
+        view.onCutOutputRead?.();
         return text;
       },
       set(value: string) {
@@ -130,13 +129,13 @@ function* batchesOf(source: string, target: string, ignored: Set<string>): Gener
 }
 
 /** No eval means to read that much text. Were it the eval's error, an agent could flood its way out of a pass rate. */
-function blameFlood(error: unknown): never {
+function markAsText(error: unknown): never {
   const isFlood = error instanceof Fault && error.code === "file-too-large";
-  throw isFlood ? new Fault(error.message, { code: error.code, blame: "agent" }) : error;
+  throw isFlood ? new Fault(error.message, { code: error.code, kind: "as-text" }) : error;
 }
 
 function fileMissing(message: string): Fault {
-  return new Fault(message, { code: "file-missing", blame: "eval" });
+  return new Fault(message, { code: "file-missing" });
 }
 
 function commandLine(argv: string[]): string {
@@ -156,7 +155,6 @@ const refuse = (): Promise<never> =>
   Promise.reject(
     new Fault("this agent runs without a sandbox. To use one, define the agent with defineSandboxAgent.", {
       code: "no-sandbox",
-      blame: "eval",
     }),
   );
 

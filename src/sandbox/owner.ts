@@ -23,6 +23,11 @@ export function isOwnerDead(owner: string): boolean {
   return (startOf(Number(pid)) ?? start) !== start;
 }
 
+/** True only when that is known: the owner runs on this machine. */
+export function isOwnerAlive(owner: string): boolean {
+  return owner.startsWith(`${machine()}-`) && !isOwnerDead(owner);
+}
+
 /** Containers on one host may share a name, but do not see each other's processes. */
 function machine(): string {
   const id = existsSync("/etc/machine-id") ? readFileSync("/etc/machine-id", "utf8") : "";

@@ -64,5 +64,5 @@ export function succeeded({ exitCode, stdout, stderr }: ScriptOutcome, action: s
   if (exitCode === 0) return stdout;
   const message = `cannot ${action}: ${clip(stderr.trim(), 500) || `exit code ${exitCode}`}`;
   if (REFUSED.test(stderr) || WRONG_PATH.test(stderr)) throw new BlockedPath(message, REFUSED.test(stderr));
-  throw new Fault(message, { code: "sandbox-io", blame: "infrastructure" });
+  throw new Fault(message, { code: "sandbox-io" });
 }

@@ -19,7 +19,7 @@ export async function readSourceFiles(instance: Instance, options: ReadSourceFil
   const error = (): Fault =>
     new Fault(`the source files hold more than ${MAX_MIB} MiB. Leave some out with \`ignoreDirs\`.`, {
       code: "file-too-large",
-      blame: "agent",
+      kind: "as-text",
     });
   const limit = { bytes: MAX_MIB * MIB, error };
   const outcome = await runScript(instance, { text, args: [instance.workdir], privileged: true, limit });

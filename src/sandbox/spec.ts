@@ -38,17 +38,27 @@ const NO_HOOKS: Hooks = { prepareHooks: [], setupHooks: [], teardownHooks: [] };
 
 const loaders = new WeakMap<object, () => Promise<Provider>>();
 
-const definingFiles = new WeakMap<PrepareHook, string[]>();
+/** One call of `prepare`. */
+export interface PrepareCall {
+  /** The user's files that were on the call stack. */
+  files: string[];
+  /** Counts the calls from those files. Two hooks from one factory have the same source, and differ only in this. */
+  ordinal: number;
+}
 
-function noteDefiningFiles(hook: PrepareHook): PrepareHook {
-  const files = userFrames(20).map((frame) => fileURLToPath(frame.getFileName() ?? ""));
-  definingFiles.set(hook, [...new Set([...definingFilesOf(hook), ...files])]);
+const calls = new WeakMap<PrepareHook, PrepareCall[]>();
+const callsSoFar = new Map<string, number>();
+
+function noteCall(hook: PrepareHook): PrepareHook {
+  const files = [...new Set(userFrames(100).map((frame) => fileURLToPath(frame.getFileName() ?? "")))];
+  const ordinal = callsSoFar.get(String(files)) ?? 0;
+  callsSoFar.set(String(files), ordinal + 1);
+  calls.set(hook, [...callsOf(hook), { files, ordinal }]);
   return hook;
 }
 
-/** The user's files that were on the call stack at `prepare(hook)`. Two hooks from one factory have the same source. */
-export function definingFilesOf(hook: PrepareHook): string[] {
-  return definingFiles.get(hook) ?? [];
+export function callsOf(hook: PrepareHook): PrepareCall[] {
+  return calls.get(hook) ?? [];
 }
 
 /** `load` imports the provider, so that its SDK costs nothing until an attempt needs it. */
@@ -62,8 +72,7 @@ export function makeSpec<Options extends { provider: string }>(
     const spec = {
       ...options,
       ...hooks,
-      prepare: (hook: PrepareHook) =>
-        withHooks({ ...hooks, prepareHooks: [...hooks.prepareHooks, noteDefiningFiles(hook)] }),
+      prepare: (hook: PrepareHook) => withHooks({ ...hooks, prepareHooks: [...hooks.prepareHooks, noteCall(hook)] }),
       setup: (hook: SandboxHook) => withHooks({ ...hooks, setupHooks: [...hooks.setupHooks, hook] }),
       teardown: (hook: SandboxHook) => withHooks({ ...hooks, teardownHooks: [...hooks.teardownHooks, hook] }),
     };

@@ -43,7 +43,7 @@ export async function applyChanges(instance: Instance, files: readonly FileChang
   const entries = files.flatMap(({ path, after }): TarEntry[] => {
     if (!after) return [];
     if (after.bytes) return [{ path: inWorkspace(path), kind: after.kind, mode: after.mode, bytes: after.bytes }];
-    throw new Fault(`the record does not hold the content of ${path}`, { code: "replay-incomplete", blame: "eval" });
+    throw new Fault(`the record does not hold the content of ${path}`, { code: "replay-incomplete" });
   });
   const paths = files.map(({ path }) => inWorkspace(path));
   const emptied = foldersAbove(files.filter(({ after }) => !after).map(({ path }) => inWorkspace(path)));
@@ -56,7 +56,6 @@ export async function readWorkspace(instance: Instance, paths?: readonly string[
   const error = (): Fault =>
     new Fault(`the workspace holds more than ${MAX_ARCHIVE_MIB} MiB, which is too much to copy`, {
       code: "workspace-too-large",
-      blame: "agent",
     });
   const outcome = await runScript(instance, {
     text: `cd "$1" || exit 0; xargs -0 sh -c ${quote(PACK_EACH)} sh`,
@@ -113,6 +112,5 @@ function inWorkspace(path: string): string {
   if (!/^(\/|\.\.(\/|$))/.test(normal)) return normal;
   throw new Fault(`${path} is not in the workspace: give a path relative to the workdir`, {
     code: "path-outside-workspace",
-    blame: "eval",
   });
 }

@@ -1,28 +1,24 @@
-import type { Blame } from "../core/errors.ts";
-import type { JudgeRecord, Severity } from "../core/result.ts";
-import type { Soon } from "./soon.ts";
+import type { AssertionResult, Severity } from "../core/result.ts";
 
-export interface Scored {
+type Notes = Pick<AssertionResult, "detail" | "judge" | "question" | "costLimit">;
+
+export interface Scored extends Notes {
   score: number;
   expected?: string;
   received?: string;
   evidence?: string;
-  detail?: string;
-  judge?: JudgeRecord;
 }
 
-/** The evidence does not allow an answer. Unless the assertion is optional, the attempt errors with this code and blame. */
-export interface Unavailable {
+/** The evidence does not allow an answer. Unless the assertion is optional, the attempt errors with this code. */
+export interface Unavailable extends Notes {
   reason: string;
   code: string;
-  blame: Blame;
-  detail?: string;
-  judge?: JudgeRecord;
+  kind?: string;
 }
 
 export type Evaluation = Scored | Unavailable;
 
-/** An assertion as an eval records it. It is evaluated after the eval's `test` has ended. */
+/** An assertion as an eval records it. Its answer is collected after the eval's `test` has ended. */
 export interface Check {
   name: string;
   severity: Severity;
@@ -30,9 +26,9 @@ export interface Check {
   optional?: boolean;
   /** Its scores need not lie from 0 to 1. */
   hasOwnScale?: boolean;
-  /** Evaluated side by side with others that say so, as judges are. The rest go one by one, in order. */
-  concurrent?: boolean;
-  evaluate(): Soon<Evaluation>;
+  /** It is about the attempt as it ends, so it has no answer if the test did not finish. */
+  isOverWholeAttempt?: boolean;
+  evaluate(): Evaluation | Promise<Evaluation>;
 }
 
 export interface AssertionHandle {

@@ -16,7 +16,7 @@ export interface DiffEvidence {
 }
 
 function check(name: string, evaluate: () => Evaluation): Check {
-  return { name, severity: "gate", evaluate };
+  return { name, severity: "gate", isOverWholeAttempt: true, evaluate };
 }
 
 function netCheck(name: string, path: string, evidence: DiffEvidence, wantDeleted: boolean): Check {
@@ -103,14 +103,14 @@ function isAbout(pattern: RegExp | string, folder: string): boolean {
 /** Content that was too large to record must not pass for content that is not there. */
 function refuseCut(changes: FileChange[], sides: Side[]): void {
   const cut = changes.find((change) => sides.some((side) => change[side] && !change[side].bytes));
-  if (cut) throw new Fault(`${cut.path} is too large to be in the diff`, { code: "evidence-cut", blame: "agent" });
+  if (cut) throw new Fault(`${cut.path} is too large to be in the diff`, { code: "evidence-cut" });
 }
 
 function refuseExcluded(evidence: DiffEvidence, isAsked: (folder: string) => boolean): void {
   const folder = evidence.excluded().find(isAsked);
   if (folder === undefined) return;
   const message = `the agent changed ${folder}, which the diff leaves out. Add "${folder}" to the eval's \`diff.include\``;
-  throw new Fault(message, { code: "diff-excluded", blame: "eval" });
+  throw new Fault(message, { code: "diff-excluded" });
 }
 
 /** Most agents install, build or commit, so a question about the whole diff is still answered. */

@@ -2,7 +2,6 @@ import { Fault, messageOf } from "../core/errors.ts";
 import type { SourceLocation } from "../core/events.ts";
 import type { AssertionResult } from "../core/result.ts";
 import type { Check, Evaluation, Unavailable } from "./assertion.ts";
-import { isPending, when, type Soon } from "./soon.ts";
 
 /** A gate with no threshold of its own passes from here. */
 const DEFAULT_THRESHOLD = 0.5;
@@ -12,64 +11,42 @@ export interface RecordedCheck extends Check {
   groupPath?: string[];
 }
 
-export interface Graded {
-  result: AssertionResult;
-  /** Present when the outcome is `unavailable`. */
-  gap?: Unavailable & { fatal?: boolean };
-}
+/** What a check and its stored result have in common. */
+type Heading = Pick<RecordedCheck, "name" | "severity" | "threshold" | "optional" | "loc" | "groupPath">;
 
 /** Never rejects: a scorer that throws, or gives no number, makes its assertion unavailable. */
-export function grade(check: RecordedCheck): Soon<Graded> {
-  return when(
-    () => when(() => check.evaluate(), withNumericScore),
-    (evaluation) => gradedBy(check, evaluation),
-    (error) => gradedBy(check, unavailableFor(error)),
-  );
+export async function grade(check: RecordedCheck): Promise<AssertionResult> {
+  try {
+    return resultOf(check, withNumericScore(await check.evaluate()));
+  } catch (error) {
+    return resultOf(check, unavailableFor(error));
+  }
 }
 
-function gradedBy(check: RecordedCheck, evaluation: Evaluation & { fatal?: boolean }): Graded {
-  const { name, severity, groupPath, loc } = check;
-  const { detail, judge } = evaluation;
-  const common = { name, severity, groupPath, optional: check.optional || undefined, detail, loc, judge };
+export function resultOf(heading: Heading, evaluation: Evaluation): AssertionResult {
+  const { name, severity, groupPath, loc } = heading;
+  const { detail, judge, question, costLimit } = evaluation;
+  const optional = heading.optional || undefined;
+  const common = { name, severity, groupPath, optional, detail, loc, judge, question, costLimit };
   if ("reason" in evaluation) {
-    return { result: { ...common, outcome: "unavailable", reason: evaluation.reason }, gap: evaluation };
+    const { reason, code, kind } = evaluation;
+    return { outcome: "unavailable", reason, code, kind, threshold: heading.threshold, ...common };
   }
-  const { score, evidence } = evaluation;
+  const { score, evidence, expected, received } = evaluation;
   const isFraction = score !== 0 && score !== 1;
-  const needed = check.threshold ?? (severity === "gate" ? DEFAULT_THRESHOLD : -Infinity);
-  const threshold = check.threshold ?? (severity === "gate" && isFraction ? needed : undefined);
-  if (score >= needed) return { result: { ...common, outcome: "passed", score, threshold, evidence } };
-  const { expected, received } = evaluation;
-  return { result: { ...common, outcome: "failed", score, threshold, expected, received, evidence } };
+  const needed = heading.threshold ?? (severity === "gate" ? DEFAULT_THRESHOLD : -Infinity);
+  const threshold = heading.threshold ?? (severity === "gate" && isFraction ? needed : undefined);
+  if (score >= needed) return { outcome: "passed", score, threshold, evidence, ...common };
+  return { outcome: "failed", score, threshold, expected, received, evidence, ...common };
 }
 
 function withNumericScore(evaluation: Evaluation): Evaluation {
   if ("reason" in evaluation || Number.isFinite(evaluation.score)) return evaluation;
   if (typeof evaluation.score === "boolean") return { ...evaluation, score: Number(evaluation.score) };
-  return { reason: `the score is ${String(evaluation.score)}, not a number`, code: "scorer-failed", blame: "eval" };
+  return { reason: `the score is ${String(evaluation.score)}, not a number`, code: "scorer-failed" };
 }
 
-function unavailableFor(error: unknown): Unavailable & { fatal?: boolean } {
-  if (error instanceof Fault)
-    return { reason: error.message, code: error.code, blame: error.blame, fatal: error.fatal };
-  return { reason: `the scorer threw: ${messageOf(error)}`, code: "scorer-failed", blame: "eval" };
-}
-
-/** One after another, but for those that may run side by side. Keeps the recorded order in its answer. */
-export function gradeAll(checks: readonly RecordedCheck[]): Soon<Graded[]> {
-  const started = checks.map((check) => (check.concurrent ? grade(check) : undefined));
-  const graded: Graded[] = [];
-  const gradeTheRest = (): Soon<Graded[]> => {
-    for (let check; (check = checks[graded.length]);) {
-      const next = started[graded.length] ?? grade(check);
-      if (isPending(next)) return next.then(goOnAfter);
-      graded.push(next);
-    }
-    return graded;
-  };
-  const goOnAfter = (last: Graded): Soon<Graded[]> => {
-    graded.push(last);
-    return gradeTheRest();
-  };
-  return gradeTheRest();
+export function unavailableFor(error: unknown): Unavailable {
+  if (error instanceof Fault) return { reason: error.message, code: error.code, kind: error.kind };
+  return { reason: `the scorer threw: ${messageOf(error)}`, code: "scorer-failed" };
 }

@@ -3,7 +3,7 @@ import { isRecord } from "../core/json.ts";
 import type { Severity } from "../core/result.ts";
 import { anyText } from "../core/rules.ts";
 import { contains } from "../core/search.ts";
-import { clip, heldPartsOf, stripComments } from "../core/text.ts";
+import { clip, stripComments } from "../core/text.ts";
 import { requireArgument, requireSearch, requireThreshold } from "./arguments.ts";
 import { deepEqual } from "./deep-equal.ts";
 import { literal } from "./describe.ts";
@@ -19,8 +19,6 @@ export interface ValueAssertion {
   score(value: unknown): number | Promise<number>;
   /** Says more about a value that failed. */
   explain?(value: unknown): string | undefined | Promise<string | undefined>;
-  /** The scores that stand even when the middle of a command's output has been cut. */
-  readonly sureOnCutText?: readonly number[];
   gate(threshold?: number): ValueAssertion;
   atLeast(threshold: number): ValueAssertion;
   optional(): ValueAssertion;
@@ -44,22 +42,17 @@ function matcher(fields: MatcherFields, hasOwnScale = false): ValueAssertion {
     return matcher({ ...fields, severity, threshold }, hasOwnScale);
   };
   const made = Object.freeze({
-    ...fields,
     gate: (threshold = fields.threshold) => graded("gate", "gate", threshold),
     atLeast: (threshold: number) => graded("atLeast", "soft", threshold),
     optional: () => matcher({ ...fields, isOptional: true }, hasOwnScale),
+    ...fields,
   });
   if (!hasOwnScale) builtIn.add(made);
   return made;
 }
 
-function gate(
-  name: string,
-  expected: string,
-  holds: (value: unknown) => boolean,
-  sureOnCutText = [0, 1],
-): ValueAssertion {
-  return matcher({ name, expected, sureOnCutText, severity: "gate", score: (value) => Number(holds(value)) });
+function gate(name: string, expected: string, holds: (value: unknown) => boolean): ValueAssertion {
+  return matcher({ name, expected, severity: "gate", score: (value) => Number(holds(value)) });
 }
 
 const argument = (value: unknown): string => clip(literal(value), MAX_NAME_ARGUMENT);
@@ -91,18 +84,15 @@ function textSearch(name: "includes" | "excludes", wanted: string | RegExp, opti
   const shown = literal(wanted);
   const expected = `text that ${name === "includes" ? "contains" : "does not contain"} ${shown}`;
   const scoreIfFound = name === "includes" ? 1 : 0;
-  const isIn = (text: string): boolean => heldPartsOf(text).some((part) => contains(part, wanted));
   const holds = (value: unknown): boolean => {
     const text = textOf(value);
-    if (text !== undefined) return Number(isIn(strip ? stripComments(text) : text)) === scoreIfFound;
+    if (text !== undefined) return Number(contains(strip ? stripComments(text) : text, wanted)) === scoreIfFound;
     // It may be a field that the agent left out, which is the agent's failure.
     if (name === "includes") return false;
     const kind = value === undefined ? "undefined" : typeof value === "function" ? "a function" : "an object";
     throw new TypeError(`excludes() cannot search ${kind}. Give it text, such as turn.message or result.stdout`);
   };
-  // What a pattern matches, and what is a comment, can depend on the part that is missing.
-  const sure = typeof wanted === "string" && !strip ? [scoreIfFound] : [];
-  return gate(`${name}(${clip(shown, MAX_NAME_ARGUMENT)}${strip ? ", stripComments" : ""})`, expected, holds, sure);
+  return gate(`${name}(${clip(shown, MAX_NAME_ARGUMENT)}${strip ? ", stripComments" : ""})`, expected, holds);
 }
 
 export function includes(wanted: string | RegExp, options?: MatchOptions): ValueAssertion {

@@ -4,9 +4,8 @@ import type { TurnRecord } from "../core/evidence.ts";
 import type { Turn } from "../core/turn.ts";
 import type { Check, Evaluation, Unavailable } from "./assertion.ts";
 import { coverageOf, TURN_FAILED, worse } from "./coverage.ts";
-import { cutGapIn } from "./cut-output.ts";
 
-export interface PricedTurn extends Turn, Pick<TurnRecord, "madeFromCutOutput"> {
+export interface PricedTurn extends Turn, Pick<TurnRecord, "label"> {
   /** As reported, or else estimated. */
   costUSD?: number;
 }
@@ -41,8 +40,6 @@ export function scopedCheck(
     severity: "gate",
     async evaluate(): Promise<Evaluation> {
       const scope = currentScope();
-      const cut = channel !== "status" && cutGapIn(scope.turns);
-      if (cut) return cut;
       const finding = await find(scope);
       const isSettled = "holds" in finding && finding.settled;
       const gap = isSettled ? undefined : gapIn(typeof channel === "string" ? channel : channel(scope), scope);
@@ -58,13 +55,13 @@ function gapIn(channel: Evidence, scope: Scope): Unavailable | undefined {
   if (status === "complete") return undefined;
   const named = channel === "shellStatus" ? "actions" : channel;
   const text = `coverage:${named}=${status}${reason ? ` (${reason})` : ""}`;
-  if (reason === TURN_FAILED) return { reason: text, code: "turn-failed", blame: "agent" };
+  if (reason === TURN_FAILED) return { reason: text, code: "turn-failed" };
   const detail =
     status === "unknown"
       ? `The agent does not say whether it reports all its ${named}. If it does, give it ` +
         `\`coverage: { ${named}: { status: "complete" } }\`, or \`coverage: completeCoverage\` from niceeval/adapter.`
       : "This agent cannot show all that the assertion needs. Check something else, or add .optional().";
-  return { reason: text, code: "evidence-unavailable", blame: "eval", detail };
+  return { reason: text, code: "evidence-unavailable", detail };
 }
 
 function channelOf(coverage: ResolvedCoverage, channel: Evidence): ResolvedCoverage[Channel] {

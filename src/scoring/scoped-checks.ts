@@ -1,5 +1,6 @@
 import { subagentCallsOf, toolCallsOf, type ToolCall } from "../core/calls.ts";
 import { assistantTexts, type StreamEvent } from "../core/events.ts";
+import type { AssertionResult } from "../core/result.ts";
 import { text as someName } from "../core/rules.ts";
 import { contains, sameText } from "../core/search.ts";
 import { clip, plural } from "../core/text.ts";
@@ -91,12 +92,12 @@ function channelOfFailures({ events }: Scope): "shellStatus" | "actions" {
 }
 
 function unknownAmount(reason: string, detail: string): Unavailable {
-  return { reason, detail, code: "evidence-unavailable", blame: "eval" };
+  return { reason, detail, code: "evidence-unavailable" };
 }
 
 function partialList(calls: readonly ToolCall[]): Unavailable {
   const reason = "only the start of a list matches: give the whole list, or a predicate";
-  return { reason, detail: listCalls(calls), code: "partial-list-match", blame: "eval" };
+  return { reason, detail: listCalls(calls), code: "partial-list-match" };
 }
 
 export const scopedChecks = {
@@ -257,7 +258,7 @@ export const scopedChecks = {
 
   maxCost: (limitUSD: number): ScopedCheck => {
     requireArgument("maxCost", limitUSD, ceiling);
-    return scopedCheck(`maxCost(${limitUSD})`, "usage", ({ turns }) => {
+    const check = scopedCheck(`maxCost(${limitUSD})`, "usage", ({ turns }) => {
       const known = sumKnown(turns.map((turn) => turn.costUSD));
       // Sums of decimals drift: 0.1 + 0.2 must not exceed 0.3.
       const cost = Number((known ?? 0).toFixed(10));
@@ -267,6 +268,14 @@ export const scopedChecks = {
       }
       return absence(cost <= limitUSD, `at most $${limitUSD}`, () => `$${cost}`);
     });
+    return (scope) => {
+      const { evaluate, ...heading } = check(scope);
+      const costLimit = (): AssertionResult["costLimit"] => ({
+        usd: limitUSD,
+        turns: scope().turns.map(({ label }) => label),
+      });
+      return { ...heading, evaluate: async () => ({ ...(await evaluate()), costLimit: costLimit() }) };
+    };
   },
 
   outputEquals: (expected: unknown): ScopedCheck =>

@@ -1,71 +1,59 @@
 import { Fault } from "../core/errors.ts";
-import { isRecord } from "../core/json.ts";
-import { isCut } from "../core/text.ts";
 import { requireMatcher } from "./arguments.ts";
-import type { Check, Evaluation, Unavailable } from "./assertion.ts";
-import { cutOutput, type CutExposure } from "./cut-output.ts";
+import type { Check, Evaluation } from "./assertion.ts";
 import { describeReceived } from "./describe.ts";
+import { unavailableFor } from "./evaluate.ts";
 import { isBuiltIn, type ValueAssertion } from "./matchers.ts";
-import { when, type Soon } from "./soon.ts";
 
-export interface Subject {
-  /** Gives the value at scoring time. */
-  read(): unknown;
-  /** Why the value may have been worked out from cut output. It is asked once the value is there. */
-  doubt(): Unavailable | undefined;
+/** Runs the matcher now, so that a later change to the value changes nothing. A promise is judged as it settles. */
+export function valueCheck(value: unknown, matcher: ValueAssertion): Check {
+  const heading = headingOf(matcher);
+  const evaluation = isThenable(value) ? evaluateLater(() => value, matcher) : evaluate(value, matcher);
+  return { evaluate: () => evaluation, ...heading };
 }
 
-export function valueCheck(subject: Subject, matcher: ValueAssertion, exposure: CutExposure): Check {
+/** For a value that is read when the test has ended. */
+export function deferredCheck(read: () => unknown, matcher: ValueAssertion): Check {
+  return { ...headingOf(matcher), isOverWholeAttempt: true, evaluate: () => evaluateLater(read, matcher) };
+}
+
+export function headingOf(matcher: ValueAssertion): Omit<Check, "evaluate"> {
   if (typeof matcher?.score !== "function") {
     throw new TypeError('the second argument must be a matcher from niceeval/expect, such as includes("text")');
   }
-  const { name, severity, threshold, isOptional: optional } = matcher;
   requireMatcher(matcher);
-  const hasOwnScale = !isBuiltIn(matcher);
-  return { name, severity, threshold, optional, hasOwnScale, evaluate: () => evaluate(subject, matcher, exposure) };
+  const { name, severity, threshold, isOptional: optional } = matcher;
+  return { name, severity, threshold, optional, hasOwnScale: !isBuiltIn(matcher) };
 }
 
-function evaluate(subject: Subject, matcher: ValueAssertion, exposure: CutExposure): Soon<Evaluation> {
-  const scoreValue = (value: unknown): Soon<Evaluation> => {
-    const { cutReads } = exposure;
-    const gapFor = (score: number): Unavailable | undefined => {
-      if (isOutput(value) && matcher.sureOnCutText?.includes(score)) return undefined;
-      if (holdsCutOutput(value)) return exposure.cutGap ?? cutOutput("agent");
-      return exposure.cutReads > cutReads ? exposure.cutGap : subject.doubt();
-    };
-    return when(
-      () => matcher.score(value),
-      (score) => gapFor(score) ?? evaluationOf(score, value, matcher),
-    );
-  };
-  return when(
-    () => subject.read(),
-    scoreValue,
-    (error) => {
-      if (!(error instanceof Fault && error.code === "file-missing")) throw error;
-      return { score: 0, expected: matcher.expected, received: "the file is missing", detail: error.message };
-    },
-  );
+async function evaluateLater(read: () => unknown, matcher: ValueAssertion): Promise<Evaluation> {
+  let value: unknown;
+  try {
+    value = await read();
+  } catch (error) {
+    if (!(error instanceof Fault && error.code === "file-missing")) return unavailableFor(error);
+    return { score: 0, expected: matcher.expected, received: "the file is missing", detail: error.message };
+  }
+  return evaluate(value, matcher);
 }
 
-function evaluationOf(score: number, value: unknown, matcher: ValueAssertion): Soon<Evaluation> {
-  if (score >= Math.max(1, matcher.threshold ?? 1)) return { score };
-  const shortfall = { score, expected: matcher.expected, ...describeReceived(value) };
-  return when(
-    () => matcher.explain?.(value),
-    (detail) => ({ ...shortfall, detail }),
-  );
+/** It never rejects, since nobody is listening yet. */
+async function evaluate(value: unknown, matcher: ValueAssertion): Promise<Evaluation> {
+  const isFull = (score: unknown): boolean => Number(score) >= Math.max(1, matcher.threshold ?? 1);
+  try {
+    const answer = matcher.score(value);
+    if (!isThenable(answer) && isFull(answer)) return { score: answer };
+    // Before any await, as the value may be about to change.
+    const received = describeReceived(value);
+    const score = await answer;
+    return isFull(score)
+      ? { score }
+      : { score, expected: matcher.expected, ...received, detail: await matcher.explain?.(value) };
+  } catch (error) {
+    return unavailableFor(error);
+  }
 }
 
-/** As a command gave it, and not worked out from that. */
-function isOutput(value: unknown): boolean {
-  return typeof value === "string" ? isCut(value) : isCommandResult(value);
-}
-
-function holdsCutOutput(value: unknown): boolean {
-  return typeof value === "string" ? isCut(value) : isCommandResult(value) && value.truncated === true;
-}
-
-function isCommandResult(value: unknown): value is Record<string, unknown> {
-  return isRecord(value) && "exitCode" in value;
+function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof value === "object" && value !== null && "then" in value && typeof value.then === "function";
 }

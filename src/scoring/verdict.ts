@@ -1,34 +1,78 @@
 import type { Blame } from "../core/errors.ts";
-import type { AttemptError, Verdict } from "../core/result.ts";
-import type { Graded } from "./evaluate.ts";
+import type { AssertionResult, AttemptError, StoredResult } from "../core/result.ts";
+import { blameFor, type Cause } from "./blame.ts";
 
 /** With several gaps, the agent's counts first, so that running again cannot erase it, and the judge's last. */
 const BLAME_ORDER: Blame[] = ["agent", "infrastructure", "eval", "judge"];
 
-export interface Outcome {
-  error: AttemptError | undefined;
-  graded: readonly Graded[];
-  skipped: boolean;
-  strict: boolean;
+/** An error that broke an attempt off. One that was stored has its blame already. */
+export type Ending = AttemptError & Cause;
+
+export interface Facts {
+  /** In the order in which they happened. */
+  endings: readonly Ending[];
+  assertions: readonly AssertionResult[];
+  /** Whose command printed too much to be held, if that output was then read. */
+  cutOutputOf?: "agent" | "eval";
+  skipped?: boolean;
+  strict?: boolean;
 }
 
-export function decideVerdict(outcome: Outcome): { verdict: Verdict; error?: AttemptError } {
-  const error = outcome.error ?? (outcome.skipped ? undefined : gapError(outcome.graded));
-  if (error) return { verdict: "errored", error };
-  const failed = outcome.graded.some(
-    ({ result }) => result.outcome === "failed" && (result.severity === "gate" || outcome.strict),
-  );
-  return { verdict: failed ? "failed" : outcome.skipped ? "skipped" : "passed" };
+export type Decision = Pick<StoredResult, "verdict" | "error" | "laterError">;
+
+/** A gate that has failed stays failed, whatever went wrong after it, so that running again cannot raise a pass rate. */
+export function decideVerdict(facts: Facts): Decision {
+  const { assertions, skipped, strict } = facts;
+  const ending = endingOf(facts);
+  const gap = skipped ? undefined : gapIn(assertions);
+  const hasFailed = assertions.some(({ outcome, severity }) => outcome === "failed" && (severity === "gate" || strict));
+  // A turn that crashed counts as a failure too, and says more.
+  if (hasFailed && (ending || gap?.code !== "turn-failed")) return { verdict: "failed", laterError: ending };
+  const error = ending ?? gap;
+  return error ? { verdict: "errored", error } : { verdict: skipped ? "skipped" : "passed" };
 }
 
-function gapError(graded: readonly Graded[]): AttemptError | undefined {
-  if (!graded.some(({ gap }) => gap)) return undefined;
-  const gaps = graded.flatMap(({ result, gap }) => (gap && !result.optional ? [{ ...gap, result }] : []));
-  const [first] = gaps.sort((a, b) => BLAME_ORDER.indexOf(a.blame) - BLAME_ORDER.indexOf(b.blame));
-  if (!first) return undefined;
-  const { code, blame, reason, result } = first;
-  const message = unavailability({ name: result.name, reason });
-  return { code, blame, message, phase: "scoring.evaluate", loc: result.loc };
+/** The facts of a stored attempt, for deciding again once some of its assertions have new answers. */
+export function factsOf({ error, laterError, assertions, skipReason }: StoredResult): Facts {
+  const gap = gapIn(assertions);
+  const isGap = error?.phase === "scoring.evaluate" && error.code === gap?.code;
+  const ending = laterError ?? (isGap ? undefined : error);
+  return { endings: ending ? [ending] : [], assertions, skipped: skipReason !== undefined };
+}
+
+function endingOf({ endings: [first, ...later], cutOutputOf }: Facts): AttemptError | undefined {
+  // Code that reads cut output may well throw over it.
+  if (cutOutputOf && (!first || first.code === "unexpected-error")) return blamed(cutOutput(cutOutputOf));
+  // A timeout is the agent's only if its sandbox and its model service were there for it.
+  const isOutage = (ending: Ending): boolean =>
+    ending.code === "sandbox-lost" || (ending.phase === "agent.run" && blameFor(ending) === "infrastructure");
+  const cause = (first?.code === "timeout" && later.find(isOutage)) || first;
+  return cause && blamed(cause);
+}
+
+function blamed(ending: Ending): AttemptError {
+  const { kind: _kind, stalled: _stalled, ...error } = ending;
+  return { ...error, blame: error.blame ?? blameFor(ending) };
+}
+
+function cutOutput(whose: "agent" | "eval"): Ending {
+  const remedy = "Read so much output through the command's `onStdout`, or search it with a command in the sandbox.";
+  return {
+    code: "evidence-cut",
+    kind: whose === "eval" ? "own-command" : undefined,
+    phase: whose === "eval" ? "eval.run" : "agent.run",
+    message: `the output of one of the ${whose}'s commands was too long to be held, and part of it is missing. ${remedy}`,
+  };
+}
+
+function gapIn(assertions: readonly AssertionResult[]): AttemptError | undefined {
+  const gaps = assertions.flatMap((assertion) => {
+    if (assertion.outcome !== "unavailable" || assertion.optional) return [];
+    const { code = "evidence-unavailable", kind, loc } = assertion;
+    return blamed({ code, kind, loc, phase: "scoring.evaluate", message: unavailability(assertion) });
+  });
+  const rank = ({ blame }: AttemptError): number => BLAME_ORDER.findIndex((each) => each === blame);
+  return gaps.sort((a, b) => rank(a) - rank(b))[0];
 }
 
 export function unavailability({ name, reason }: { name: string; reason: string }): string {

@@ -2,8 +2,9 @@ import { basename, dirname } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { groupBy } from "../core/collections.ts";
 import { RESULTS_DIR } from "../results/format.ts";
-import { type Query, select, type Selected } from "../results/selection.ts";
-import { missingFrom, type Side, toSide } from "../results/sides.ts";
+import { storedSide } from "../results/resolve-side.ts";
+import { attemptsOf, type Query, select, type Selected } from "../results/selection.ts";
+import type { Side } from "../results/side.ts";
 import type { StoredAttempt, StoredSnapshot } from "../results/stored-attempt.ts";
 import { tally } from "../results/tally.ts";
 import { type AttemptDocuments, attemptDocuments } from "./documents/attempt.ts";
@@ -29,7 +30,7 @@ export class Site {
   constructor(query: Query, earlier?: Site) {
     this.#query = query;
     this.selected = select(query, (message) => this.warnings.push(message));
-    this.#causes = groupByCause([...this.selected.experiments.values()].flat());
+    this.#causes = groupByCause(attemptsOf(this.selected));
     this.#points = earlier ? earlier.#points : new Map();
   }
 
@@ -39,7 +40,9 @@ export class Site {
     const folder = basename(basename(store.root) === RESULTS_DIR ? dirname(store.root) : store.root);
     return {
       title: (typeof name === "string" ? name : name?.en) ?? folder,
-      experiments: [...experiments.keys()].map((id) => toExperiment(this.#currentSide(id), this.#snapshotsOf(id))),
+      experiments: [...experiments].map(([id, current]) =>
+        toExperiment(storedSide(id, current), this.#snapshotsOf(id)),
+      ),
       causes: this.#causes.slice(0, MAX_OVERVIEW_CAUSES).map(({ cause }) => cause),
       causeCount: this.#causes.length,
       warnings: this.warnings.slice(0, MAX_WARNINGS),
@@ -47,7 +50,7 @@ export class Site {
   }
 
   grid(): Grid {
-    return toGrid(this.selected.experiments, this.#causes);
+    return toGrid(new Map([...this.selected.experiments].map(([id, { attempts }]) => [id, attempts])), this.#causes);
   }
 
   /** Oldest first. Other requests get their turn between snapshots. */
@@ -67,8 +70,8 @@ export class Site {
   /** How to make each side, by its document's name. */
   sides(): Map<string, () => Side> {
     const sides = new Map<string, () => Side>();
-    for (const id of this.selected.experiments.keys())
-      sides.set(toSideRef(id).document, () => toSlimSide(this.#currentSide(id)));
+    for (const [id, current] of this.selected.experiments)
+      sides.set(toSideRef(id).document, () => toSlimSide(storedSide(id, current)));
     for (const snapshot of this.#recentSnapshots())
       sides.set(toSideRef(snapshot.path).document, () => toSlimSide(this.#snapshotSide(snapshot)));
     return sides;
@@ -77,13 +80,17 @@ export class Site {
   /** Every attempt that the page can link to, once. */
   attempts(): StoredAttempt[] {
     const past = this.#recentSnapshots().flatMap((snapshot) => this.#attemptsIn(snapshot));
-    const all = [...past, ...[...this.selected.experiments.values()].flat()];
-    return [...new Map(all.map((attempt) => [attempt.locator, attempt])).values()];
+    const all = [...past, ...attemptsOf(this.selected)];
+    // A locator that names two attempts opens neither.
+    const places = ({ result, snapshot }: StoredAttempt): string =>
+      `${snapshot.meta.experimentId} ${result.attempt} ${result.id}`;
+    const copies = [...groupBy(all, ({ locator }) => locator).values()];
+    return copies.flatMap((group) => (new Set(group.map(places)).size === 1 ? group.slice(-1) : []));
   }
 
   documentsOf(attempt: StoredAttempt): Promise<AttemptDocuments> {
     const { experimentId } = attempt.snapshot.meta;
-    const current = this.selected.experiments.get(experimentId) ?? [];
+    const current = this.selected.experiments.get(experimentId)?.attempts ?? [];
     const byEval = this.#siblings.get(experimentId) ?? groupBy(current, ({ result }) => result.id);
     this.#siblings.set(experimentId, byEval);
     const siblings = byEval.get(attempt.result.id) ?? [];
@@ -103,16 +110,9 @@ export class Site {
     return this.selected.store.attemptsIn(snapshot).filter(({ result }) => this.selected.wanted(result.id));
   }
 
-  #currentSide(experimentId: string): Side {
-    const { store, experiments, wanted } = this.selected;
-    return toSide(store, experimentId, experiments.get(experimentId) ?? [], wanted);
-  }
-
   #snapshotSide(snapshot: StoredSnapshot): Side {
-    const { experimentId, experiment } = snapshot.meta;
-    const results = this.#attemptsIn(snapshot).map((attempt) => attempt.toEvalResult());
-    const missing = missingFrom(experiment, results).filter(this.selected.wanted);
-    return { label: snapshot.path, experimentId, results, missing };
+    const { store, wanted } = this.selected;
+    return { ...storedSide(snapshot.meta.experimentId, store.resultsIn(snapshot, wanted)), label: snapshot.path };
   }
 
   #pointOf(snapshot: StoredSnapshot): HistoryPoint {

@@ -6,6 +6,7 @@ import { model } from "../support/agents.ts";
 import { direct, sandboxed, sends, suite } from "../support/suites.ts";
 
 const cut = { verdict: "errored", error: { code: "evidence-cut", blame: "agent" } };
+const ownCut = { verdict: "errored", error: { code: "evidence-cut", blame: "eval" } };
 
 test("floods are cut, and cut output never passes an assertion that the whole would fail", async () => {
   const flood = 'await t.sandbox.runShell("yes start | head -c 100000000; echo ERROR; yes end | head -c 100000000")';
@@ -18,7 +19,7 @@ test("floods are cut, and cut output never passes an assertion that the whole wo
     },
     sandboxed(),
   ).report("run --max-concurrency 1");
-  expect(byName).toMatchObject({ hidden: cut, seen: { verdict: "passed" }, large: cut, line: { verdict: "passed" } });
+  expect(byName).toMatchObject({ hidden: ownCut, seen: ownCut, large: cut, line: { verdict: "passed" } });
   expect([stderr.length < 10_000, stderr]).toEqual([true, expect.stringMatching(/left out a line.*\nafter/)]);
 });
 
@@ -31,7 +32,7 @@ describe("with a failure in the middle of the output", () => {
   };
   const each = (checks, value) => Object.fromEntries(Object.keys(checks).map((name) => [name, value]));
 
-  test("what an eval works out from a cut command has no verdict", async () => {
+  test("an eval that reads its own cut output cannot pass, and is to blame", async () => {
     const wrong = {
       pattern: "t.check(result.stdout, includes(/^(?![^]*FAIL)/));",
       comment: 't.check(result.stdout, includes("DONE", { stripComments: true }));',
@@ -43,24 +44,33 @@ describe("with a failure in the middle of the output", () => {
       scorer: 't.check(1, satisfies(async () => !result.stdout.includes("FAIL")));',
       mark: 't.check(result.stdout, includes("bytes"));',
     };
+    const unread = {
+      code: "t.check(result.exitCode, equals(0));",
+      result: "t.check(result, commandSucceeded());",
+    };
+    const failing = { failing: "t.log(result.stdout.slice(-9)); t.check(1, equals(2));" };
     const right = {
-      unread: "t.check(result.exitCode, equals(0));",
+      unrelated: "t.log(String(result.stdout.length)); t.check(1, equals(1));",
       earlierPromise: "t.check(sleep(1, 1), equals(1)); await sleep(50); t.log(result.stdout.slice(-9));",
       earlier: "t.check(1, equals(1)); t.log(result.stdout.slice(-9));",
       apart: `result.stdout.trim(); await t.sandbox.writeFiles({ a: "a" });
         t.check(t.sandbox.file("a"), equals("a")); t.check(await t.sandbox.runShell("true"), commandSucceeded());`,
     };
     const run = (text) => `${sends("true")} const result = await t.sandbox.runShell(${text});`;
-    const passed = each(right, { verdict: "passed" });
-    const [whole, flood] = [
-      await judged({ ...wrong, ...right }, 5, run),
-      await judged({ ...wrong, ...right }, 4e6, run),
-    ];
-    expect(whole.byName).toMatchObject({ ...each(wrong, { verdict: "failed" }), ...passed });
-    expect(flood.byName).toMatchObject({ ...each(wrong, cut), ...passed });
+    const [all, passed] = [{ ...wrong, ...right, ...unread, ...failing }, { verdict: "passed" }];
+    const [whole, flood] = [await judged(all, 5, run), await judged(all, 4e6, run)];
+    expect(whole.byName).toMatchObject({
+      ...each(wrong, { verdict: "failed" }),
+      ...each({ ...right, ...unread }, passed),
+    });
+    expect(flood.byName).toMatchObject({
+      ...each({ ...wrong, ...right }, ownCut),
+      ...each(unread, passed),
+      failing: { verdict: "failed" },
+    });
   });
 
-  test("nor has a turn that an agent made from one, also in a replay", async () => {
+  test("nor can a turn that an agent made from its cut output, also in a replay", async () => {
     const wrong = {
       events: 'turn.eventsSatisfy("no failure", (events) => !events.at(-1).text.includes("FAIL"));',
       derived: 't.check(turn.message.includes("FAIL"), isFalse());',
@@ -69,9 +79,9 @@ describe("with a failure in the middle of the output", () => {
     const checks = { ...wrong, status: "turn.succeeded();" };
     const [whole, flood] = [await judged(checks, 5, send), await judged(checks, 4e6, send)];
     expect(whole.verdicts).toEqual({ ...each(wrong, "failed"), status: "passed" });
-    expect(flood.byName).toMatchObject({ ...each(wrong, cut), status: { verdict: "passed" } });
+    expect(flood.byName).toMatchObject(each(checks, cut));
     const replayed = await flood.project.report("replay x");
-    expect(replayed.byName).toMatchObject({ ...each(wrong, cut), status: { verdict: "passed" } });
+    expect(replayed.byName).toMatchObject(each(checks, cut));
     const forced = await flood.project.report("replay x --allow-incomplete");
     expect(forced.byName).toMatchObject(each(wrong, cut));
   });
@@ -91,7 +101,8 @@ describe("with a failure in the middle of the output", () => {
       sandboxed(),
       { "niceeval.config.ts": `export default { judge: { model: "grader", baseUrl: "${server.url}/v1" } };` },
     ).report("run", { NICEEVAL_JUDGE_KEY: "made-up-judge-key" });
-    expect(byName).toMatchObject({ turn: cut, text: cut, whole: { verdict: "passed" } });
+    expect(byName).toMatchObject({ turn: cut, text: ownCut, whole: { verdict: "passed" } });
+    expect(server.requests).toHaveLength(1);
   });
 
   test("a flood from before the agent's first turn is the eval's", async () => {

@@ -101,7 +101,7 @@ test.skipIf(process.platform !== "linux")(
     const make = () =>
       suite(
         {},
-        direct({ send: "log(input.text); await sleep(Number(process.env.PAUSE ?? 0)); return reply(input.text);" }),
+        direct({ send: "log(input.text); await sleep(Number(unseen('PAUSE') ?? 0)); return reply(input.text);" }),
         { "evals/e.eval.ts": manyEvals(1200) },
       );
     const [project, random] = [make(), seeded(100)];

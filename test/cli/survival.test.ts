@@ -12,7 +12,8 @@ test("errors that escape an eval or agent error that attempt, and the others fin
     {
       rejection: `void Promise.reject(new Error("stray")); t.check(1, equals(1));`,
       timer: `setTimeout(() => { throw new Error("in a timer"); }); ${sends("a")}`,
-      exit: "t.check(1, equals(2)); try { process.exit(0); } catch {}",
+      exit: "t.check(1, equals(1)); try { process.exit(0); } catch {}",
+      exitAfterFailure: "t.check(1, equals(2)); try { process.exit(0); } catch {}",
       agent: sends("stray"),
       fine: `setInterval(() => {}, 1000); console.log("chatter \\x1b[2J"); ${sends("a")}`,
     },
@@ -21,11 +22,12 @@ test("errors that escape an eval or agent error that attempt, and the others fin
   expect(byName).toMatchObject({
     rejection: { error: { message: "stray", blame: "eval" } },
     timer: { error: { message: "in a timer" } },
-    exit: { error: { code: "process-exit" }, assertions: [{ outcome: "failed" }] },
+    exit: { error: { code: "process-exit" } },
+    exitAfterFailure: { verdict: "failed", laterError: { code: "process-exit" } },
     agent: { error: { phase: "agent.run", blame: "infrastructure" } },
     fine: { verdict: "passed" },
   });
-  expect(code).toBe(3);
+  expect(code).toBe(1);
   expect(stdout.split("\n").filter((line) => !/^(niceeval: | {2}\| |$)/.test(line))).toEqual([]);
   expect(stderr).toContain("chatter \\x1b[2J");
 });
@@ -70,7 +72,7 @@ test("an eval that kills its process cannot make the run pass", async () => {
 
 test.each(["SIGINT", "SIGKILL"])("after %s, twice, no finished attempt calls the agent again", async (signal) => {
   const send =
-    "if (input.text === process.env.HANG) { log('hanging'); await sleep(60_000); } log(input.text); return reply('');";
+    "if (input.text === unseen('HANG')) { log('hanging'); await sleep(60_000); } log(input.text); return reply('');";
   const project = suite({ a: sends("a"), b: sends("b"), c: sends("c") }, direct({ send, keys: "maxConcurrency: 1" }));
   for (const HANG of ["b", "c"]) {
     const hangs = project.logged().filter((line) => line === "hanging").length;

@@ -1,6 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import * as Effect from "effect/Effect";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { createAttemptJudge, judgeIdentity, preflightJudge } from "../../src/scoring/judge/index.ts";
+import { blameFor } from "../../src/scoring/blame.ts";
+import { grade } from "../../src/scoring/evaluate.ts";
+import { judgeIdentity, judgeOn, preflightJudge } from "../../src/scoring/judge/index.ts";
+import { JudgeSession } from "../../src/scoring/judge/session.ts";
 import { model } from "../support/agents.ts";
 
 const KEY = "made-up-judge-key";
@@ -23,19 +27,25 @@ afterEach(() => vi.unstubAllEnvs());
 /** Each of the judge's methods resolves to its evaluation. */
 async function setUp(script, { output = "Paris", config } = {}) {
   const server = await model(script);
-  const attempt = createAttemptJudge({
+  const attempt = new JudgeSession({
     config: { model: "grader", baseUrl: `${server.url}/v1/`, ...config },
-    signal: new AbortController().signal,
+    timeoutMs: 60_000,
     price: async (_model, usage) => usage.outputTokens / 1000,
-    readFile: async (path) => (path === "notes.md" ? "the notes" : undefined),
   });
-  const judge = attempt.on(
-    () => ({ task: "Name the capital.", output }),
-    (check) => check.evaluate(),
-  );
+  const subject = {
+    material: () => ({ task: "Name the capital.", output }),
+    readFile: async (path) => (path === "notes.md" ? "the notes" : undefined),
+  };
+  const judge = judgeOn(subject, async (check) => {
+    const { question, detail } = await check.evaluate();
+    return { detail, ...(await Effect.runPromise(attempt.ask(question))) };
+  });
+  /** Asks all the questions that `put` makes at once, as an attempt does. */
+  const together = async (put) =>
+    Effect.runPromise(attempt.answer(await Promise.all(put(judgeOn(subject, grade).autoevals))));
   const methods = Object.entries({ ...judge.autoevals, rubric: judge.rubric.bind(judge) });
   const evaluating = methods.map(([name, method]) => [name, async (...args) => method(...args)]);
-  return { server, attempt, ...Object.fromEntries(evaluating) };
+  return { server, attempt, together, ...Object.fromEntries(evaluating) };
 }
 
 test("stores the reasoning, model, tokens and cost", async () => {
@@ -47,7 +57,7 @@ test("stores the reasoning, model, tokens and cost", async () => {
     evidence: "Paris",
     judge: { model: "grader", reasoning: "because", choice: "Y", usage, costUSD: 0.02 },
   });
-  expect(attempt.costUSD()).toBe(0.02);
+  expect(attempt.costUSD).toBe(0.02);
   expect(server.requests).toMatchObject([
     { path: "/v1/chat/completions", headers: { authorization: `Bearer ${KEY}` } },
   ]);
@@ -78,7 +88,7 @@ test.each([
 ])("%s is the judge's fault, and gives no score", async (_name, reply, requests) => {
   const { closedQA, server } = await setUp([reply]);
   const evaluation = await closedQA("Is it right?");
-  expect(evaluation).toMatchObject({ blame: "judge" });
+  expect(blameFor({ ...evaluation, phase: "scoring.evaluate" })).toBe("judge");
   expect(evaluation).not.toHaveProperty("score");
   expect(server.requests).toHaveLength(requests);
 });
@@ -86,7 +96,7 @@ test.each([
 test("an invalid reply is paid for all the same", async () => {
   const { closedQA, attempt } = await setUp([{ text: "Hm." }]);
   await closedQA("Is it right?");
-  expect(attempt.costUSD()).toBe(0.02);
+  expect(attempt.costUSD).toBe(0.02);
 });
 
 test("waits as long as Retry-After says", async () => {
@@ -105,17 +115,19 @@ test("the graded text stays inside its fence, loses its secrets and decides noth
 
 test("identical calls are made and paid once, and others run eight at a time", async () => {
   let [running, peak] = [0, 0];
-  const { closedQA, server, attempt } = await setUp(async () => {
+  const { together, server, attempt } = await setUp(async () => {
     peak = Math.max(peak, ++running);
     await vi.waitUntil(() => peak >= 8, 10_000);
     await sleep(20);
     running--;
     return choose("Y");
   });
-  const evaluations = await Promise.all(Array.from({ length: 40 }, (_, index) => closedQA(`Question ${index % 20}`)));
+  const evaluations = await together(({ closedQA }) =>
+    Array.from({ length: 40 }, (_, index) => closedQA(`Question ${index % 20}`)),
+  );
   expect([server.requests.length, peak]).toEqual([20, 8]);
   expect(evaluations.filter(({ judge }) => judge.costUSD)).toHaveLength(20);
-  expect(attempt.costUSD()).toBeCloseTo(0.4);
+  expect(attempt.costUSD).toBeCloseTo(0.4);
 });
 
 test.each([

@@ -2,7 +2,7 @@ import { cpSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import Papa from "papaparse";
 import { describe, expect, test } from "vitest";
-import { openHistory } from "../../src/results/history.ts";
+import { openStore } from "../../src/results/store.ts";
 import { project } from "../support/project.ts";
 import { begin, oneTurn, result, sample, says, store, suite } from "./support.ts";
 
@@ -266,7 +266,9 @@ describe("merge", () => {
     await app.run("merge s3 s2 s1 s1");
     expect(app.find(".niceeval/**")).toEqual(files);
     expect((await app.print("show")).experiments).toMatchObject([{ attempts: 6, missing: 0 }]);
-    const [reusable] = openHistory(app.root, "x", expect.fail).matching("a", 1, "f1");
+    const reusable = openStore(app.root, expect.fail)
+      .current("x")
+      .attempts.find(({ result }) => result.id === "a" && result.attempt === 1);
     expect([reusable.locator, (await reusable.turns())[0].events]).toEqual([second.locator, [says("shard 2")]]);
   });
 

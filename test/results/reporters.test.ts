@@ -30,6 +30,7 @@ function reportOf(list, more = {}) {
       sourceLines: { "a.eval.ts:3": "  t.check(sum, equals(2));" },
     })),
     undone: [],
+    sides: ids.map((id) => ({ runs: 2, results: list.filter(({ experimentId = "x" }) => experimentId === id) })),
     snapshots: [],
     outcome: "failed",
     reasons: [],
@@ -134,14 +135,6 @@ describe("files", () => {
     });
     expect(json.experiments).toMatchObject([{ id: "x", passRate: 0.75, errors: { infrastructure: 1 }, flaky: ["a"] }]);
     expect(json.results[0].experiment).toEqual({ runs: 2, earlyExit: false });
-  });
-
-  test("undone attempts count against the evals that lack them", () => {
-    const report = reportOf(results({ a: "PPP" }), {
-      undone: [{ experimentId: "x", reason: "budget", count: 5, evalIds: ["a", "b"] }],
-    });
-    report.experiments[0].runs = 4;
-    expect(JSON.parse(written(report, "json")).experiments).toMatchObject([{ missing: 5, bounds: [0.375, 1] }]);
   });
 
   test("one file that cannot be written does not cost the others", () => {

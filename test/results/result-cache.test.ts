@@ -2,26 +2,25 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { WORTH_CACHING } from "../../src/results/result-cache.ts";
-import { openStore } from "../../src/results/store.ts";
 import { store, suite } from "./support.ts";
-import { scratch } from "../support/project.ts";
+import { project } from "../support/project.ts";
 
-test("a large snapshot's cache never hides a change to its results", async () => {
-  const root = scratch();
+test("a snapshot's cache never hides a change to its results", async () => {
+  const app = project();
+  const root = join(app.dir, ".niceeval");
   store(root, "x", { older: "F" });
   const { dir } = store(
     root,
     "x",
-    suite(WORTH_CACHING + 5, () => "P"),
+    suite(5, () => "P"),
   );
   const [cache, file] = [join(dir, ".cache-2.json"), (id) => join(dir, id, "a0/result.json")];
   const edit = (path, from, to) => writeFileSync(path, readFileSync(path, "utf8").replace(from, to));
   const read = async () => {
     await sleep(20);
-    const warnings = [];
-    const attempts = openStore(root, (message) => warnings.push(message)).current("x");
-    return { warnings, verdicts: Object.fromEntries(attempts.map(({ result }) => [result.id, result.verdict])) };
+    const { stdout, stderr } = await app.run("show --json");
+    const verdicts = Object.fromEntries(JSON.parse(stdout).results.map(({ id, verdict }) => [id, verdict]));
+    return { warnings: stderr.split("\n").slice(0, -1), verdicts };
   };
 
   const first = await read();

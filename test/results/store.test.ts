@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { globSync } from "tinyglobby";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { registerSecret } from "../../src/core/redact.ts";
-import { openHistory } from "../../src/results/history.ts";
 import { encodeAttemptLocator } from "../../src/results/locator.ts";
 import { carried, reopenSnapshot } from "../../src/results/snapshot-writer.ts";
 import { openStore } from "../../src/results/store.ts";
@@ -13,7 +12,7 @@ import { seeded } from "../support/random.ts";
 import { begin, noEvidence, oneTurn, result, says, store, version } from "./support.ts";
 
 const quiet = (message) => expect.fail(`unexpected warning: ${message}`);
-const current = (root, warn = quiet) => openStore(root, warn).current("x");
+const current = (root, warn = quiet) => openStore(root, warn).current("x").attempts;
 const verdicts = (root) => current(root).map(({ result: { id, attempt, verdict } }) => `${id}${attempt} ${verdict}`);
 const filesIn = (root, pattern = "**") => globSync(pattern, { cwd: root, dot: true, absolute: true });
 
@@ -164,7 +163,7 @@ describe("writing", () => {
       expect(
         openStore(root, quiet)
           .current(id)
-          .map((attempt) => attempt.result.id),
+          .attempts.map((attempt) => attempt.result.id),
       ).toEqual([id]);
     expect(readdirSync(root)).not.toContain("sandboxes");
   });
@@ -195,51 +194,26 @@ describe("writing", () => {
 });
 
 describe("history", () => {
-  const matching = (root, fingerprint, warn = quiet) => [...openHistory(root, "x", warn).matching("a", 0, fingerprint)];
-
-  test("earlier inputs are found in old and unfinished snapshots, and a carried attempt keeps its evidence", async () => {
+  test("a carried attempt keeps its evidence", async () => {
     const root = scratch();
     begin(root).write(
       result("a", 0, "P"),
       oneTurn([says("hi")], { setupChanges: [{ path: "s", after: version("set") }] }),
     );
-    store(root, "x", { a: "F" }, { each: { fingerprint: "f2" } });
-    expect(openHistory(root, "x", quiet).latest("a", 0).result.fingerprint).toBe("f2");
     for (let round = 0; round < 2; round++) {
-      const writer = begin(root);
-      writer.place(carried(matching(root, "f1")[0]).result);
-      writer.finish();
+      const copy = carried(current(root)[0]);
+      begin(root).place(copy);
     }
-    expect(matching(root, "f1")).toHaveLength(1);
-    const [turn] = await openHistory(root, "x", quiet).latest("a", 0).turns();
+    const [turn] = await current(root)[0].turns();
     expect([turn.events, String(turn.setupChanges[0].after.bytes)]).toEqual([[says("hi")], "set"]);
   });
 
-  test("old snapshots are not read again", () => {
+  test("the attempts of old snapshots are not read for the current results", () => {
     const root = scratch();
     for (let index = 0; index < 50; index++) store(root, "x", { a: "P" }, { each: { fingerprint: `f${index}` } });
-    matching(root, "none");
     const reads = spyOnFs("readFileSync");
-    expect(matching(root, "f3")).toHaveLength(1);
-    expect(reads).toHaveBeenCalledTimes(3);
-  });
-
-  test("a stale or damaged index loses nothing", () => {
-    const root = scratch();
-    store(root, "x", { a: "P" });
-    const carryOnce = () => {
-      const writer = begin(root);
-      writer.place(carried(matching(root, "f1")[0]).result);
-      writer.finish();
-      matching(root, "f1");
-      return writer.dir;
-    };
-    rmSync(carryOnce(), { recursive: true });
-    truncateSync(filesIn(root, "cache/*")[0], 60);
-    truncateSync(join(carryOnce(), "a/a0/result.json"), 20);
-    const warn = vi.fn();
-    expect(matching(root, "f1", warn).map((attempt) => attempt.result.verdict)).toEqual(["passed"]);
-    expect(warn).toHaveBeenCalledExactlyOnceWith(expect.stringMatching(/a\/a0\/result\.json.*cut short.*incomplete/));
+    expect(current(root).map(({ result }) => result.fingerprint)).toEqual(["f49"]);
+    expect(reads.mock.calls.filter(([path]) => path.endsWith("result.json"))).toHaveLength(1);
   });
 });
 
@@ -261,7 +235,6 @@ describe("current results", () => {
     const again = replay(first, "P");
     const broken = replay(second, "E");
     expect(verdicts(root)).toEqual(["a0 passed", "a1 failed"]);
-    expect(openHistory(root, "x", quiet).latest("a", 1).locator).toBe(second.locator);
     expect(openStore(root, quiet).find(broken.locator).result.verdict).toBe("errored");
     replay(again, "S");
     expect(verdicts(root)).toEqual(["a0 skipped", "a1 failed"]);

@@ -1,7 +1,7 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { shareOf } from "../../src/runner/plan.ts";
+import { shareOf } from "../../src/runner/plan/plan.ts";
 import { seeded } from "../support/random.ts";
 import { direct, sends, suite } from "../support/suites.ts";
 
@@ -93,4 +93,10 @@ test("shards cover any plan exactly once, and evenly", () => {
     );
     expect(Math.max(...units) - Math.min(...units)).toBeLessThanOrEqual(1);
   }
+});
+
+test("undone attempts count against the evals that lack them", async () => {
+  const send = 'return reply("", { usage: { inputTokens: 0, outputTokens: 0, costUSD: 1 } });';
+  const { report } = await suite({ a: sends("a"), b: sends("b") }, direct({ send })).report("run --runs 4 --budget 3");
+  expect(report.experiments).toMatchObject([{ missing: 5, ungraded: 5, bounds: [0.375, 1] }]);
 });

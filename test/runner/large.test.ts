@@ -25,23 +25,8 @@ test("every attempt of a large run is stored whole, and before it is reported", 
   expect(project.find(".niceeval/**/*.tmp")).toEqual([]);
 });
 
-test("a large run's files are written by another thread, which still loads what evals import late", async () => {
-  const config = `import fs from "node:fs";
-    import { syncBuiltinESMExports } from "node:module";
-    const { renameSync } = fs;
-    fs.renameSync = (from, to) => (to.endsWith("result.json") && console.log("written here"), renameSync(from, to));
-    syncBuiltinESMExports();
-    export default {};`;
-  const send = 'return reply(input.text === "600" ? (await import("../late.ts")).one : "1");';
-  const files = { "niceeval.config.ts": config, "late.ts": 'export const one: string = "1";' };
-  const runOf = (count) => suite({}, direct({ send }), { ...files, "evals/e.eval.ts": manyEvals(count) }).report();
-  const [small, large] = [await runOf(10), await runOf(1000)];
-  expect([small.report.passed, small.output.includes("written here")]).toEqual([10, true]);
-  expect([large.report.passed, large.output.includes("written here")]).toEqual([1000, false]);
-});
-
 test("a large run that is killed pays again for no more attempts than were under way", async () => {
-  const send = `if (input.text === process.env.LAST) process.kill(process.pid, "SIGKILL");
+  const send = `if (input.text === unseen('LAST')) process.kill(process.pid, "SIGKILL");
     log(input.text); return reply(input.text);`;
   const project = suite({}, direct({ send }), { "evals/e.eval.ts": manyEvals(3000) });
   for (const LAST of ["700", "1500", "2300"])
@@ -51,27 +36,11 @@ test("a large run that is killed pays again for no more attempts than were under
   expect(project.logged().length).toBeLessThanOrEqual(3000 + 3 * 3);
 });
 
-test("the last snapshot stands for a large run that would only copy it", async () => {
+test("a run that reuses everything leaves a snapshot like any other, whatever its size", async () => {
   const project = suite({}, direct(), { "evals/e.eval.ts": manyEvals(1000) });
-  const first = await project.report();
-  // The second reads the snapshot to index it, and the third goes by that index.
-  for (const again of [await project.report(), await project.report()]) {
-    expect(again.output).toContain("nothing has changed since the last run");
-    expect([again.code, again.verdicts, again.report.reused]).toEqual([1, first.verdicts, 1000]);
-    expect(again.report.snapshots).toEqual(first.report.snapshots);
-  }
-  expect([snapshotsOf(project).length, project.logged().length]).toEqual([1, 1000]);
-
-  expect((await project.report("run --budget 5")).report.reused).toBe(1000);
-  expect(snapshotsOf(project), "its settings differ").toHaveLength(2);
-  expect(project.find(".niceeval/**/result.json")).toHaveLength(2000);
-
-  project.write({ "evals/e.eval.ts": manyEvals(1000).replace("rest > 0", "rest < 0") });
-  await project.run("run x e/0001");
-  project.write({ "evals/e.eval.ts": manyEvals(1000) });
-  expect((await project.report("run --budget 5")).report.reused).toBe(1000);
-  expect(snapshotsOf(project), "another snapshot is newer").toHaveLength(4);
-  expect((await project.run("show e/0001")).stdout).toContain("✓");
+  const [first, again] = [await project.report(), await project.report()];
+  expect([again.code, again.verdicts, again.report.reused]).toEqual([1, first.verdicts, 1000]);
+  expect([snapshotsOf(project).length, project.logged().length]).toEqual([2, 1000]);
 });
 
 test("a snapshot that was read while it was still being copied is read again", async () => {
@@ -86,9 +55,10 @@ test("a snapshot that was read while it was still being copied is read again", a
   expect((await project.report()).report.reused).toBe(600);
 });
 
-test("results read from a large snapshot's cache are those of its files, and each is the caller's own", async () => {
-  const project = suite({}, direct(), { "evals/e.eval.ts": manyEvals(2000) });
+test("results read from a snapshot's cache are those of its files, and each is the caller's own", async () => {
+  const project = suite({}, direct(), { "evals/e.eval.ts": manyEvals(20) });
   await project.run("run");
+  await project.run("show");
   const read = async () => (await openResults(join(project.dir, ".niceeval"))).experiments[0].latest.attempts;
   const [cache] = project.find(".niceeval/x/*/.cache-*");
   const cached = await read();

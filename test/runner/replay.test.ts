@@ -30,7 +30,7 @@ test("a mended test passes on replay with no agent call, and run then reuses tha
     experiments: [{ attempts: 1, costUSD: 2 }],
   });
   expect(project.logged()).toEqual(["setup", "send"]);
-  project.write({ "experiments/x.ts": `${paidAgent} // a new agent` });
+  project.write({ "experiments/x.ts": `${paidAgent} globalThis.isNew = true;` });
   await project.run("replay x");
   expect((await project.run("run --dry")).stdout).toMatch(/^run .*experiments\/x.ts changed/);
 });
@@ -169,7 +169,7 @@ test("sandbox restore rebuilds a workspace from the record, up to a turn", async
   expect([project.logged().length, project.find(".niceeval/**/result.json").length]).toEqual([2, 1]);
 });
 
-test("run grades again what only the judge failed on, and calls the agent where a replay would not do", async () => {
+test("run asks only the judge again, also where a replay would not do", async () => {
   let isDown = true;
   const server = await model(() =>
     isDown ? { status: 400 } : { calls: [{ name: "select_choice", input: { reasons: "r", choice: "Y" } }] },
@@ -187,8 +187,8 @@ test("run grades again what only the judge failed on, and calls the agent where 
   expect(byName).toMatchObject({
     whole: { verdict: "passed", replayOf: expect.any(String) },
     built: { verdict: "passed" },
-    random: { error: { code: "replay-diverged" } },
+    random: { verdict: "passed" },
   });
   expect((await project.report("run", env)).code).toBe(0);
-  expect(project.logged().slice(3)).toEqual(["mkdir dist; touch dist/a", expect.stringMatching(/^: 0/)]);
+  expect(project.logged()).toHaveLength(3);
 });

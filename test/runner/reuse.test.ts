@@ -1,7 +1,6 @@
 import { chmodSync, cpSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { withoutSchedulingKeys } from "../../src/project/scheduling-keys.ts";
 import { project as emptyProject } from "../support/project.ts";
 import { direct, evals, sandboxed, sends, source, suite } from "../support/suites.ts";
 
@@ -49,7 +48,7 @@ test("each kind of input reruns its attempts and is named; an unrelated edit rer
   expect(await reason()).toMatch(/^reuse /);
 
   const edits = {
-    "lib/helper.ts": `${project.read("lib/helper.ts")} // edited`,
+    "lib/helper.ts": `${project.read("lib/helper.ts")} export const edited = 1;`,
     "lib/late.ts": "export const late = 2;",
     "lib/agent.ts": 'export const answer = "b";',
     "prompt.txt": "q",
@@ -65,7 +64,7 @@ test("each kind of input reruns its attempts and is named; an unrelated edit rer
     project.write({ [file]: original });
   }
   expect(await reason({ EFFORT: "high" })).toContain("the reasoningEffort changed");
-  expect(await reason({ NICEEVAL_JUDGE_MODEL: "other" })).toContain("the judge changed");
+  expect(await reason({ NICEEVAL_JUDGE_MODEL: "other" }), "it asks no judge").toMatch(/^reuse /);
   expect(await ran(project)).toBe(0);
 
   project.write({ "optional.txt": "", "evals/fixture/new": "" });
@@ -131,56 +130,6 @@ test("a hook in the config's sandbox is an input", async () => {
   expect((await project.run("run --dry")).stdout).toContain("niceeval.config.ts changed");
 });
 
-test("only a definition's own scheduling keys are left out of its source", () => {
-  const without = (text, definition) => withoutSchedulingKeys(`export default ${text}`, definition).slice(15);
-  expect(without("{ runs: 3, agent, evals: [\"a\", 'b'] }", { runs: 3, evals: ["a", "b"] })).toBe("{ agent }");
-  expect(without("defineExperiment({ agent, labels: { t: -1 } })", { labels: { t: -1 } })).toBe(
-    "defineExperiment({ agent })",
-  );
-  const labels = { team: "core", "the size": 7 };
-  expect(without('{ agent, labels: {\n team: "core",\n "the size": 7,\n} }', { labels })).toBe("{ agent }");
-  const shared = "const variant = { budget: 5 }; export default { ...variant, agent: make(variant) };";
-  expect(withoutSchedulingKeys(shared, { budget: 5 })).toBe(shared);
-  for (const [text, definition] of [
-    ['{ agent: make({ labels: { team: "other" } }), ...shared }', { labels }],
-    ['{ agent, labels: { team: "core", ...more } }', { labels }],
-    [`{ agent, evals: [${"1".repeat(100)}, more] }`, { evals: ["a"] }],
-    ["{ agent: make({ budget: 5 }) }", {}],
-    ["{ agent: make({ budget: 5 }), budget: 5 }", { budget: 5 }],
-    ["{ agent: make({ budget: 5 }), ...shared }", { budget: 7 }],
-    ["{ agent, runs: 2 + extra }", { runs: 2 }],
-    ["make({ budget: 5 })", { budget: 5 }],
-    ["{ ...make({ budget: 5 }), agent }", { budget: 5 }],
-    ["{ agent, evals: [a] }", { evals: ["a"] }],
-  ]) {
-    expect(without(text, definition)).toBe(text);
-  }
-});
-
-test.each([
-  ["a typed constant", "const x: ExperimentDef = { agent,KEYS }; export default x;"],
-  ["a constant that is defined later", "const x = { agent,KEYS }; export default defineExperiment(x);"],
-  [
-    "comments",
-    "// Two runs.\nexport default defineExperiment( /* a */ {\n  agent, // the agent\n  // evals\n KEYS\n});",
-  ],
-  ["braces in text", "export default { agent: make(`}${a}`, /[{]/, '{'),KEYS };"],
-])("scheduling keys may be added and changed beside %s", (_, template) => {
-  const written = (definition) => {
-    const keys = Object.entries(definition).map(([key, value]) => ` ${key}: ${JSON.stringify(value)},`);
-    return withoutSchedulingKeys(
-      template.replace(/\s*KEYS/, (place) => (keys.length ? place.slice(0, -4) + keys.join("") : "")),
-      definition,
-    );
-  };
-  expect(written({ runs: 2, budget: 5, evals: ["a"], labels: { team: "evals" } })).toBe(written({}));
-});
-
-test("runs may be raised in a call to the user's own function", () => {
-  const written = (runs) => withoutSchedulingKeys(`export default make({ agent, runs: ${runs} // more\n});`, { runs });
-  expect([written(1), written(2)]).toEqual(Array(2).fill("export default make({ agent // more\n});"));
-});
-
 test("every way of importing a local module makes it an input", async () => {
   const modules = {
     "lib/index.ts": "export const a = 1;",
@@ -203,13 +152,13 @@ test("every way of importing a local module makes it an input", async () => {
   }
 });
 
-test("a deleted eval leaves the current results at the next run of the whole experiment", async () => {
+test("a deleted eval leaves the current results at the next run", async () => {
   const project = suite({ kept: sends("a"), old: "t.check(1, equals(2));" });
   const { byName } = await project.report();
   const shown = async () => (await project.run("show")).stdout.match(/e\/\w+/g).sort();
   project.write({ "evals/e.eval.ts": evals({ kept: sends("a"), new: sends("b") }) });
   await project.run("run x e/new");
-  expect([...new Set(await shown())]).toEqual(["e/kept", "e/new", "e/old"]);
+  expect([...new Set(await shown())]).toEqual(["e/kept", "e/new"]);
   await project.run("run");
   expect(await shown()).toEqual(["e/kept", "e/new"]);
   expect((await project.run(`show ${byName.old.locator}`)).stdout).toContain("e/old");

@@ -5,9 +5,10 @@ import * as Semaphore from "effect/Semaphore";
 import { TestClock } from "effect/testing";
 import { describe, expect, test } from "vitest";
 import { Fault } from "../../src/core/errors.ts";
-import { provision } from "../../src/runner/attempt/provision.ts";
-import { Lane } from "../../src/runner/lane.ts";
-import { schedule } from "../../src/runner/scheduler.ts";
+import { provision } from "../../src/runner/sandboxes/provision.ts";
+import { blameFor } from "../../src/scoring/blame.ts";
+import { Lane } from "../../src/runner/schedule/lane.ts";
+import { schedule } from "../../src/runner/schedule/schedule.ts";
 
 /** Runs an effect on the test clock, a second at a time, so that promises settle in between. */
 function onTestClock(effect, seconds = 60) {
@@ -33,16 +34,12 @@ const errored = (code, blame = "infrastructure") => ({ verdict: "errored", error
 /** Each job takes `seconds`, and ends with its `result`, `costUSD` and `fatal`. */
 async function simulate(lanes, maxConcurrency) {
   const trace = { started: {}, dropped: [], abandoned: [] };
-  const run = (job, unwanted) =>
+  const run = (job, report) =>
     Effect.gen(function* () {
       trace.started[job.name] = (yield* Clock.currentTimeMillis) / 1000;
       const { seconds = 1, result = { verdict: "passed" }, costUSD, fatal } = job;
-      const finishes = yield* Effect.raceFirst(
-        Effect.as(Effect.sleep(seconds * 1000), true),
-        Effect.as(unwanted ?? Effect.never, false),
-      );
-      if (!finishes) trace.abandoned.push(job.name);
-      return finishes ? { result, costUSD, fatal } : {};
+      yield* Effect.onInterrupt(Effect.sleep(seconds * 1000), () => Effect.sync(() => trace.abandoned.push(job.name)));
+      report({ result, costUSD, fatal });
     });
   const made = lanes.map(([list, settings]) => new Lane(list, { earlyExit: false, ...settings }));
   await onTestClock(
@@ -112,7 +109,7 @@ describe("stopping early", () => {
     expect({ started, abandoned, dropped }).toEqual({
       started: { 0: 0, 1: 0, other: 1 },
       abandoned: [1],
-      dropped: ["2 early-exit"],
+      dropped: ["2 early-exit", "1 early-exit"],
     });
   });
 
@@ -136,7 +133,7 @@ describe("stopping early", () => {
 });
 
 describe("creating a sandbox", () => {
-  const busy = () => new Fault("429", { code: "sandbox-create-failed", blame: "infrastructure", retryable: true });
+  const busy = () => new Fault("429", { code: "sandbox-create-failed", retryable: true });
 
   function order(slots, create) {
     return Effect.gen(function* () {
@@ -157,7 +154,10 @@ describe("creating a sandbox", () => {
       }),
       15,
     );
-    expect(outcome.failure.error).toMatchObject({ code: "sandbox-create-failed", blame: "infrastructure" });
+    expect([outcome.failure.ending.code, blameFor(outcome.failure.ending)]).toEqual([
+      "sandbox-create-failed",
+      "infrastructure",
+    ]);
     expect(new Set(tries.map(({ token }) => token)).size).toBe(1);
     const waits = tries.slice(1).map(({ at }, index) => (at - tries[index].at) / (1000 * 2 ** index));
     expect(waits).toHaveLength(3);

@@ -12,10 +12,11 @@ import { makeAssertion, matches, satisfies, similarity } from "niceeval/expect";
 import { defineSandbox, dockerSandbox, localSandbox } from "niceeval/sandbox";
 const say = (text) => ({ type: "message", role: "assistant", text });
 const reply = (text, more) => ({ status: "completed", events: [say(text)], ...more });
-const log = (line) => fs.appendFileSync(process.env.TEST_LOG, line + "\\n");
+const unseen = (name) => process.env[name];
+const log = (line) => fs.appendFileSync(unseen("TEST_LOG"), line + "\\n");
 `;
 
-/** A module with the usual imports, `say`, `reply` and `log` in scope. */
+/** A module with the usual imports, `say`, `reply` and `log` in scope. `unseen` reads a variable without making it an input. */
 export const source = (body) => `${IMPORTS}${body}`;
 
 /** An eval file in record form. Each value is the body of `test(t)`, or `[body, other keys]`. */

@@ -125,7 +125,7 @@ export class AcpConversation {
     const configId = configOptions?.find((option) => option.category === category)?.id;
     if (!configId) {
       const message = `${this.#name} offers no ${category} setting for "${value}". Pass it yourself, such as with args: (ctx) => ["--model", ctx.model].`;
-      throw new Fault(message, { code: "agent-setting-unsupported", blame: "eval", fatal: true });
+      throw new Fault(message, { code: "agent-setting-unsupported", fatal: true });
     }
     await connection.agent.request("session/set_config_option", { sessionId, configId, value });
   }

@@ -43,5 +43,5 @@ async function traceTurn({ endpoint, headers }: Telemetry, options: AiSdkOtelOpt
 function explainMissing(cause: unknown): never {
   if (codeOf(cause) !== "ERR_MODULE_NOT_FOUND") throw cause;
   const message = `aiSdkOtel() needs packages that are missing (${messageOf(cause)}). Run: npm install -D ${PACKAGES}`;
-  throw new Fault(message, { code: "package-missing", blame: "eval", fatal: true, cause });
+  throw new Fault(message, { code: "package-missing", fatal: true, cause });
 }

@@ -7,7 +7,7 @@ export function decide(pending: readonly string[], input: TurnInput): Map<string
   const unanswered = pending.filter((id) => !answers.has(id));
   if (unanswered.length > 0) {
     const message = `the agent is waiting for approval (${unanswered.join(", ")}). Answer with respond() or respondAll().`;
-    throw new Fault(message, { code: "approval-unanswered", blame: "eval" });
+    throw new Fault(message, { code: "approval-unanswered" });
   }
   return new Map(pending.map((id) => [id, answers.get(id)?.optionId === "approve"]));
 }

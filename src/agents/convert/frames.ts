@@ -38,7 +38,7 @@ async function* framesOf(body: ReadableStream<Uint8Array>): AsyncGenerator {
   for await (const chunk of body.pipeThrough(new TextDecoderStream())) {
     if ((size += chunk.length) > MAX_STREAM_MIB * 2 ** 20) {
       const message = `the agent's stream was past the limit of ${MAX_STREAM_MIB} MiB`;
-      throw new Fault(message, { code: "output-too-large", blame: "agent" });
+      throw new Fault(message, { code: "output-too-large" });
     }
     parser.feed(chunk);
     yield* pending

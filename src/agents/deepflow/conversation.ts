@@ -87,7 +87,7 @@ export class DeepflowConversation {
     ctx.signal.throwIfAborted();
     if (files?.length || Buffer.byteLength(text) > MAX_TEXT_BYTES) {
       const message = "DeepFlow takes no files, and at most 128 KiB of text. Put the rest in one of its repos.";
-      throw new Fault(message, { code: "input-unsupported", blame: "eval" });
+      throw new Fault(message, { code: "input-unsupported" });
     }
     await this.#runtime.send(id, text, randomUUID());
     const invocation = (await this.#runtime.invocations(id)).findLast((each) => !this.#invocations.has(each));

@@ -10,7 +10,7 @@ const CALL_TIMEOUT_MS = 60_000;
 const MAX_OUTPUT_BYTES = 64 * 2 ** 20;
 
 export function deepflowFault(code: string, message: string): Fault {
-  return new Fault(message, { code: `deepflow-${code}`, blame: "infrastructure" });
+  return new Fault(message, { code: `deepflow-${code}` });
 }
 
 /** Runs one of the user's DeepFlow programs on the host. An exit code is a result; a program that cannot run is a fault. */

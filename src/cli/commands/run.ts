@@ -64,7 +64,7 @@ function runCommand(command: RunOptions["command"], describe: string): Command {
         keep: args.keepSandbox,
         needsRate: args.minPassRate !== undefined || args.baseline !== undefined,
       };
-      const gate = await gateOf(args);
+      const gate = await gateOf(args, options.experiments);
       if (args.dry) return (await import("../supervisor/plain-job.ts")).runPlainJob({ kind: "dry", options });
       return (await import("../supervisor/reported-job.ts")).runReportedJob(
         { kind: "run", options },

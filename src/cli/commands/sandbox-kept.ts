@@ -23,8 +23,10 @@ export function findKept(target: string, records = keptRecords()): KeptRecord {
       record.locator === target || (target && [keptId(record), record.sandboxId].some((id) => id.startsWith(target))),
   );
   const newest = matches.at(-1);
-  if (newest && (matches.length === 1 || newest.locator === target)) return newest;
-  if (matches.length > 1) throw new UsageError(`${target} could be any of ${matches.map(keptId).join(", ")}`);
+  const isOneAttempt = matches.every(({ locator, evalId }) => locator === target && evalId === newest?.evalId);
+  if (newest && (matches.length === 1 || isOneAttempt)) return newest;
+  const names = matches.map((record) => `${keptId(record)} (${record.evalId})`);
+  if (matches.length > 1) throw new UsageError(`${target} could be any of ${names.join(", ")}`);
   const rebuild = target.startsWith("@")
     ? ` \`niceeval sandbox restore ${target}\` rebuilds an attempt's workspace.`
     : "";

@@ -2,5 +2,5 @@ import { watchSupervisor } from "../worker/orphan.ts";
 
 export { initialize, load, resolve } from "../../project/module-hooks.ts";
 
-// This is the one other thread that every worker has.
+// Where this thread exists, it spares the watchdog one of its own.
 watchSupervisor();

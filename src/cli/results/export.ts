@@ -6,7 +6,7 @@ import { plural } from "../../core/text.ts";
 import { toTrajectory } from "../../results/atif.ts";
 import { shown } from "../../results/disk.ts";
 import { evalDirOf } from "../../results/layout.ts";
-import { type Query, select } from "../../results/selection.ts";
+import { attemptsOf, type Query, select } from "../../results/selection.ts";
 import type { StoredAttempt } from "../../results/stored-attempt.ts";
 import { toCsv } from "../../reporters/csv.ts";
 import { writeReportFile } from "../../reporters/files.ts";
@@ -19,8 +19,11 @@ export async function runExport({
   out,
   ...query
 }: Query & { format: "atif" | "csv"; out?: string }): Promise<ExitCode> {
-  const { store, experiments } = select(query, warn);
-  const attempts = [...experiments.values()].flat();
+  const selected = select(query, warn);
+  const [{ store }, attempts] = [selected, attemptsOf(selected)];
+  for (const [id, { missing }] of selected.experiments)
+    if (missing.length > 0)
+      warn(`${id} has no current result for ${plural(missing.length, "attempt")}, which the export lacks`);
   const [first, second] = attempts;
   if (!first) throw new UsageError(`${shown(store.root)} holds no results`, "Make some with `niceeval run`.");
   if (format === "csv") emit(toCsv(attempts.map((attempt) => attempt.toEvalResult())), out);

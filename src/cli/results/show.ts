@@ -2,7 +2,7 @@ import { UsageError } from "../../core/errors.ts";
 import { ExitCode } from "../../core/exit-codes.ts";
 import { shown } from "../../results/disk.ts";
 import { decodeAttemptLocator } from "../../results/locator.ts";
-import { type Query, select, type Selected } from "../../results/selection.ts";
+import { attemptsOf, type Query, select, type Selected } from "../../results/selection.ts";
 import type { AttemptViews } from "../../reporters/attempt/attempt.ts";
 import { jsonText } from "../../reporters/json-text.ts";
 import { warn, write, writeLines } from "../../reporters/output.ts";
@@ -41,7 +41,7 @@ async function showResults(selected: Selected, args: ShowArguments): Promise<obj
     (name) => args[name] !== undefined && args[name] !== false,
   );
   if (view) {
-    const [only, another] = [...selected.experiments.values()].flat();
+    const [only, another] = attemptsOf(selected);
     if (only && !another) return showAttempt(only, args);
     throw new UsageError(
       `--${view} shows one attempt`,

@@ -4,7 +4,8 @@ import { RESULTS_DIR } from "../../results/format.ts";
 import { reopenSnapshot } from "../../results/snapshot-writer.ts";
 import { openStore } from "../../results/store.ts";
 import type { RunEvent } from "../../runner/events.ts";
-import type { RunFold } from "../../runner/fold.ts";
+import type { RunFold } from "../../runner/report/fold.ts";
+import { decideVerdict } from "../../scoring/verdict.ts";
 import { describeCrash, suspectsOf } from "./suspects.ts";
 import type { Crash } from "./supervise.ts";
 import type { InFlight } from "./watch.ts";
@@ -42,19 +43,19 @@ function* settle(inFlight: InFlight[], crash: Crash, dir: string): Generator<[st
 function resultOf(attempt: InFlight, crash: Crash, isSuspect: boolean): StoredResult {
   const { evalId: id, locator, startedAt, phase } = attempt;
   const isBlocker = isSuspect && crash.kind === "stuck";
+  const ending = {
+    code: isBlocker ? "timeout" : "runner-crashed",
+    stalled: isBlocker,
+    phase,
+    message: describeCrash(crash),
+  };
   return {
     id,
     locator,
     attempt: attempt.attempt,
-    verdict: "errored",
     startedAt: new Date(startedAt).toISOString(),
     durationMs: Date.now() - startedAt,
     assertions: [],
-    error: {
-      code: isBlocker ? "timeout" : "runner-crashed",
-      blame: isBlocker ? "eval" : "infrastructure",
-      phase,
-      message: describeCrash(crash),
-    },
+    ...decideVerdict({ endings: [ending], assertions: [] }),
   };
 }

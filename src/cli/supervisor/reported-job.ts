@@ -2,13 +2,14 @@ import { appendFileSync } from "node:fs";
 import { messageOf } from "../../core/errors.ts";
 import { ExitCode } from "../../core/exit-codes.ts";
 import { printable } from "../../core/text.ts";
-import { writeReportFiles, type ReportPaths } from "../../reporters/files.ts";
+import { writeErrorReports, writeReportFiles } from "../../reporters/files.ts";
 import { toMarkdown } from "../../reporters/markdown.ts";
 import { write } from "../../reporters/output.ts";
+import { filesOfFlags, removeReports, type ReportFile, type ReportPaths } from "../../reporters/report-file.ts";
 import { createTerminalReporter, type OutputProfile } from "../../reporters/terminal.ts";
 import type { RunEvent } from "../../runner/events.ts";
-import { RunFold } from "../../runner/fold.ts";
-import type { RunReport } from "../../runner/report.ts";
+import { RunFold } from "../../runner/report/fold.ts";
+import type { RunReport } from "../../runner/report/report.ts";
 import { concludeRun, withFault, type Gate } from "../gate.ts";
 import type { Job } from "../protocol.ts";
 import { supervise } from "./supervise.ts";
@@ -29,15 +30,29 @@ export async function runReportedJob(job: Job, reporting: Reporting): Promise<Ex
   };
   const print = (text: string): void =>
     process.stdout.isTTY ? terminal.print(text, "stdout") : write(process.stdout, text);
+  const ownFiles: ReportFile[] = [];
+  const reportFiles = (files: ReportFile[]): void => {
+    ownFiles.push(...files);
+    removeReports(files);
+  };
   const brief = !(reporting.json || reporting.junit || reporting.markdown || reporting.gate.baseline);
   const { interrupted, refusal, crash } = await supervise(
     { job, brief },
-    { onEvent, userOutput: terminal.print, print },
+    { onEvent, userOutput: terminal.print, print, reportFiles },
   );
   if (!fold.run) {
     terminal.close();
-    if (interrupted) return ExitCode.interrupted;
-    throw refusal ?? new Error(crash && describeCrash(crash));
+    if (interrupted) {
+      writeErrorReports(
+        [...filesOfFlags(reporting), ...ownFiles],
+        "the run was interrupted before it began",
+        ExitCode.interrupted,
+      );
+      return ExitCode.interrupted;
+    }
+    const error = refusal ?? new Error(crash && describeCrash(crash));
+    writeErrorReports(ownFiles, error.message);
+    throw error;
   }
   if (crash) for (const event of (await import("./crash.ts")).recordCrash(crash, fold)) onEvent(event);
 

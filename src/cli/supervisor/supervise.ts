@@ -3,6 +3,7 @@ import { UsageError } from "../../core/errors.ts";
 import type { ExitCode } from "../../core/exit-codes.ts";
 import { registerSecret } from "../../core/redact.ts";
 import { compileAhead } from "../../project/compile.ts";
+import type { ReportFile } from "../../reporters/report-file.ts";
 import type { RunEvent } from "../../runner/events.ts";
 import { CLEANUP_GRACE_MS, HEARTBEAT_MS, type Assignment, type Message } from "../protocol.ts";
 import { readLines } from "./lines.ts";
@@ -10,9 +11,6 @@ import { Watch, type InFlight } from "./watch.ts";
 import { takeWorker, type Exit, type WorkerProcess } from "./worker-process.ts";
 
 const MAX_OUTPUT_LINE = 1_000_000;
-const GATHER_MS = 8;
-/** More may be waiting behind so much. */
-const LARGE_BATCH = 50_000;
 const PROBE_MS = 500;
 const ECHO_MS = 50;
 /** For pipes that a process outside the worker's group still holds. */
@@ -24,6 +22,8 @@ export interface Display {
   userOutput(text: string, stream: "stdout" | "stderr"): void;
   /** The command's own output. */
   print(text: string): void;
+  /** The files that the project's own reporters write. */
+  reportFiles?(files: ReportFile[]): void;
 }
 
 /** The worker ended without saying that it was done. */
@@ -55,6 +55,7 @@ export async function supervise({ job, brief }: Pick<Assignment, "job" | "brief"
     watch.hear(message);
     if (message.type === "secret") registerSecret(message.value);
     else if (message.type === "print") display.print(message.text);
+    else if (message.type === "report-files") display.reportFiles?.(message.files);
     else if (message.type === "refused") outcome.refusal = new UsageError(message.message, message.remedy);
     else if (message.type === "done") [isDone, outcome.exitCode] = [true, message.exitCode];
     else if (message.type !== "alive" && message.type !== "loading") display.onEvent(message);
@@ -62,7 +63,6 @@ export async function supervise({ job, brief }: Pick<Assignment, "job" | "brief"
   const drained = Promise.all([
     readLines(worker.messages, (text) => {
       for (const line of text.slice(0, -1).split("\n")) onMessage(JSON.parse(line));
-      if (watch.inFlight.size > 1 && text.length < LARGE_BATCH) letMessagesGather();
     }),
     readLines(worker.stdout, (text) => display.userOutput(text, "stdout"), MAX_OUTPUT_LINE),
     readLines(
@@ -97,14 +97,6 @@ export async function supervise({ job, brief }: Pick<Assignment, "job" | "brief"
       stack: stack ?? "",
     },
   };
-}
-
-/**
- * To wake this process costs the worker more than a quick attempt does, and a write while it is not listening costs
- * next to nothing. A paused stream would still listen.
- */
-function letMessagesGather(): void {
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, GATHER_MS);
 }
 
 function whenStuck(watch: Watch, onStuck: () => void): () => void {

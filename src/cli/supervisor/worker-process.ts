@@ -1,5 +1,4 @@
 import { spawn, type ChildProcess } from "node:child_process";
-import { availableParallelism } from "node:os";
 import { Duplex, type Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { CONTROL_DESCRIPTOR, MESSAGE_DESCRIPTOR, type Assignment } from "../protocol.ts";
@@ -22,7 +21,7 @@ export class WorkerProcess {
     const program = fileURLToPath(new URL("./worker.js", import.meta.url));
     // In a process group of its own, it hears of Ctrl+C only from us, and all that it starts can be ended with it.
     // With --trace-sigint, even a process stuck in a loop says where it is when it gets that signal.
-    this.#child = spawn(process.execPath, [helperThreads(), ...process.execArgv, "--trace-sigint", program], {
+    this.#child = spawn(process.execPath, [...process.execArgv, "--trace-sigint", program], {
       stdio: ["ignore", "pipe", "pipe", "pipe", "pipe"],
       detached: true,
       windowsHide: true,
@@ -63,11 +62,6 @@ export class WorkerProcess {
       throw new Error("cannot start a process: too many open files. Raise the limit with `ulimit -n`.");
     return stream.on("error", () => {});
   }
-}
-
-/** V8 compiles and collects on four threads, which on a small machine take the cores from the one that does the work. */
-function helperThreads(): string {
-  return `--v8-pool-size=${Math.min(Math.max(availableParallelism() - 1, 1), 4)}`;
 }
 
 let early: WorkerProcess | undefined;

@@ -8,7 +8,7 @@ import { select, selectExperiments } from "../../project/select.ts";
 import { block, indent, line } from "../../reporters/format.ts";
 import { RESULTS_DIR } from "../../results/format.ts";
 import { resolveExperiment } from "../../runner/experiment.ts";
-import { preflightSteps } from "../../runner/preflight.ts";
+import { preflightSteps } from "../../runner/plan/preflight.ts";
 import type { JobContext } from "./context.ts";
 
 interface Finding {

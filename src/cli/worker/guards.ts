@@ -2,8 +2,7 @@ import { resolve } from "node:path";
 import { Fault, messageOf } from "../../core/errors.ts";
 import { userStack } from "../../core/location.ts";
 import { printable } from "../../core/text.ts";
-import { currentStrayHandler } from "../../runner/attempt/strays.ts";
-import { inReporter } from "../../runner/custom-reporters.ts";
+import { currentOwner } from "../../project/code-owner.ts";
 import type { Outbox } from "./outbox.ts";
 
 /** The real one, for our own use. */
@@ -11,18 +10,17 @@ export const exit: (code: number) => never = process.exit.bind(process);
 
 /** Keeps the user's code from ending or moving the process, or from mixing its output with the command's. */
 export function guardProcess(outbox: Outbox, onUnowned: (error: unknown) => void): void {
-  const onStray = (error: unknown): void => (currentStrayHandler() ?? onUnowned)(error);
-  process.on("unhandledRejection", onStray);
-  process.on("uncaughtException", onStray);
+  const onUncaught = (error: unknown): void => (currentOwner()?.onUncaught ?? onUnowned)(error);
+  process.on("unhandledRejection", onUncaught);
+  process.on("uncaughtException", onUncaught);
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
   process.exit = (code): never => {
     const error = new Fault(`process.exit(${code ?? ""}) was called. Throw an error, or call t.skip().`, {
       code: "process-exit",
-      blame: "eval",
     });
     // The attempt ends even if its code catches what is thrown.
-    currentStrayHandler()?.(error);
+    currentOwner()?.onUncaught?.(error);
     throw error;
   };
 
@@ -30,12 +28,12 @@ export function guardProcess(outbox: Outbox, onUnowned: (error: unknown) => void
     if (resolve(folder) === process.cwd()) return;
     const message =
       "process.chdir() would move every attempt, since they share a process. Use absolute paths, or a `cwd` option.";
-    throw new Fault(message, { code: "process-chdir", blame: "eval" });
+    throw new Fault(message, { code: "process-chdir" });
   };
 
   process.stdout.write = new Proxy(process.stdout.write, {
     apply(write, stream, args: unknown[]): unknown {
-      if (!inReporter.getStore()) return Reflect.apply(write, stream, args);
+      if (!currentOwner()?.isReporter) return Reflect.apply(write, stream, args);
       const [chunk] = args;
       outbox.emit({
         type: "print",
@@ -48,7 +46,7 @@ export function guardProcess(outbox: Outbox, onUnowned: (error: unknown) => void
   });
 }
 
-export function describeStray(error: unknown): string {
+export function describeUncaught(error: unknown): string {
   const [frame] = userStack(error);
   return `${messageOf(error)}${frame ? ` (${frame.loc.file}:${frame.loc.line})` : ""}`;
 }

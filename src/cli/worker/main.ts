@@ -3,9 +3,11 @@ import { onSecret, registerSecretsIn } from "../../core/redact.ts";
 import { onDataWarning } from "../../project/formats/warnings.ts";
 import { loadProject, type Project } from "../../project/load.ts";
 import { Modules } from "../../project/modules.ts";
+import { watchRequests } from "../../project/requests.ts";
+import { filesOfReporters } from "../../reporters/report-file.ts";
 import type { Message } from "../protocol.ts";
 import { receiveAssignment } from "./control.ts";
-import { describeStray, exit, guardProcess } from "./guards.ts";
+import { describeUncaught, exit, guardProcess } from "./guards.ts";
 import { doJob } from "./jobs.ts";
 import { endIfOrphaned } from "./orphan.ts";
 import { Outbox } from "./outbox.ts";
@@ -15,6 +17,7 @@ export async function work(): Promise<never> {
   const modules = new Modules();
   const { job, env, brief, compiled, signal } = await receiveAssignment();
   modules.offer(compiled);
+  watchRequests();
   const outbox = new Outbox(brief);
   Object.assign(process.env, env);
   registerSecretsIn(process.env);
@@ -33,13 +36,14 @@ async function load(modules: Modules, outbox: Outbox, signal: AbortSignal): Prom
   let isLoading = true;
   signal.addEventListener("abort", () => isLoading && leave(outbox, { type: "done" }));
   guardProcess(outbox, (error) => {
-    const cause = describeStray(error);
+    const cause = describeUncaught(error);
     const remedy = "Await the promise, or catch its error.";
     if (isLoading) leave(outbox, refusal(new UsageError(`the project does not load: ${cause}`, remedy)));
     outbox.notice("warning", "stray-error", `an error came from outside any attempt: ${cause}`);
   });
   const project = await loadProject(modules, {
     loading: (file) => outbox.emit({ type: "loading", file }),
+    reporters: (reporters) => outbox.emit({ type: "report-files", files: filesOfReporters(reporters) }),
     warn: (message) => outbox.notice("warning", "definition", message),
   });
   // A rejection that a file left behind is reported only once the microtasks have run out.
@@ -59,5 +63,5 @@ function leave(outbox: Outbox, last: Message): never {
 
 function refusal(error: unknown): Message {
   if (error instanceof UsageError) return { type: "refused", message: error.message, remedy: error.remedy };
-  return { type: "refused", message: describeStray(error) };
+  return { type: "refused", message: describeUncaught(error) };
 }

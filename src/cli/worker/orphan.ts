@@ -10,10 +10,11 @@ export function endIfOrphaned(): void {
 }
 
 /** Leaves an orphaned worker the usual time to clean up. Call it on a thread that users' code cannot block. */
-export function watchSupervisor(): void {
+export function watchSupervisor(): NodeJS.Timeout {
   const poll = setInterval(() => {
     if (process.ppid === supervisor) return;
     clearInterval(poll);
     setTimeout(endIfOrphaned, CLEANUP_GRACE_MS);
-  }, POLL_MS).unref();
+  }, POLL_MS);
+  return poll.unref();
 }

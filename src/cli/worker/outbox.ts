@@ -5,8 +5,8 @@ import { HEARTBEAT_MS, MESSAGE_DESCRIPTOR, type Message } from "../protocol.ts";
 
 const MAX_BATCH = 200;
 
-/** These come in floods, and go out together at the end of the event loop's turn. A result lost in a crash is in the store. */
-const CAN_WAIT = new Set<Message["type"]>(["attempt:start", "attempt:phase", "attempt:end", "attempt:drop"]);
+/** These come in floods, and go out with the next other message or heartbeat. A result lost in a crash is in the store. */
+const CAN_WAIT = new Set<Message["type"]>(["attempt:phase", "attempt:end", "attempt:drop"]);
 
 /**
  * Sends messages to the supervisor. Writes are synchronous, so what was sent arrives even if the user's code then
@@ -29,8 +29,8 @@ export class Outbox implements Announcer {
     if (message.type === "attempt:progress") return void this.#progress.set(message.locator, message);
     if (message.type === "attempt:end") this.#progress.delete(message.locator);
     this.#batch.push(JSON.stringify(this.#isBrief ? abridged(message) : message));
-    if (!CAN_WAIT.has(message.type) || this.#batch.length >= MAX_BATCH) this.#flush();
-    else this.#pendingFlush ??= setImmediate(() => this.#flush());
+    if (message.type === "attempt:start") this.#pendingFlush ??= setImmediate(() => this.#flush());
+    else if (!CAN_WAIT.has(message.type) || this.#batch.length >= MAX_BATCH) this.#flush();
   };
 
   readonly notice: Announcer["notice"] = (level, code, message) => {
@@ -74,5 +74,5 @@ const UNSHOWN = {
 function abridged(message: Message): Message {
   if (message.type !== "attempt:end") return message;
   const assertions = message.result.assertions.filter(({ outcome }) => outcome !== "passed");
-  return { ...message, result: { ...message.result, ...UNSHOWN, assertions } };
+  return Object.assign({}, message, { result: Object.assign({}, message.result, UNSHOWN, { assertions }) });
 }

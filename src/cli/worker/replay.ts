@@ -1,6 +1,6 @@
 import type { EvalResult } from "../../core/result.ts";
 import { plural } from "../../core/text.ts";
-import { planReplay } from "../../runner/plan-replay.ts";
+import { planReplay } from "../../runner/plan/replay.ts";
 import type { Announcer } from "../../runner/services.ts";
 import type { Job } from "../protocol.ts";
 import type { JobContext } from "./context.ts";
@@ -13,9 +13,10 @@ export async function replayJob(
   const replay = await planReplay(project, job.options, job.locator, outbox);
   const placeOf = ({ experimentId, id, attempt }: Pick<EvalResult, "experimentId" | "id" | "attempt">): string =>
     `${id} #${attempt + 1} [${experimentId}]`;
-  const before = new Map(
-    [...replay.standing.values()].map((stored) => [placeOf(stored.toEvalResult()), stored.result.verdict]),
+  const standing = replay.experiments.flatMap(({ attempts }) =>
+    attempts.flatMap(({ earlier }) => earlier?.stored ?? []),
   );
+  const before = new Map(standing.map((stored) => [placeOf(stored.toEvalResult()), stored.result.verdict]));
   const changes = new Map<string, string>();
   const announcer: Announcer = {
     notice: outbox.notice,
@@ -28,6 +29,6 @@ export async function replayJob(
     },
   };
   await carryOut(replay, announcer, signal);
-  const heading = `replayed ${plural(replay.plan.length, "attempt")} without the agent: ${plural(changes.size, "verdict")} changed`;
+  const heading = `replayed ${plural(standing.length, "attempt")} without the agent: ${plural(changes.size, "verdict")} changed`;
   outbox.emit({ type: "remarks", lines: [heading, ...[...changes.values()].sort()] });
 }

@@ -1,10 +1,9 @@
 import { UsageError } from "../../core/errors.ts";
 import { ExitCode } from "../../core/exit-codes.ts";
-import { hashInput } from "../../project/input-files.ts";
 import { block, line } from "../../reporters/format.ts";
 import type { FinishedAttempt } from "../../runner/events.ts";
-import { changedFiles, changedParts, describeFile, describePart } from "../../runner/fingerprint.ts";
-import { planReplay, type ReplayPlan } from "../../runner/plan-replay.ts";
+import type { PlannedAttempt } from "../../runner/plan/plan.ts";
+import { planReplay } from "../../runner/plan/replay.ts";
 import type { Announcer } from "../../runner/services.ts";
 import type { Job } from "../protocol.ts";
 import type { JobContext } from "./context.ts";
@@ -25,7 +24,7 @@ export async function restoreJob(
     restore: { locator, turn },
   };
   const replay = await planReplay(project, options, locator, outbox);
-  await checkRecord(replay, locator, turn, outbox);
+  await checkRecord(replay.experiments[0]?.attempts[0], locator, turn, outbox);
   let finished: FinishedAttempt | undefined;
   const announcer: Announcer = {
     notice: outbox.notice,
@@ -54,7 +53,7 @@ export async function restoreJob(
 }
 
 async function checkRecord(
-  { plan: [planned] }: ReplayPlan,
+  planned: PlannedAttempt | undefined,
   locator: string,
   turn: string | undefined,
   { notice }: Announcer,
@@ -70,15 +69,7 @@ async function checkRecord(
   if (turn !== undefined && !labels.includes(turn)) {
     throw new UsageError(`${locator} has no turn ${turn}`, `Its recorded turns: ${labels.join(", ") || "none"}.`);
   }
-  const { parts = {}, files, agentFiles } = stored.result.inputs ?? {};
-  const changed = [
-    ...changedParts(parts, planned.parts).map(describePart),
-    ...changedFiles({ ...files, ...agentFiles }, hashInput).map(describeFile),
-  ];
+  const changed = planned.earlier?.changes.map(({ what }) => what) ?? [];
   if (changed.length > 0)
-    notice(
-      "warning",
-      "inputs-changed",
-      `${changed.join(", ")} changed since ${locator} ran, so the workspace may differ`,
-    );
+    notice("warning", "inputs-changed", `${changed.join(", ")} since ${locator} ran, so the workspace may differ`);
 }

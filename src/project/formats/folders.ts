@@ -10,7 +10,7 @@ import { isClutter } from "../../core/files.ts";
 import { hashValue } from "../../core/hash.ts";
 import { projectPath } from "../../core/location.ts";
 import { hashInput } from "../input-files.ts";
-import { unwatched } from "../reads.ts";
+import { unowned } from "../code-owner.ts";
 
 /** While a loader runs, each folder is listed once. */
 const listings = new AsyncLocalStorage<Map<string, string[]>>();
@@ -31,7 +31,7 @@ export function requireFolder(path: string): void {
 
 /** What `load` reads is no input of the eval file as a whole. Each eval names its own share through `dependingOn`. */
 export function readingApart<Value>(load: () => Value): Value {
-  return listings.run(new Map(), () => unwatched(load));
+  return listings.run(new Map(), () => unowned(load));
 }
 
 /** Files and folders are hashed only for the evals that a run selects. `skips` tests base names. */

@@ -1,3 +1,4 @@
+import { pairResults } from "../../core/calls.ts";
 import type { StreamEvent } from "../../core/events.ts";
 import type { JsonValue } from "../../core/json.ts";
 import { block, indent, line } from "../format.ts";
@@ -9,15 +10,12 @@ const TOOL_LINES = 12;
 /** The conversation in order. Long tool output is cut, and whole in `--json`. */
 export function executionLines(events: StreamEvent[] | undefined, style: Style): string[] {
   if (!events?.length) return ["No event was stored with this attempt."];
-  const names = new Map<string, string>();
-  const lines = events.flatMap((event) => {
-    if (event.type === "action.called" || event.type === "subagent.called") names.set(event.callId, event.name);
-    return describe(event, names, style);
-  });
+  const calls = pairResults(events);
+  const lines = events.flatMap((event, index) => describe(event, events[calls.get(index) ?? index], style));
   return lines[0] === "" ? lines.slice(1) : lines;
 }
 
-function describe(event: StreamEvent, names: Map<string, string>, style: Style): string[] {
+function describe(event: StreamEvent, call: StreamEvent | undefined, style: Style): string[] {
   switch (event.type) {
     case "message":
       return [
@@ -37,7 +35,10 @@ function describe(event: StreamEvent, names: Map<string, string>, style: Style):
     case "subagent.completed": {
       const status = (event.status === "completed" ? style.green : style.red)(line(event.status));
       const output = event.output === undefined ? [] : indent(text(event.output, TOOL_LINES).map(style.dim));
-      return indent([`${style.cyan("←")} ${line(names.get(event.callId) ?? event.callId)} ${status}`, ...output]);
+      return indent([
+        `${style.cyan("←")} ${line(call && "name" in call ? call.name : event.callId)} ${status}`,
+        ...output,
+      ]);
     }
     case "input.requested": {
       const { prompt, display, action, options } = event.request;

@@ -26,14 +26,15 @@ export type LocatorResolution<T> =
   | { kind: "malformed"; input: string; reason: string }
   | { kind: "not-found"; locator: string };
 
-/** Of a reused attempt, gives the copy in the newest snapshot. */
+/** Of a reused attempt, gives the copy in the newest snapshot. Throws when two different attempts have the locator. */
 export function resolveLocator(results: Results, text: string): AttemptHandle {
   const decoded = decodeAttemptLocator(text);
   if (!decoded.valid) throw new MalformedLocatorError(`"${text}" is not a locator: ${decoded.reason}`);
-  for (const { attempts } of results.experiments.flatMap(({ snapshots }) => snapshots)) {
-    const found = attempts.find(({ locator }) => locator === text);
-    if (found) return found;
-  }
+  const snapshots = results.experiments.flatMap((experiment) => experiment.snapshots);
+  const copies = snapshots.flatMap(({ attempts }) => attempts.filter(({ locator }) => locator === text));
+  const places = new Set(copies.map((copy) => `${copy.evalId} #${copy.result.attempt + 1} [${copy.experimentId}]`));
+  if (places.size > 1) throw new LocatorCollisionError(`${text} names both ${[...places].join(" and ")}`);
+  if (copies[0]) return copies[0];
   throw new LocatorNotFoundError(`no attempt ${text} in these results`);
 }
 

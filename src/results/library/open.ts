@@ -1,7 +1,7 @@
 import { groupBy } from "../../core/collections.ts";
 import { selects } from "../../core/ids.ts";
 import { compareText } from "../../core/json.ts";
-import { isVoidReplay } from "../catalog.ts";
+import { isVoidReplay } from "../current.ts";
 import { newestFirst } from "../snapshot-reader.ts";
 import { openStore, type Store } from "../store.ts";
 import type { StoredAttempt, StoredSnapshot } from "../stored-attempt.ts";

@@ -1,28 +1,33 @@
 import * as Data from "effect/Data";
-import { codeOf, Fault, messageOf, shortageBehind, type Blame } from "../../core/errors.ts";
+import * as Effect from "effect/Effect";
+import { codeOf, Fault, messageOf, shortageBehind } from "../../core/errors.ts";
 import { userStack } from "../../core/location.ts";
 import type { AttemptError, Phase } from "../../core/result.ts";
 import { clip } from "../../core/text.ts";
+import type { Ending } from "../../scoring/verdict.ts";
 
 const MAX_MESSAGE = 8000;
 
-/** Why an attempt could not go on. */
-export class Failure extends Data.TaggedError("Failure")<{ error: AttemptError; message: string; fatal: boolean }> {}
+/** Why a phase could not go on. It says what happened, and not who is to blame. */
+export class Failure extends Data.TaggedError("Failure")<{ ending: Ending; message: string; fault?: Fault }> {}
 
-export function failure(error: AttemptError, fatal = false): Failure {
-  return new Failure({ error, message: error.message, fatal });
+export function failure(ending: Ending, fault?: Fault): Failure {
+  return new Failure({ ending, message: ending.message, fault });
 }
 
-/** A timeout that says nothing of the agent. */
-export function heldUp(limitMs: number, phase: Phase): Failure {
-  const cause = "synchronous code in some eval or adapter kept holding up the process";
-  const message = `timed out after ${limitMs} ms in ${phase}, while ${cause}. Replace calls such as execSync with asynchronous ones.`;
-  return failure({ code: "timeout", blame: "eval", phase, message });
+export function timeout(limitMs: number, phase: Phase, stalled: boolean, stack?: string): Failure {
+  const stall =
+    ", while synchronous code in some eval or adapter kept holding up the process. Replace calls such as execSync with asynchronous ones.";
+  const message = `timed out after ${limitMs} ms in ${phase}${stalled ? stall : ""}`;
+  return failure({ code: "timeout", phase, message, stalled, stack });
 }
 
-/** An adapter returns a failed turn for the agent's own failure, so what it throws is never the agent's fault. */
-export function blameFor(phase: Phase): Blame {
-  return phase.startsWith("eval.") || phase === "scoring.evaluate" ? "eval" : "infrastructure";
+/** The signal is aborted when the effect is interrupted. */
+export function awaiting<Value>(
+  phase: Phase,
+  work: (signal: AbortSignal) => Promise<Value>,
+): Effect.Effect<Value, Failure> {
+  return Effect.tryPromise({ try: work, catch: (thrown) => toFailure(thrown, phase) });
 }
 
 export function toFailure(thrown: unknown, phase: Phase): Failure {
@@ -34,16 +39,16 @@ export function toFailure(thrown: unknown, phase: Phase): Failure {
     clip([shortage, messageOf(thrown)].filter(Boolean).join(": "), MAX_MESSAGE) || "an error with no message";
   const name = thrown instanceof Error ? thrown.name : "Error";
   const cause = thrown instanceof Error ? thrown.cause : undefined;
-  const error: AttemptError = {
+  const ending: Ending = {
     code: fault?.code ?? "unexpected-error",
-    blame: shortage ? "infrastructure" : (fault?.blame ?? blameFor(phase)),
+    kind: shortage ? "shortage" : fault?.kind,
     phase,
     message,
     stack: frames.length > 0 ? [`${name}: ${message}`, ...frames.map(({ text }) => text)].join("\n") : undefined,
     loc: frames[0]?.loc,
     cause: cause === undefined ? undefined : describeCause(cause),
   };
-  return failure(error, fault?.fatal);
+  return failure(ending, fault);
 }
 
 function describeCause(cause: unknown): AttemptError["cause"] {

@@ -9,9 +9,10 @@ import { createSandbox, noSandbox } from "../../sandbox/handle.ts";
 import type { Instance } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { SandboxHookContext, SandboxSpec } from "../../sandbox/spec.ts";
-import { afterwards } from "../effects.ts";
-import type { Failure } from "./failure.ts";
-import type { Attempt, Side, TimingParent } from "./state.ts";
+import { timedPhase, type Attempt } from "./context.ts";
+import { awaiting, type Failure } from "./failure.ts";
+import type { Timed } from "./timeline.ts";
+import type { Side } from "./user-code.ts";
 
 export const CLEANUP_LIMIT_MS = 30_000;
 
@@ -19,7 +20,7 @@ export const CLEANUP_LIMIT_MS = 30_000;
 export interface Site {
   attempt: Attempt;
   instance: Instance | undefined;
-  parent: TimingParent;
+  parent: Timed;
   side: Side;
   /** The turn that is under way there. */
   turn?: TurnRecord;
@@ -37,15 +38,13 @@ export function viewOf({ attempt, instance, parent, side, turn }: Site, signal: 
   return createSandbox(instance, {
     localRoot: side === "eval" ? dirname(resolve(attempt.planned.evaluation.file)) : process.cwd(),
     signal,
-    feedback: attempt.feedback,
-    onCutOutput() {
-      if (side === "eval") return attempt.recording.noteCutOutput();
-      return () => {
-        if (turn) turn.madeFromCutOutput = true;
-      };
+    feedback: attempt.journal.feedback,
+    onCutOutputRead() {
+      if (side === "eval") attempt.journal.note({ evalReadCutOutput: true });
+      else if (turn) turn.madeFromCutOutput = true;
     },
     onCommand(display) {
-      const span = attempt.timeline.child(parent, { kind: "command", label: display });
+      const span = attempt.journal.timeline.child(parent, { kind: "command", label: display });
       return (exitCode) => {
         span.node.command = { display, exitCode };
         span.end(exitCode !== 0);
@@ -54,18 +53,19 @@ export function viewOf({ attempt, instance, parent, side, turn }: Site, signal: 
   });
 }
 
-export function hookContext(attempt: Attempt, signal = attempt.signal): SandboxHookContext {
-  return { ...attempt.feedback, experimentId: attempt.ref.experimentId, signal };
+export function hookContext(attempt: Attempt, signal = attempt.user.signal): SandboxHookContext {
+  return { ...attempt.journal.feedback, experimentId: attempt.ref.experimentId, signal };
 }
 
 /** The hook's sandbox stays usable after it has returned, since its clean-up will need it. */
 export function runHook<Value>(site: Site, label: string, step: Step<Value>): Effect.Effect<Value, Failure> {
   return Effect.suspend(() => {
-    const span = site.attempt.timeline.child(site.parent, { kind: "hook", label });
-    const hook = site.attempt.await((signal) =>
-      site.attempt.enter(site.side, async () => step(viewOf({ ...site, parent: span.node }, signal), signal)),
+    const { journal, user } = site.attempt;
+    const span = journal.timeline.child(site.parent, { kind: "hook", label });
+    const hook = awaiting(journal.phaseNow, (signal) =>
+      user.enter(site.side, async () => step(viewOf({ ...site, parent: span.node }, signal), signal)),
     );
-    return afterwards(hook, (exit) => span.end(Exit.isFailure(exit)));
+    return Effect.onExit(hook, (exit) => Effect.sync(() => span.end(Exit.isFailure(exit))));
   });
 }
 
@@ -92,12 +92,12 @@ export class Teardown {
 }
 
 const undo = Effect.fnUntraced(function* (site: Site, steps: LabelledStep[]) {
-  const { attempt } = site;
+  const { journal } = site.attempt;
   for (let next; (next = steps.pop());) {
     const { label, step } = next;
-    yield* attempt
-      .within(CLEANUP_LIMIT_MS, Effect.interruptible(runHook(site, label, step)))
-      .pipe(Effect.catch(({ message }) => Effect.sync(() => attempt.warn("teardown-failed", `${label}: ${message}`))));
+    yield* journal
+      .within(CLEANUP_LIMIT_MS, runHook(site, label, step))
+      .pipe(Effect.catch(({ message }) => Effect.sync(() => journal.warn("teardown-failed", `${label}: ${message}`))));
   }
 });
 
@@ -106,7 +106,7 @@ export function teardownPhase(site: Omit<Site, "parent">, phase: Phase): Effect.
   return Effect.flatMap(Effect.scope, (scope) => {
     const teardown = new Teardown();
     const run = (): Effect.Effect<void> =>
-      teardown.isEmpty ? Effect.void : site.attempt.phase(phase, (parent) => teardown.run({ ...site, parent }));
+      teardown.isEmpty ? Effect.void : site.attempt.journal.phase(phase, (parent) => teardown.run({ ...site, parent }));
     return Effect.as(Scope.addFinalizerExit(scope, run), teardown);
   });
 }
@@ -125,3 +125,17 @@ export function addTeardownHooks(attempt: Attempt, spec: SandboxSpec, teardown: 
     teardown.add(hook.name || "teardown", (sandbox, signal) => hook(sandbox, hookContext(attempt, signal)));
   }
 }
+
+export const setUpEval = Effect.fnUntraced(function* (
+  attempt: Attempt,
+  instance: Instance,
+): Effect.fn.Return<void, Failure, Scope.Scope> {
+  const { definition } = attempt.planned.evaluation;
+  if (!definition.setup) return;
+  const site = { attempt, instance, side: "eval" } as const;
+  const teardown = yield* teardownPhase(site, "eval.teardown");
+  const cleanup = yield* timedPhase(attempt, "eval.setup", (parent) =>
+    runHook({ ...site, parent }, "setup", (sandbox) => definition.setup?.(sandbox, hookContext(attempt))),
+  );
+  teardown.addCleanup(cleanup);
+});

@@ -1,5 +1,4 @@
 import * as Effect from "effect/Effect";
-import * as Exit from "effect/Exit";
 import type * as Scope from "effect/Scope";
 import type { AgentContext } from "../../agents/agent.ts";
 import { createSession } from "../../agents/session.ts";
@@ -7,187 +6,191 @@ import { assertTurn } from "../../agents/turn-schema.ts";
 import type { TurnRequest } from "../../authoring/host.ts";
 import type { PlayedTurn } from "../../authoring/recording.ts";
 import { translationOf } from "../../authoring/translation.ts";
-import { Fault } from "../../core/errors.ts";
-import { withSignalOf } from "../../core/lazy-signal.ts";
+import { copyData } from "../../core/data.ts";
+import { elapsed } from "../../core/deadline.ts";
 import type { TimingNode } from "../../core/result.ts";
+import type { TraceSpan } from "../../core/trace.ts";
 import type { Turn } from "../../core/turn.ts";
 import { seenAs } from "../../project/formats/machine.ts";
-import { noSandbox } from "../../sandbox/handle.ts";
+import type { TrackedWorkspace } from "../../sandbox/ledger/tracked-workspace.ts";
 import type { Instance } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import type { AttemptTelemetry } from "../telemetry.ts";
-import { afterwards } from "../effects.ts";
-import { after, cutShortBy } from "./cut-short.ts";
-import { failure, heldUp, toFailure, type Failure } from "./failure.ts";
-import { runHook, viewOf, type Teardown } from "./hooks.ts";
-import type { Player } from "./player.ts";
-import type { Attempt } from "./state.ts";
-import type { Span } from "./timeline.ts";
-import type { Workspace } from "./workspace.ts";
+import { blameFor } from "../../scoring/blame.ts";
+import { timedPhase, type Attempt } from "./context.ts";
+import { awaiting, timeout, type Failure } from "./failure.ts";
+import { CLEANUP_LIMIT_MS, runHook, viewOf, type Teardown } from "./hooks.ts";
+import { finishTurn, type Player } from "./player.ts";
+import type { AttemptTelemetry } from "./telemetry.ts";
 
 /** How long a `send` that was aborted has to kill its commands and hand over what it has. */
 const GRACE_MS = { remote: 200, sandbox: 3000 };
 
-/** The agent, set up for one attempt. It is torn down when the scope closes. */
-export class LiveAgent implements Player {
-  telemetry: AttemptTelemetry | undefined;
-  /** What an aborted `send` gave as the real cause, such as an outage of the model service. */
-  outage: Failure | undefined;
-  readonly #attempt: Attempt;
-  readonly #workspace: Workspace | undefined;
+interface Live {
+  attempt: Attempt;
   /** The sandbox as the agent's user sees it. */
-  readonly #instance: Instance | undefined;
-  readonly #teardown: Teardown;
-
-  constructor(attempt: Attempt, workspace: Workspace | undefined, teardown: Teardown) {
-    this.#teardown = teardown;
-    this.#attempt = attempt;
-    this.#workspace = workspace;
-    const { agentUser: user } = translationOf(attempt.planned.evaluation.definition);
-    this.#instance = workspace && user !== undefined ? seenAs(workspace.instance, { user }) : workspace?.instance;
-  }
-
-  setUp(): Effect.Effect<void, Failure, Scope.Scope> {
-    const [attempt, workspace, teardown] = [this.#attempt, this.#workspace, this.#teardown];
-    const { agent } = attempt.planned.experiment;
-    const isTraced = agent.tracing ?? attempt.services.config.telemetry;
-    if (!agent.setup && !agent.teardown && !isTraced) return Effect.void;
-    const site = { attempt, instance: this.#instance, side: "agent" } as const;
-    const session = createSession();
-    const context = (sandbox: Sandbox, signal = attempt.signal): AgentContext =>
-      this.#context({ signal }, { sandbox, session, telemetry: this.telemetry?.telemetry, report() {} });
-    return Effect.gen({ self: this }, function* () {
-      if (agent.teardown)
-        teardown.add("teardown", (sandbox, signal) => agent.teardown?.(sandbox, context(sandbox, signal)));
-      if (isTraced) {
-        this.telemetry = yield* attempt.await(
-          () => attempt.services.openTelemetry(agent, site.instance),
-          "telemetry.configure",
-        );
-        yield* Effect.addFinalizer(() => Effect.sync(() => this.telemetry?.close()));
-      }
-      const configure = this.telemetry && agent.tracing?.configure;
-      if (!agent.setup && !configure) return;
-      if (workspace) yield* attempt.timedPhase("workspace.baseline", () => workspace.beginSetup());
-      if (agent.setup) {
-        yield* attempt.timedPhase("agent.setup", (parent) =>
-          runHook({ ...site, parent }, "setup", async (sandbox) =>
-            teardown.addCleanup(await agent.setup?.(sandbox, context(sandbox))),
-          ),
-        );
-      }
-      if (configure) {
-        yield* attempt.timedPhase("telemetry.configure", (parent) =>
-          runHook({ ...site, parent }, "configure", (sandbox) => agent.tracing?.configure?.(sandbox, context(sandbox))),
-        );
-      }
-      if (workspace) yield* attempt.timedPhase("workspace.baseline", () => workspace.endSetup());
-    });
-  }
-
-  answer(request: TurnRequest, span: Span<TimingNode>): Effect.Effect<void, Failure> {
-    const { turn, timeoutMs } = request;
-    const send = this.#send(request, span);
-    if (timeoutMs === undefined) return send;
-    const overdue = failure({
-      code: "timeout",
-      phase: "agent.run",
-      message: `the turn timed out after ${timeoutMs} ms`,
-    });
-    const expiry = after(timeoutMs, (wasHeldUp) => (wasHeldUp ? heldUp(timeoutMs, "agent.run") : overdue));
-    return Effect.catch(cutShortBy(expiry, send), (problem) => {
-      if (problem !== overdue) return Effect.fail(problem);
-      if (this.outage) return Effect.fail(this.outage);
-      const notice = { type: "error", message: overdue.message } as const;
-      return Effect.sync(() => finish(turn, { ...turn, events: [...turn.events, notice], status: "failed" }));
-    });
-  }
-
-  #send({ turn, session }: TurnRequest, span: Span<TimingNode>): Effect.Effect<void, Failure> {
-    const attempt = this.#attempt;
-    const { agent } = attempt.planned.experiment;
-    return Effect.suspend(() => {
-      const controller = attempt.controller();
-      const traced = this.telemetry?.beginTurn(turn.label);
-      const site = { attempt, instance: this.#instance, parent: span.node, side: "agent", turn } as const;
-      let isOpen = true;
-      const context = this.#context(controller, {
-        sandbox: this.#instance ? viewOf(site, controller.signal) : noSandbox,
-        session,
-        telemetry: traced?.telemetry,
-        report({ events = [], usage }) {
-          if (!isOpen) return;
-          assertTurn({ status: "failed", events, usage }, agent.name);
-          for (const event of events) turn.events.push(event);
-          turn.usage = usage ?? turn.usage;
-        },
-      });
-      attempt.agentsAtWork++;
-      const sending = attempt.enter("agent", async () => {
-        const returned: unknown = await agent.send(turn.input, context);
-        assertTurn(returned, agent.name);
-        return returned;
-      });
-      const close = (exit: Exit.Exit<Turn, Failure>): void => {
-        if (Exit.isSuccess(exit)) finish(turn, exit.value);
-        isOpen = false;
-        attempt.agentsAtWork--;
-        turn.sessionId = session.id;
-        Object.assign(span.node, traced?.end());
-      };
-      const answered = Effect.onExitPrimitive(
-        attempt.await(() => sending, "agent.run"),
-        (exit) => (Exit.hasInterrupts(exit) ? this.#cutShort(turn, sending, controller) : undefined),
-      );
-      return afterwards(answered, close);
-    });
-  }
-
-  #cutShort(turn: PlayedTurn, sending: Promise<Turn>, controller: AbortController): Effect.Effect<void> {
-    const { kind } = this.#attempt.planned.experiment.agent;
-    controller.abort();
-    const lastWords = Effect.tryPromise({ try: () => sending, catch: (thrown) => thrown }).pipe(
-      Effect.match({
-        onSuccess({ events, usage = turn.usage }) {
-          if (events.length >= turn.events.length) Object.assign(turn, { events: [...events], usage });
-        },
-        onFailure: (thrown) => {
-          if (thrown instanceof Fault && thrown.blame === "infrastructure")
-            this.outage = toFailure(thrown, "agent.run");
-        },
-      }),
-    );
-    return Effect.asVoid(Effect.timeoutOption(Effect.interruptible(lastWords), GRACE_MS[kind]));
-  }
-
-  #context(
-    controller: { signal: AbortSignal },
-    { sandbox, session, telemetry, report }: Pick<AgentContext, "sandbox" | "session" | "telemetry" | "report">,
-  ): AgentContext {
-    const attempt = this.#attempt;
-    const { progress, diagnostic } = attempt.feedback;
-    const { id: experimentId, model, definition, flags } = attempt.planned.experiment;
-    const context: Omit<AgentContext, "signal"> = {
-      progress,
-      diagnostic,
-      experimentId,
-      model,
-      reasoningEffort: definition.reasoningEffort,
-      flags,
-      sandbox,
-      session,
-      telemetry,
-      task: translationOf(attempt.planned.evaluation.definition).equipment,
-      log: (message) => progress({ message }),
-      report,
-      recordSetup: (manifest) => void (attempt.agentSetup = manifest),
-      defer: (cleanup) => this.#teardown.addCleanup(cleanup),
-    };
-    return withSignalOf(controller, context);
-  }
+  instance: Instance | undefined;
+  teardown: Teardown;
+  telemetry?: AttemptTelemetry;
 }
 
-export function finish(turn: PlayedTurn, { events, status, data, usage, coverage }: Turn): void {
-  Object.assign(turn, { events: [...events], status, data, usage, coverage });
-  turn.unfinished = undefined;
+/** Sets the agent up for one attempt. */
+export const liveAgent = Effect.fnUntraced(function* (
+  attempt: Attempt,
+  workspace: TrackedWorkspace | undefined,
+  teardown: Teardown,
+): Effect.fn.Return<Player, Failure, Scope.Scope> {
+  const { agent } = attempt.planned.experiment;
+  const { agentUser: user } = translationOf(attempt.planned.evaluation.definition);
+  const instance = workspace && user !== undefined ? seenAs(workspace.instance, { user }) : workspace?.instance;
+  const isTraced = agent.tracing ?? attempt.services.config.telemetry;
+  const telemetry = isTraced && (yield* openTelemetry(attempt, instance));
+  const live: Live = { attempt, instance, teardown, telemetry };
+  if (agent.setup || agent.teardown || telemetry) yield* runSetup(live, workspace);
+  return {
+    answer: (request, node) => answer(live, request, node),
+    trace: telemetry ? collectTrace(attempt, telemetry) : Effect.undefined,
+    hasTeardown: () => !teardown.isEmpty,
+  };
+});
+
+const openTelemetry = Effect.fnUntraced(function* ({ planned, services }: Attempt, instance: Instance | undefined) {
+  const telemetry = yield* awaiting("telemetry.configure", () =>
+    services.openTelemetry(planned.experiment.agent, instance),
+  );
+  yield* Effect.addFinalizer(() => Effect.sync(() => telemetry?.close()));
+  return telemetry;
+});
+
+const runSetup = Effect.fnUntraced(function* (live: Live, workspace: TrackedWorkspace | undefined) {
+  const { attempt, instance, teardown, telemetry } = live;
+  const { agent } = attempt.planned.experiment;
+  const site = { attempt, instance, side: "agent" } as const;
+  const session = createSession();
+  const context = (sandbox: Sandbox, signal = attempt.user.signal): AgentContext =>
+    contextFor(live, { signal, sandbox, session, telemetry: telemetry?.telemetry, report() {} });
+  const baseline = (look: () => Promise<void>): Effect.Effect<void, Failure> =>
+    timedPhase(attempt, "workspace.baseline", () => awaiting("workspace.baseline", look));
+
+  if (agent.teardown)
+    teardown.add("teardown", (sandbox, signal) => agent.teardown?.(sandbox, context(sandbox, signal)));
+  const configure = telemetry && agent.tracing?.configure;
+  if (!agent.setup && !configure) return;
+  if (workspace) yield* baseline(() => workspace.beginSetup());
+  if (agent.setup) {
+    const setUp = async (sandbox: Sandbox): Promise<void> =>
+      teardown.addCleanup(await agent.setup?.(sandbox, context(sandbox)));
+    yield* timedPhase(attempt, "agent.setup", (parent) => runHook({ ...site, parent }, "setup", setUp));
+  }
+  if (configure) {
+    yield* timedPhase(attempt, "telemetry.configure", (parent) =>
+      runHook({ ...site, parent }, "configure", (sandbox) => agent.tracing?.configure?.(sandbox, context(sandbox))),
+    );
+  }
+  if (workspace) yield* baseline(() => workspace.endSetup());
+});
+
+/** Past a limit of its own, a turn ends as a failed one and the eval goes on. */
+const answer = Effect.fnUntraced(function* (live: Live, request: TurnRequest, node: TimingNode) {
+  const { journal } = live.attempt;
+  const { turn, timeoutMs } = request;
+  if (timeoutMs === undefined) return yield* send(live, request, node);
+  const overdue = yield* Effect.raceFirst(Effect.as(send(live, request, node), undefined), elapsed(timeoutMs));
+  if (!overdue) return;
+  if (overdue.stalled) return yield* timeout(timeoutMs, "agent.run", true);
+  const [outage] = journal.failures;
+  if (outage) return yield* outage;
+  journal.note({ turnTimedOut: true });
+  const notice = { type: "error", message: `the turn timed out after ${timeoutMs} ms` } as const;
+  finishTurn(turn, { ...turn, events: [...turn.events, notice], status: "failed" });
+});
+
+const send = Effect.fnUntraced(function* (live: Live, { turn, session }: TurnRequest, node: TimingNode) {
+  const { attempt, instance } = live;
+  const { agent } = attempt.planned.experiment;
+  const controller = attempt.user.controller();
+  const traced = live.telemetry?.beginTurn(turn.label);
+  let isOpen = true;
+  const context = contextFor(live, {
+    signal: controller.signal,
+    sandbox: viewOf({ attempt, instance, parent: node, side: "agent", turn }, controller.signal),
+    session,
+    telemetry: traced?.telemetry,
+    report({ events = [], usage }) {
+      if (!isOpen) return;
+      assertTurn({ status: "failed", events, usage }, agent.name);
+      for (const event of events) turn.events.push(event);
+      turn.usage = usage ?? turn.usage;
+    },
+  });
+  const sending = attempt.user.enter("agent", async () => {
+    const returned: unknown = await agent.send(turn.input, context);
+    assertTurn(returned, agent.name);
+    return returned;
+  });
+  const close = Effect.sync(() => {
+    isOpen = false;
+    turn.sessionId = session.id;
+    Object.assign(node, traced?.end());
+  });
+  const answered = awaiting("agent.run", () => sending);
+  const stop = Effect.andThen(
+    Effect.sync(() => controller.abort()),
+    () => lastWords(attempt, turn, answered),
+  );
+  finishTurn(
+    turn,
+    yield* Effect.ensuring(
+      Effect.onInterrupt(answered, () => stop),
+      close,
+    ),
+  );
+});
+
+/** An aborted `send` may still return what it has, or throw the real cause, such as an outage of the model service. */
+function lastWords(
+  { planned, journal }: Attempt,
+  turn: PlayedTurn,
+  answered: Effect.Effect<Turn, Failure>,
+): Effect.Effect<unknown> {
+  const heard = Effect.match(answered, {
+    onSuccess({ events, usage = turn.usage }) {
+      if (events.length >= turn.events.length) Object.assign(turn, { events: [...events], usage });
+    },
+    onFailure(thrown) {
+      if (thrown.fault && blameFor(thrown.ending) === "infrastructure") journal.failures.push(thrown);
+    },
+  });
+  return Effect.raceFirst(heard, elapsed(GRACE_MS[planned.experiment.agent.kind]));
+}
+
+function collectTrace({ journal, user }: Attempt, telemetry: AttemptTelemetry): Effect.Effect<TraceSpan[] | undefined> {
+  const collect = awaiting("telemetry.collect", () => user.enter("agent", () => telemetry.collect()));
+  const collecting = journal.phase("telemetry.collect", () => journal.within(CLEANUP_LIMIT_MS, collect));
+  return Effect.catch(collecting, ({ message }) =>
+    Effect.as(
+      Effect.sync(() => journal.warn("trace-lost", message)),
+      undefined,
+    ),
+  );
+}
+
+function contextFor(
+  { attempt: { planned, journal, flags }, teardown }: Live,
+  own: Pick<AgentContext, "signal" | "sandbox" | "session" | "telemetry" | "report">,
+): AgentContext {
+  const { progress, diagnostic } = journal.feedback;
+  const { id: experimentId, model, definition } = planned.experiment;
+  return {
+    progress,
+    diagnostic,
+    experimentId,
+    model,
+    reasoningEffort: definition.reasoningEffort,
+    flags,
+    task: copyData(translationOf(planned.evaluation.definition).equipment),
+    log: (message) => progress({ message }),
+    recordSetup: (agentSetup) => journal.note({ agentSetup }),
+    defer: (cleanup) => teardown.addCleanup(cleanup),
+    ...own,
+  };
 }

@@ -2,29 +2,14 @@ import { readFileSync } from "node:fs";
 import { eventsOf, type PlayedTurn } from "../../authoring/recording.ts";
 import type { StreamEvent } from "../../core/events.ts";
 import type { AttemptEvidence, TurnRecord } from "../../core/evidence.ts";
-import type {
-  AssertionResult,
-  AttemptError,
-  AttemptInputs,
-  SourceText,
-  StoredResult,
-  Verdict,
-} from "../../core/result.ts";
-import type { TraceSpan } from "../../core/trace.ts";
+import type { AssertionResult, AttemptError, AttemptInputs, SourceText, StoredResult } from "../../core/result.ts";
 import { sumKnown, sumUsage } from "../../core/usage.ts";
 import { summarizeEvents } from "../../o11y/summary.ts";
-import type { Reads } from "../../project/reads.ts";
+import type { StoredAttempt } from "../../results/stored-attempt.ts";
 import { coverageOf } from "../../scoring/coverage.ts";
-import type { Attempt } from "./state.ts";
-
-/** How an attempt came out, before its teardown. */
-export interface Grading {
-  verdict: Verdict;
-  error?: AttemptError;
-  assertions: AssertionResult[];
-  durationMs: number;
-  trace?: TraceSpan[];
-}
+import type { Attempt } from "./context.ts";
+import type { Grading } from "./journal.ts";
+import type { Side } from "./user-code.ts";
 
 export interface AttemptRecord {
   result: StoredResult;
@@ -32,8 +17,9 @@ export interface AttemptRecord {
 }
 
 export function recordOf(attempt: Attempt, grading: Grading): AttemptRecord {
-  const { planned, recording, notes } = attempt;
-  const { verdict, error, assertions, durationMs, trace } = grading;
+  const { planned, journal } = attempt;
+  const { recording, notes, findings } = journal;
+  const { verdict, error, laterError, assertions, durationMs, trace } = grading;
   const { description, tags } = planned.evaluation.definition;
   const events = eventsOf(recording.turns);
   const [usage, estimatedCostUSD] = [sumUsage(recording.turns.map((turn) => turn.usage)), agentCostOf(attempt)];
@@ -44,29 +30,36 @@ export function recordOf(attempt: Attempt, grading: Grading): AttemptRecord {
     verdict,
     attempt: planned.attempt,
     locator: attempt.ref.locator,
-    startedAt: attempt.startedAt,
+    startedAt: journal.startedAt,
     durationMs,
     error,
+    laterError,
     assertions,
     skipReason: recording.skipReason,
     usage,
     estimatedCostUSD,
-    judgeCostUSD: attempt.judge?.costUSD(),
+    judgeCostUSD: attempt.judge.costUSD,
     coverage: coverageOf(recording.declared, recording.turns),
     diagnostics: notes.diagnostics.length > 0 ? notes.diagnostics : undefined,
-    sandbox: attempt.sandbox,
-    phases: attempt.timeline.phases,
+    sandbox: findings.sandbox,
+    phases: journal.timeline.phases,
     fingerprint: planned.fingerprint,
     inputs: inputsOf(attempt),
   };
-  if (planned.decision.action === "replay") Object.assign(result, replayFields(planned.decision.stored));
+  if (planned.decision.action === "replay") {
+    const fields = replayFields(planned.decision.stored);
+    // At today's prices, like its `maxCost`.
+    Object.assign(result, fields, {
+      original: { ...fields.original, costUSD: estimatedCostUSD ?? fields.original?.costUSD },
+    });
+  }
   const evidence: AttemptEvidence = {
     events,
     turns: recording.turns.map(turnRecordOf),
-    sources: sourcesOf([...recording.turns.map(({ prompt }) => prompt), ...assertions, error]),
+    sources: sourcesOf([...recording.turns.map(({ prompt }) => prompt), ...assertions, error ?? laterError]),
     o11y: summarizeEvents(events, { durationMs, usage, estimatedCostUSD }),
     trace,
-    agentSetup: attempt.agentSetup,
+    agentSetup: findings.agentSetup,
   };
   return { result, evidence };
 }
@@ -75,32 +68,35 @@ function turnRecordOf({ prompt: _prompt, costUSD: _costUSD, ...record }: PlayedT
   return record;
 }
 
-function agentCostOf({ recording }: Attempt): number | undefined {
+function agentCostOf({ journal: { recording } }: Attempt): number | undefined {
   return sumKnown(recording.turns.map(({ costUSD }) => costUSD));
 }
 
 /** What the attempt has cost so far. A replay pays only the judge. */
 export function spendingOf(attempt: Attempt): number | undefined {
   const isReplay = attempt.planned.decision.action === "replay";
-  return sumKnown([isReplay ? undefined : agentCostOf(attempt), attempt.judge?.costUSD()]);
+  return sumKnown([isReplay ? undefined : agentCostOf(attempt), attempt.judge.costUSD]);
 }
 
 /** A replay spends nothing on the agent, so what that took moves to `original`. */
-function replayFields({ result, locator }: { result: StoredResult; locator: string }): Partial<StoredResult> {
-  const { usage, estimatedCostUSD: costUSD, durationMs } = result;
-  const original = result.original ?? { usage, costUSD, durationMs };
+export function replayFields({ result, locator }: Pick<StoredAttempt, "result" | "locator">): Partial<StoredResult> {
+  const { usage, estimatedCostUSD: costUSD, durationMs, startedAt } = result;
+  const original = result.original ?? { usage, costUSD, durationMs, startedAt };
   return { usage: undefined, estimatedCostUSD: undefined, replayOf: result.replayOf ?? locator, original };
 }
 
-function inputsOf({ planned, reads, services: { code } }: Attempt): AttemptInputs {
-  const { decision, evaluation, experiment, parts } = planned;
-  const used = (read: Reads, file: string): Record<string, string> | undefined => {
-    const late = code.lateImportsOf(file);
-    return late || read.hashes.size > 0 ? { ...read.toRecord(), ...late } : undefined;
+/** A replay's plan has the agent's side already, from the attempt in which the agent ran. */
+function inputsOf({ planned, user, journal, services: { code } }: Attempt): AttemptInputs {
+  const { decision, evaluation, experiment, inputs } = planned;
+  const used = (side: Side, file: string): Record<string, string> | undefined => {
+    const hashes = { ...code.lateInputsOf(file), ...user.reads[side].toRecord() };
+    return Object.keys(hashes).length > 0 ? hashes : undefined;
   };
-  const agentFiles =
-    decision.action === "replay" ? decision.stored.result.inputs?.agentFiles : used(reads.agent, experiment.file);
-  return { parts, files: used(reads.eval, evaluation.file), agentFiles };
+  const files = used("eval", evaluation.file);
+  if (decision.action === "replay") return { ...inputs, files };
+  const { address, turnTimedOut, image = inputs.image } = journal.findings;
+  const timedOut = turnTimedOut || journal.failures.some(({ ending }) => ending.code === "timeout") || undefined;
+  return Object.assign({}, inputs, { files, agentFiles: used("agent", experiment.file), address, timedOut, image });
 }
 
 const sourceTexts = new Map<string, string | undefined>();

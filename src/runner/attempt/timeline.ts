@@ -3,12 +3,11 @@ import type { Phase, PhaseTiming, TimingNode } from "../../core/result.ts";
 /** An agent in a loop can run commands without end. Past this, they still run but are not listed. */
 const MAX_NODES = 5000;
 
-type Timed = PhaseTiming | TimingNode;
+export type Timed = PhaseTiming | TimingNode;
 
 export interface Span<Node extends Timed = Timed> {
   node: Node;
-  /** Returns the milliseconds since it began. */
-  end(failed?: boolean): number;
+  end(failed?: boolean): void;
 }
 
 /** An attempt's phases, with a tree of hooks, turns and commands under each. */
@@ -17,6 +16,10 @@ export class Timeline {
   readonly #startedAt = performance.now();
   readonly #open = new Set<Span>();
   #nodes = 0;
+
+  get isInTurn(): boolean {
+    return [...this.#open].some(({ node }) => "kind" in node && node.kind === "turn");
+  }
 
   elapsedMs(): number {
     return Math.round(performance.now() - this.#startedAt);
@@ -47,11 +50,9 @@ export class Timeline {
     const span: Span<Node> = {
       node,
       end: (failed) => {
-        const elapsedMs = this.elapsedMs() - startedAt;
-        if (!this.#open.delete(span)) return elapsedMs;
-        node.durationMs += elapsedMs;
+        if (!this.#open.delete(span)) return;
+        node.durationMs += this.elapsedMs() - startedAt;
         if (failed) node.failed = true;
-        return elapsedMs;
       },
     };
     this.#open.add(span);

@@ -1,23 +1,24 @@
 import { posix } from "node:path";
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
+import type { TrackedWorkspace } from "../../sandbox/ledger/tracked-workspace.ts";
 import type { Instance } from "../../sandbox/provider.ts";
 import type { SandboxChoice } from "../experiment.ts";
-import type { Failure } from "./failure.ts";
+import { applyLayers, layersOf, snapshotOf } from "../sandboxes/layers.ts";
+import { provision } from "../sandboxes/provision.ts";
+import type { Attempt } from "./context.ts";
+import { awaiting, type Failure } from "./failure.ts";
 import { addTeardownHooks, setUpSandbox, Teardown } from "./hooks.ts";
-import { applyLayers, layersOf, snapshotOf } from "./layers.ts";
-import { orderFor } from "./open-workspace.ts";
-import { provision } from "./provision.ts";
-import type { Attempt, TimingParent } from "./state.ts";
-import type { Workspace } from "./workspace.ts";
+import { orderFor } from "./sandbox.ts";
+import type { Timed } from "./timeline.ts";
 
 const MAX_NAMED_PATHS = 20;
 
 /** A fresh sandbox from the attempt's spec, with a copy of its workspace. It takes no attempt's slot, so it cannot deadlock. */
 export const openCopy = Effect.fnUntraced(function* (
-  site: { attempt: Attempt; parent: TimingParent },
+  site: { attempt: Attempt; parent: Timed },
   choice: SandboxChoice,
-  workspace: Workspace,
+  workspace: TrackedWorkspace,
   protect: readonly string[],
 ): Effect.fn.Return<Instance, Failure, Scope.Scope> {
   const { attempt, parent } = site;
@@ -25,15 +26,15 @@ export const openCopy = Effect.fnUntraced(function* (
   const isCached = layers.length > 0 && choice.provider.snapshots !== undefined;
   const snapshot = isCached ? yield* snapshotOf(attempt, choice, layers) : undefined;
   const instance = yield* provision({ ...orderFor(attempt, choice), snapshot });
-  if (!isCached) yield* applyLayers(attempt, instance, parent, layers);
-
   const hooks = { attempt, instance, parent, side: "agent" } as const;
+  if (!isCached) yield* applyLayers(hooks, layers);
+
   const teardown = new Teardown();
   yield* Effect.addFinalizer(() => teardown.run(hooks));
   addTeardownHooks(attempt, choice.spec, teardown);
   yield* setUpSandbox(hooks, choice.spec, teardown);
 
-  reportTampering(attempt, yield* attempt.await(() => workspace.tracked.copyTo(instance, protect), "sandbox.setup"));
+  reportTampering(attempt, yield* awaiting("sandbox.setup", () => workspace.copyTo(instance, protect)));
   return instance;
 });
 
@@ -56,5 +57,5 @@ function reportTampering(attempt: Attempt, paths: string[]): void {
   const more = paths.length > MAX_NAMED_PATHS ? ` and ${paths.length - MAX_NAMED_PATHS} more` : "";
   const named = paths.slice(0, MAX_NAMED_PATHS);
   const message = `the agent changed protected paths, which were restored for grading: ${named.join(", ")}${more}`;
-  attempt.warn("protected-path-changed", message, { paths: named });
+  attempt.journal.warn("protected-path-changed", message, { paths: named });
 }

@@ -96,7 +96,7 @@ export const commandChecks: Check[] = [
     async run(subject) {
       const instance = await subject.create();
       const sandbox = createSandbox(instance, { localRoot: "." });
-      const lost = { code: "sandbox-lost", blame: "infrastructure" };
+      const lost = { code: "sandbox-lost" };
       const running = assert.rejects(sandbox.runShell("touch began; sleep 60"), lost);
       await outputOf(sandbox, "until [ -e began ]; do sleep 0.05; done");
       await Promise.all([instance.destroy(), running]);

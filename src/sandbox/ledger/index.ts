@@ -1,5 +1,5 @@
 import type { DiffOptions, FileChange, FileVersion, TurnChanges } from "../../core/changes.ts";
-import { type Blame, Fault } from "../../core/errors.ts";
+import { Fault } from "../../core/errors.ts";
 import { sha256 } from "../../core/hash.ts";
 import { compareText } from "../../core/json.ts";
 import { encodeName } from "../names.ts";
@@ -61,7 +61,7 @@ class HostLedger implements Ledger {
   /** When turns overlap, a change belongs to the first of them to end after it. */
   beginTurn(): Promise<FileChange[]> {
     return this.#inOrder(async () => {
-      const files = this.#openTurns === 0 ? (await this.#catchUp("eval")).files : [];
+      const files = this.#openTurns === 0 ? (await this.#catchUp(false)).files : [];
       this.#openTurns++;
       return files;
     });
@@ -71,7 +71,7 @@ class HostLedger implements Ledger {
     return this.#inOrder(async () => {
       this.#openTurns = Math.max(this.#openTurns - 1, 0);
       const workspaceHash = this.#hash;
-      return { workspaceHash, ...(await this.#catchUp("agent")) };
+      return { workspaceHash, ...(await this.#catchUp(true)) };
     });
   }
 
@@ -81,21 +81,23 @@ class HostLedger implements Ledger {
     return result;
   }
 
-  async #catchUp(author: Blame): Promise<Omit<TurnChanges, "workspaceHash">> {
-    const isTurn = author === "agent";
+  async #catchUp(isTurn: boolean): Promise<Omit<TurnChanges, "workspaceHash">> {
     const request = {
       prunes: this.#scope.prunes,
       contentsSince: Math.max(this.#scannedAt - CLOCK_TICK_SECONDS, 0),
       turnBegan: isTurn ? this.#scannedAt : undefined,
     };
-    const scan = await scanWorkspace(this.#instance, request, limitsFor(author, MAX_LISTING_BYTES));
+    const scan = await scanWorkspace(this.#instance, request, limitsFor(isTurn, MAX_LISTING_BYTES));
     if (scan.denied) {
-      throw new Fault(`cannot list the workspace: ${scan.denied}`, { code: "workspace-unreadable", blame: author });
+      throw new Fault(`cannot list the workspace: ${scan.denied}`, {
+        code: "workspace-unreadable",
+        kind: kindOf(isTurn),
+      });
     }
     const { wanted, deleted, ignored } = this.#compare(scan);
     if (isTurn) refuseFlood(deleted.length + wanted.filter(({ path }) => !this.#tracked.has(path)).length);
     const budget = isTurn ? this.#turnBudget() : MAX_HELD_BYTES - this.#heldBytes(wanted);
-    const limits = limitsFor(author, MAX_ARCHIVE_BYTES);
+    const limits = limitsFor(isTurn, MAX_ARCHIVE_BYTES);
     const versions = await readVersions(this.#instance, wanted, { sentAlong: scan.contents, budget, limits });
     const files = this.#record(scan, wanted, versions, deleted);
     const excluded = this.#changedExclusions(scan, ignored);
@@ -177,12 +179,13 @@ function refuseFlood(paths: number): void {
   if (paths <= MAX_CHANGED_PATHS) return;
   throw new Fault(`the turn changed ${paths} files, and at most ${MAX_CHANGED_PATHS} are recorded. ${REMEDY}`, {
     code: "diff-too-large",
-    blame: "agent",
   });
 }
 
-function limitsFor(blame: Blame, bytes: number): Limits {
+const kindOf = (isTurn: boolean): string | undefined => (isTurn ? undefined : "before-turn");
+
+function limitsFor(isTurn: boolean, bytes: number): Limits {
   const error = (): Fault =>
-    new Fault(`the workspace has too many files to track. ${REMEDY}`, { code: "diff-too-large", blame });
+    new Fault(`the workspace has too many files to track. ${REMEDY}`, { code: "diff-too-large", kind: kindOf(isTurn) });
   return { limit: { bytes, error } };
 }

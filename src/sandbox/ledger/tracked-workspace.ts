@@ -1,6 +1,7 @@
 import { posix } from "node:path";
-import type { FileChange, FileVersion, TurnChanges } from "../../core/changes.ts";
+import type { FileChange, FileVersion } from "../../core/changes.ts";
 import { Fault } from "../../core/errors.ts";
+import type { TurnRecord } from "../../core/evidence.ts";
 import { sha256 } from "../../core/hash.ts";
 import { BlockedPath, BrokenWorkspace } from "../faults.ts";
 import type { FileEntry, Instance } from "../provider.ts";
@@ -8,6 +9,8 @@ import { unpackTar } from "../tar.ts";
 import { applyChanges, readWorkspace, replaceInWorkspace } from "../workspace.ts";
 import type { Ledger } from "./index.ts";
 import { clashes, findLocks, hasWorkdir, isOutside, type Lock, whoLocked } from "./obstacles.ts";
+
+type TrackedTurn = Pick<TurnRecord, "changes" | "setupChanges">;
 
 /** What the eval tried to do. Paths are relative to the workdir, and without them it is all of the workspace. */
 interface Access {
@@ -33,7 +36,9 @@ export class TrackedWorkspace {
   /** What the agent changed in its turns. */
   readonly #touched = new Set<string>();
   #locks: Lock[] = [];
-  #openTurns = 0;
+  /** Each with the look that ends it, once that has begun. */
+  readonly #openTurns = new Map<TrackedTurn, Promise<void> | undefined>();
+  #setupChanges: FileChange[] | undefined;
   #hasAgentRun = false;
 
   constructor(instance: Instance, ledger: Ledger) {
@@ -62,28 +67,37 @@ export class TrackedWorkspace {
     this.#noteChanges(await this.#ledger.beginTurn());
   }
 
-  /** Resolves to what the agent's setup changed, which a replay needs since it does not set the agent up. */
-  async endSetup(): Promise<FileChange[]> {
+  /** What the agent's setup changed goes on the first turn. A replay needs it, since it does not set the agent up. */
+  async endSetup(): Promise<void> {
     const { files } = await this.#ledger.endTurn();
     this.#noteChanges(files);
-    return files;
+    if (files.length > 0) this.#setupChanges = files;
   }
 
-  async beginTurn(): Promise<void> {
+  async beginTurn(turn: TrackedTurn): Promise<void> {
     const [changes, locks] = await Promise.all([this.#ledger.beginTurn(), this.#locksIn(this.instance)]);
     this.#noteChanges(changes);
     this.#locks = locks;
     this.#hasAgentRun = true;
-    this.#openTurns++;
+    [turn.setupChanges, this.#setupChanges] = [this.#setupChanges, undefined];
+    this.#openTurns.set(turn, undefined);
   }
 
-  /** Call it once for each `beginTurn`. */
-  async endTurn(): Promise<TurnChanges> {
-    const looks = Promise.all([this.#ledger.endTurn(), this.#locksIn(this.instance)]);
-    const [changes, locks] = await looks.finally(() => this.#openTurns--);
-    this.#locks = locks;
-    for (const { path } of changes.files) this.#touched.add(path);
-    return changes;
+  /** Puts its changes on the turn. A second call waits for the same look at the workspace. */
+  endTurn(turn: TrackedTurn): Promise<void> {
+    const ending = this.#openTurns.get(turn) ?? this.#takeChanges(turn).finally(() => this.#openTurns.delete(turn));
+    this.#openTurns.set(turn, ending);
+    return ending;
+  }
+
+  /** For turns that were cut short. */
+  async endOpenTurns(): Promise<void> {
+    for (const turn of this.#openTurns.keys()) await this.endTurn(turn);
+  }
+
+  async #takeChanges(turn: TrackedTurn): Promise<void> {
+    [turn.changes, this.#locks] = await Promise.all([this.#ledger.endTurn(), this.#locksIn(this.instance)]);
+    for (const { path } of turn.changes.files) this.#touched.add(path);
   }
 
   /**
@@ -145,11 +159,11 @@ export class TrackedWorkspace {
   }
 
   #locksIn(instance: Instance): Promise<Lock[]> {
-    return findLocks(instance, this.#locks, this.#openTurns > 0 ? "agent" : "eval");
+    return findLocks(instance, this.#locks, this.#openTurns.size > 0 ? "agent" : "eval");
   }
 
   async #filesOfEval(): Promise<string[]> {
-    if (this.#openTurns === 0) {
+    if (this.#openTurns.size === 0) {
       this.#noteChanges(await this.#ledger.beginTurn());
       await this.#ledger.endTurn();
     }

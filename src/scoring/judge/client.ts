@@ -1,45 +1,43 @@
-import pLimit from "p-limit";
 import { postChatCompletion } from "../../core/chat-request.ts";
 import { hashValue } from "../../core/hash.ts";
 import { redact } from "../../core/redact.ts";
+import type { JudgeQuestion as Question } from "../../core/result.ts";
 import { clip } from "../../core/text.ts";
 import { chatCompletionUsage } from "../../core/token-counts.ts";
 import type { Usage } from "../../core/usage.ts";
 import { fieldsOf, itemsOf, parseJson, stringOf } from "../../core/wire.ts";
-import type { Answer, Question } from "./questions.ts";
+import { readAnswer, toolFor, type Answer, type Tool } from "./questions.ts";
 import type { Endpoint } from "./settings.ts";
-
-const CALLS_AT_ONCE = 8;
-const limit = pLimit(CALLS_AT_ONCE);
 
 /** An invalid reply has usage too: it was paid for. */
 export type Reply = { usage?: Usage } & ({ answer: Answer } | { code: string; problem: string });
 
 /** Asks one structured question. It rejects only when the signal aborts. */
 export async function askJudge(endpoint: Endpoint, question: Question, signal: AbortSignal): Promise<Reply> {
+  const tool = toolFor(question);
   const body = {
     model: endpoint.model,
-    messages: messagesFor(question),
-    tools: [{ type: "function", function: question.tool }],
-    tool_choice: { type: "function", function: { name: question.tool.name } },
+    messages: messagesFor(question, tool),
+    tools: [{ type: "function", function: tool }],
+    tool_choice: { type: "function", function: { name: tool.name } },
   };
-  const outcome = await limit(() => postChatCompletion({ ...endpoint, body, signal }));
+  const outcome = await postChatCompletion({ ...endpoint, body, signal });
   if ("failure" in outcome) return { code: "judge-request-failed", problem: outcome.failure.message };
 
   const { choices, usage: reported } = fieldsOf(outcome.reply);
   const usage = chatCompletionUsage(reported);
   const message = itemsOf(choices)[0]?.message;
-  const answer = question.read(soleCallOf(message, question.tool.name));
+  const answer = readAnswer(question, soleCallOf(message, tool.name));
   if (answer) return { answer, usage };
   const shown = clip(JSON.stringify(message ?? outcome.reply) ?? "not JSON", 300);
   return {
     code: "judge-answer-invalid",
-    problem: `the reply has no valid ${question.tool.name} call: ${shown}`,
+    problem: `the reply has no valid ${tool.name} call: ${shown}`,
     usage,
   };
 }
 
-function messagesFor({ instructions, data, tool }: Question): object[] {
+function messagesFor({ instructions, data }: Question, tool: Tool): object[] {
   // The mark is a hash of the data, so no text can hold the tag that would close its own fence.
   const mark = hashValue(data);
   const fenced = Object.entries(data).map(([name, text]) => `<${name}-${mark}>\n${redact(text)}\n</${name}-${mark}>`);

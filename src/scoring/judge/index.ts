@@ -1,7 +1,5 @@
-import { hashValue } from "../../core/hash.ts";
-import { sumKnown, type Usage } from "../../core/usage.ts";
-import type { AssertionHandle, Check, Evaluation } from "../assertion.ts";
-import type { Reply } from "./client.ts";
+import type { JudgeQuestion as Question } from "../../core/result.ts";
+import type { AssertionHandle, Check } from "../assertion.ts";
 import {
   closedQuestion,
   factualityQuestion,
@@ -9,9 +7,7 @@ import {
   summaryQuestion,
   type Criterion,
   type Material,
-  type Question,
 } from "./questions.ts";
-import { resolveEndpoint, type Endpoint, type JudgeConfig } from "./settings.ts";
 
 export { judgeIdentity, preflightJudge, type JudgeConfig } from "./settings.ts";
 
@@ -37,70 +33,28 @@ export interface Judge {
   rubric(criteria: readonly (string | Criterion)[], options?: JudgeOptions): AssertionHandle;
 }
 
-export interface AttemptJudgeOptions {
-  config: JudgeConfig | undefined;
-  signal: AbortSignal;
-  price(model: string, usage: Usage): Promise<number | undefined>;
+export interface Subject {
+  /** Called at scoring time. */
+  material(): Material;
+  isWholeAttempt?: boolean;
   readFile?(path: string): Promise<string | undefined>;
 }
 
-export interface AttemptJudge {
-  /** `material` is called at scoring time. */
-  on(material: () => Material, record: (check: Check) => AssertionHandle): Judge;
-  /** Any question, with the same limit, reuse and accounting. */
-  ask(question: Question, model?: string): Promise<Evaluation>;
-  costUSD(): number | undefined;
-}
-
-export function createAttemptJudge(options: AttemptJudgeOptions): AttemptJudge {
-  const replies = new Map<string, Promise<Reply & { costUSD?: number }>>();
-  const costs: (number | undefined)[] = [];
-
-  async function pay(endpoint: Endpoint, question: Question): Promise<Reply & { costUSD?: number }> {
-    const { askJudge } = await import("./client.ts");
-    const reply = await askJudge(endpoint, question, options.signal);
-    const costUSD = reply.usage && (reply.usage.costUSD ?? (await options.price(endpoint.model, reply.usage)));
-    costs.push(costUSD);
-    return { ...reply, costUSD };
-  }
-
-  async function ask(question: Question, override?: string): Promise<Evaluation> {
-    const endpoint = resolveEndpoint(options.config, override);
-    if ("problem" in endpoint) return unavailable(endpoint.code, `${endpoint.problem}. ${endpoint.remedy}`);
-    const { model } = endpoint;
-    const key = hashValue([model, question.instructions, question.data, question.tool]);
-    const earlier = replies.get(key);
-    const pending = earlier ?? pay(endpoint, question);
-    replies.set(key, pending);
-    const reply = await pending;
-    // Only the assertion that paid carries the usage, so that sums over assertions are right.
-    const spent = earlier ? {} : { usage: reply.usage, costUSD: reply.costUSD };
-    if ("problem" in reply)
-      return {
-        ...unavailable(reply.code, reply.problem),
-        ...(spent.usage && { judge: { model, reasoning: "", ...spent } }),
-      };
-    const { score, ...said } = reply.answer;
-    return { score, evidence: question.data.submission, judge: { model, ...said, ...spent } };
-  }
-
-  return {
-    ask,
-    costUSD: () => sumKnown(costs),
-    on: (material, record) =>
-      judgeWith((name, detail, questionOn, { on, model } = {}) =>
-        record({
-          name,
-          severity: "soft",
-          concurrent: true,
-          async evaluate() {
-            const { task, output } = material();
-            const judged = on === undefined ? output : await fileOrText(on, options);
-            return { detail, ...(await ask(questionOn({ task, output: judged }), model)) };
-          },
-        }),
-      ),
-  };
+/** Its assertions only put their questions. A `JudgeSession` asks them, once all others have been scored. */
+export function judgeOn(subject: Subject, record: (check: Check) => AssertionHandle): Judge {
+  return judgeWith((name, detail, questionOn, { on, model } = {}) =>
+    record({
+      name,
+      severity: "soft",
+      isOverWholeAttempt: subject.isWholeAttempt,
+      async evaluate() {
+        const { task, output } = subject.material();
+        const judged = on === undefined ? output : await fileOrText(on, subject);
+        const question = { ...questionOn({ task, output: judged }), model };
+        return { code: "judge-unanswered", reason: "the run ended before the judge had answered", question, detail };
+      },
+    }),
+  );
 }
 
 type Assert = (
@@ -149,12 +103,8 @@ function isText(value: unknown): boolean {
   return typeof value === "string" && value.trim() !== "";
 }
 
-async function fileOrText(on: string, options: AttemptJudgeOptions): Promise<string> {
+async function fileOrText(on: string, { readFile }: Subject): Promise<string> {
   const mayBePath = on !== "" && on.length <= LONGEST_PATH && !/[\n\0]/.test(on);
-  const content = mayBePath ? await options.readFile?.(on) : undefined;
+  const content = mayBePath ? await readFile?.(on) : undefined;
   return content === undefined ? on : `----- ${on} -----\n${content}`;
-}
-
-function unavailable(code: string, problem: string): Evaluation {
-  return { code, reason: `${code}: ${problem}`, blame: "judge" };
 }

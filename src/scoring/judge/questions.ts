@@ -1,17 +1,13 @@
-import type { JudgeRecord } from "../../core/result.ts";
+import type { JudgeQuestion as Question, JudgeRecord } from "../../core/result.ts";
 import { fieldsOf, itemsOf, numberOf, stringOf } from "../../core/wire.ts";
 
 export type Answer = { score: number } & Pick<JudgeRecord, "reasoning" | "choice" | "criteria">;
 
-/** One question to a judge, who answers by calling a tool. */
-export interface Question {
-  /** The eval author's words. */
-  instructions: string;
-  /** Text to be judged or judged against, by name. It is fenced as data. */
-  data: Record<string, string>;
-  tool: { name: string; description: string; parameters: object };
-  /** Undefined unless the tool's arguments are a valid answer. */
-  read(answer: unknown): Answer | undefined;
+/** The tool by whose call the judge answers. */
+export interface Tool {
+  name: string;
+  description: string;
+  parameters: object;
 }
 
 export interface Material {
@@ -34,16 +30,7 @@ function choiceQuestion(
   return {
     instructions: `${question}\n\nChoose one:\n${listed.join("\n")}`,
     data,
-    tool: {
-      name: "select_choice",
-      description: "Give your reasons, then your choice.",
-      parameters: objectOf({ reasons: { type: "string" }, choice: { type: "string", enum: Object.keys(choices) } }),
-    },
-    read(answer) {
-      const { choice, reasons } = fieldsOf(answer);
-      const chosen = Object.entries(choices).find(([letter]) => letter === choice);
-      return chosen && { score: chosen[1].score, choice: chosen[0], reasoning: stringOf(reasons) ?? "" };
-    },
+    choices: Object.fromEntries(Object.entries(choices).map(([letter, { score }]) => [letter, score])),
   };
 }
 
@@ -88,21 +75,37 @@ export function summaryQuestion(source: string, { task, output }: Material): Que
 
 export function rubricQuestion(criteria: readonly Required<Criterion>[], { task, output }: Material): Question {
   const listed = criteria.map(({ criterion, weight }, index) => `${index + 1}. ${criterion} (weight ${weight})`);
+  return {
+    instructions: `Score the submission, which was written in reply to the task, on each criterion by itself: 1 if it is fully met, 0 if not at all, and a fraction in between.\n\n${listed.join("\n")}`,
+    data: { task, submission: output },
+    criteria: [...criteria],
+  };
+}
+
+export function toolFor(question: Question): Tool {
+  if ("choices" in question) {
+    const choice = { type: "string", enum: Object.keys(question.choices) };
+    const parameters = objectOf({ reasons: { type: "string" }, choice });
+    return { name: "select_choice", description: "Give your reasons, then your choice.", parameters };
+  }
   const entry = objectOf({
-    criterion: { type: "integer", enum: criteria.map((_, index) => index + 1) },
+    criterion: { type: "integer", enum: question.criteria.map((_, index) => index + 1) },
     reasons: { type: "string" },
     score: { type: "number", minimum: 0, maximum: 1 },
   });
   return {
-    instructions: `Score the submission, which was written in reply to the task, on each criterion by itself: 1 if it is fully met, 0 if not at all, and a fraction in between.\n\n${listed.join("\n")}`,
-    data: { task, submission: output },
-    tool: {
-      name: "score_criteria",
-      description: "Give one entry for each criterion: its number, your reasons, then its score.",
-      parameters: objectOf({ scores: { type: "array", items: entry } }),
-    },
-    read: (answer) => readRubric(criteria, answer),
+    name: "score_criteria",
+    description: "Give one entry for each criterion: its number, your reasons, then its score.",
+    parameters: objectOf({ scores: { type: "array", items: entry } }),
   };
+}
+
+/** Undefined unless the tool's arguments are a valid answer. */
+export function readAnswer(question: Question, answer: unknown): Answer | undefined {
+  if (!("choices" in question)) return readRubric(question.criteria, answer);
+  const { choice, reasons } = fieldsOf(answer);
+  const chosen = Object.entries(question.choices).find(([letter]) => letter === choice);
+  return chosen && { score: chosen[1], choice: chosen[0], reasoning: stringOf(reasons) ?? "" };
 }
 
 function readRubric(criteria: readonly Required<Criterion>[], answer: unknown): Answer | undefined {

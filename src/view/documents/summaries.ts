@@ -2,7 +2,7 @@ import { groupBy } from "../../core/collections.ts";
 import { shortHash } from "../../core/hash.ts";
 import { compareText } from "../../core/json.ts";
 import { numberNotes } from "../../reporters/numbers.ts";
-import type { Side } from "../../results/sides.ts";
+import type { Side } from "../../results/side.ts";
 import type { StoredAttempt, StoredSnapshot } from "../../results/stored-attempt.ts";
 import { type Tally, tally, trialsByEval } from "../../results/tally.ts";
 import { toMark, withoutEvalList } from "./attempt.ts";

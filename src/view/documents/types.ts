@@ -1,7 +1,7 @@
 import type { Blame } from "../../core/errors.ts";
 import type { SourceLocation, ToolStatus } from "../../core/events.ts";
 import type { AssertionResult, EvalResult, SourceText, Verdict } from "../../core/result.ts";
-import type { Side } from "../../results/sides.ts";
+import type { Side } from "../../results/side.ts";
 import type { Tally } from "../../results/tally.ts";
 
 /** All that the page can load, by name. A server makes each on demand, and an export writes them all. */

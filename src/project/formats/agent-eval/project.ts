@@ -42,8 +42,8 @@ for (const folder of folders) {
 }
 console.log([...folders].join("\\n"));`;
 
-const setupFault = (message: string, blame: "eval" | "infrastructure"): Fault =>
-  new Fault(message, { code: "fixture-setup-failed", blame });
+const setupFault = (message: string, kind: "leak" | "install"): Fault =>
+  new Fault(message, { code: "fixture-setup-failed", kind });
 
 /** Makes the starting project from the fixture's visible files, which are in the sandbox. */
 export async function prepareProject(sandbox: Sandbox, options: AgentEvalOptions, feedback: Feedback): Promise<void> {
@@ -57,13 +57,13 @@ export async function prepareProject(sandbox: Sandbox, options: AgentEvalOptions
   if ((await sandbox.runCommand("node", ["--input-type=commonjs", "-e", IS_INSTALLED])).exitCode !== 0)
     await install(sandbox, NPM_INSTALL);
   const leak = (await sandbox.runShell(FIND_LEAK)).stdout.trim();
-  if (leak) throw setupFault(`the agent could read a test file: ${leak}`, "eval");
+  if (leak) throw setupFault(`the agent could read a test file: ${leak}`, "leak");
 }
 
 async function install(sandbox: Sandbox, command: string): Promise<void> {
   if ((await sandbox.runShell(command)).exitCode === 0) return;
   const second = await sandbox.runShell(command);
-  if (second.exitCode !== 0) throw setupFault(`\`${command}\` failed twice: ${outputTail(second)}`, "infrastructure");
+  if (second.exitCode !== 0) throw setupFault(`\`${command}\` failed twice: ${outputTail(second)}`, "install");
 }
 
 const RUNNER_HOME = "node_modules/.niceeval-runner";

@@ -6,7 +6,7 @@ import type { TestContext } from "../../../authoring/context-types.ts";
 import { hostOf, needsSandbox } from "../../../authoring/context.ts";
 import type { EvalDef } from "../../../authoring/definitions.ts";
 import type { EvalHost } from "../../../authoring/host.ts";
-import { Fault, messageOf, type Blame } from "../../../core/errors.ts";
+import { Fault, messageOf } from "../../../core/errors.ts";
 import { clip } from "../../../core/text.ts";
 import { fieldsOf, itemsOf, parseJson, stringOf } from "../../../core/wire.ts";
 import type { FileEntry } from "../../../sandbox/provider.ts";
@@ -57,7 +57,6 @@ async function unpack(sandbox: Sandbox, script: string, entries: FileEntry[], ar
   if (result.exitCode !== 0)
     throw new Fault(`cannot copy the fixture's files: ${outputTail(result)}`, {
       code: "sandbox-io",
-      blame: "infrastructure",
     });
 }
 
@@ -119,11 +118,11 @@ async function runVitest(sandbox: Sandbox, evalFile: string, facts: Case): Promi
   const isAgents = report
     ? result.exitCode !== 0 && !/^No test (suite )?found/.test(message)
     : (await sandbox.runCommand("node", ["-p", "require('./package.json')"])).exitCode !== 0;
-  throw noTests(evalFile, message || outputTail(result), isAgents ? "agent" : "eval");
+  throw noTests(evalFile, message || outputTail(result), isAgents ? "broken-by-agent" : undefined);
 }
 
-function noTests(evalFile: string, why: string, blame: Blame): Fault {
-  return new Fault(`${evalFile} runs no test: ${clip(why, 2000)}`, { code: "no-tests", blame });
+function noTests(evalFile: string, why: string, kind?: string): Fault {
+  return new Fault(`${evalFile} runs no test: ${clip(why, 2000)}`, { code: "no-tests", kind });
 }
 
 /** Before the agent is paid, and so that it is never blamed for this. */
@@ -132,7 +131,7 @@ async function refuseSyntaxErrors({ folder, evalFile }: Fixture): Promise<void> 
   const { transform } = await import("esbuild");
   const loader = evalFile.endsWith("x") ? "tsx" : "ts";
   await transform(readFileSync(join(folder, evalFile)), { loader, sourcefile: evalFile }).catch((error: unknown) => {
-    throw noTests(evalFile, messageOf(error), "eval");
+    throw noTests(evalFile, messageOf(error));
   });
 }
 

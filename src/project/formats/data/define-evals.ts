@@ -1,11 +1,13 @@
 import type { EvalDef } from "../../../authoring/definitions.ts";
-import { withOrigin } from "../../../authoring/origin.ts";
+import { withOrigin, type Origin } from "../../../authoring/origin.ts";
+import { copyData, hashData } from "../../../core/data.ts";
 import { UsageError } from "../../../core/errors.ts";
 import { hashValue, shortHash } from "../../../core/hash.ts";
 import { isRecord } from "../../../core/json.ts";
 import { projectPath } from "../../../core/location.ts";
 import { clip } from "../../../core/text.ts";
 import { literal } from "../../../scoring/describe.ts";
+import { currentOwner } from "../../code-owner.ts";
 import { provenanceOf, type Provenance } from "./provenance.ts";
 
 type IdOf<Row> = (keyof Row & string) | ((row: Row) => string | number);
@@ -34,14 +36,40 @@ export function defineEvals<Row>(
         "Give each row its own id.",
       );
     seen.set(id, index);
+    const pristine = copyData(row);
     const definition = define(row);
     if (!isRecord(definition)) return [id, definition];
-    return [
-      id,
-      source ? fromRow(definition, id, source, hashOfRest) : withOrigin(definition, { parts: {}, replaces: [] }),
-    ];
+    const name = source ? `row "${id}" of ${projectPath(source.file)}` : `row "${id}"`;
+    const own = typeof row === "object" ? withOwnRow(definition, () => define(copyData(pristine))) : definition;
+    // Hashes are made only for the evals that a run selects.
+    const origin: Origin = {
+      replaces: source ? [source.file] : [],
+      values: () => ({ [name]: hashData([source && JSON.parse(source.row), pristine]) }),
+      get parts() {
+        return source ? partsOf(name, source, hashOfRest) : {};
+      },
+    };
+    return [id, withOrigin(own, origin)];
   });
   return Object.fromEntries(members);
+}
+
+/** A row is held by the functions that were made from it, so each attempt gets new ones, made from a copy. */
+function withOwnRow(definition: EvalDef, defineAgain: () => EvalDef): EvalDef {
+  let byAttempt: WeakMap<object, EvalDef> | undefined;
+  const own = (): EvalDef => {
+    const attempt = currentOwner()?.attempt ?? {};
+    const made = (byAttempt ??= new WeakMap()).get(attempt) ?? defineAgain();
+    byAttempt.set(attempt, made);
+    return made;
+  };
+  const { test, setup, solution } = definition;
+  return {
+    ...definition,
+    ...(typeof test === "function" && { test: (t) => own().test(t) }),
+    ...(typeof setup === "function" && { setup: (sandbox, ctx) => own().setup?.(sandbox, ctx) }),
+    ...(typeof solution === "function" && { solution: (input, ctx) => own().solution?.(input, ctx) }),
+  };
 }
 
 function refuseRows(rows: unknown): never {
@@ -79,19 +107,9 @@ function idOf<Row>(row: Row, id: IdOf<Row>, where: () => string): string {
   throw new UsageError(`${where()} has no ${what}`, `An id is text or a number.${keys}`);
 }
 
-/** Hashes are made only for the evals that a run selects. */
-function fromRow(definition: EvalDef, id: string, source: Provenance, hashOfRest: (text: string) => string): EvalDef {
-  const parts = (): Record<string, string> => {
-    const file = projectPath(source.file);
-    const own = { [`row "${id}" of ${file}`]: hashValue(JSON.parse(source.row)) };
-    return source.rest === "null" ? own : { ...own, [file]: hashOfRest(source.rest) };
-  };
-  return withOrigin(definition, {
-    replaces: [source.file],
-    get parts() {
-      return parts();
-    },
-  });
+function partsOf(name: string, source: Provenance, hashOfRest: (text: string) => string): Record<string, string> {
+  const own = { [name]: hashValue(JSON.parse(source.row)) };
+  return source.rest === "null" ? own : { ...own, [projectPath(source.file)]: hashOfRest(source.rest) };
 }
 
 function lastRemembered(compute: (text: string) => string): (text: string) => string {

@@ -1,6 +1,6 @@
 import { UsageError } from "../../../core/errors.ts";
 import { clip } from "../../../core/text.ts";
-import { noteInput } from "../../reads.ts";
+import { noteInput } from "../../file-system.ts";
 import { flaw, readText } from "../text-file.ts";
 import { parseJsonDocument, parseJsonLines, parseYamlDocument, type Document, type Place } from "./documents.ts";
 import { reportLosses } from "./losses.ts";

@@ -25,7 +25,7 @@ ${words(entrypoint)} sh -c ": >$started; exec sleep 2147483647" >/logs/agent/ent
 waits=0; while [ ! -e $started ] && [ $((waits += 1)) -le 50 ] && kill -0 $! 2>/dev/null; do sleep 0.1; done; rm -f $started`;
 
 export function taskFault(code: string, message: string): Fault {
-  return new Fault(message, { code, blame: "eval" });
+  return new Fault(message, { code });
 }
 
 /** Makes a fresh container what Harbor's would be. */

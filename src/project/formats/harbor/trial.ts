@@ -124,7 +124,7 @@ async function prepareStep({ host, machines }: Pick<Site, "host" | "machines">, 
         `setup.sh of step ${step.name} exited with ${result.exitCode}: ${outputTail(result)}`,
       );
   }
-  await awaitHealth(machines.viewOf(machines.own), step.healthcheck, host.cancellation.signal);
+  await awaitHealth(machines.viewOf(machines.own), step.healthcheck, host.signal);
 }
 
 function noteFailedTurn({ recording, feedback }: EvalHost): void {

@@ -60,7 +60,7 @@ export async function verifyStep(site: Site, step: Step): Promise<Verdict> {
   const { environment, healthcheck } = verifier.separate;
   return machines.open(environment, async (instance) => {
     await prepareContainer(machines.viewOf(instance), environment, [verifier.user]);
-    await awaitHealth(machines.viewOf(instance), healthcheck, host.cancellation.signal);
+    await awaitHealth(machines.viewOf(instance), healthcheck, host.signal);
     await deliver(instance, artifacts);
     await layTests(machines, instance, verifier, testEntries(verifier, []), false);
     return runTests(site, instance, verifier);
@@ -146,7 +146,7 @@ async function stopTampering(
   const { own } = machines;
   const decoy: FileEntry = { path: `${LOGS}/reward.txt`, kind: "file", mode: 0o644, bytes: Buffer.from("0\n") };
   await seenAs(own, { user: verifier.user }).write([decoy]);
-  await sleep(DECOY_WAIT_MS, undefined, { signal: host.cancellation.signal });
+  await sleep(DECOY_WAIT_MS, undefined, { signal: host.signal });
   const files = (entries: FileEntry[]): FileEntry[] => entries.filter(({ kind }) => kind !== "folder");
   const laid = new Map(files([...tests, decoy]).map(({ path, bytes }) => [path, bytes]));
   const found = files(await readPaths(own, ["/tests", LOGS]));

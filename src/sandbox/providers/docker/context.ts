@@ -33,7 +33,6 @@ export function* contextEntries(dockerfile: Dockerfile): Generator<FileEntry> {
     if (!codeOf(error)) throw error;
     throw new Fault(`cannot read the build context: ${messageOf(error)}`, {
       code: "image-build-failed",
-      blame: "eval",
     });
   }
 }

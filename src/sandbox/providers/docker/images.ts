@@ -120,7 +120,7 @@ interface Recipe {
 async function build(docker: Docker, name: string, { what, file, entries }: Recipe, feedback: Feedback): Promise<void> {
   const context = Readable.from([packTar(entries)]);
   const failed = (log: string[]): Fault =>
-    new Fault(`cannot build ${what}:\n${log.join("\n")}`, { code: "image-build-failed", blame: "eval" });
+    new Fault(`cannot build ${what}:\n${log.join("\n")}`, { code: "image-build-failed" });
   const options = { t: name, dockerfile: file, forcerm: true };
   let log: string[] = [];
   for await (const { error, stream } of recordsOf(await docker.buildImage(context, options))) {

@@ -69,7 +69,7 @@ export function AssertionDetail({
 }
 
 export function ErrorDetail({ result, sources }: { result: StoredResult; sources?: SourceText[] }): JSX.Element | null {
-  const { error } = result;
+  const error = result.error ?? result.laterError;
   if (!error) return null;
   return (
     <>
@@ -77,7 +77,7 @@ export function ErrorDetail({ result, sources }: { result: StoredResult; sources
         <Icon verdict="errored" />
         <code>{error.code}</code>
         <span class="tag">phase: {error.phase}</span>
-        <span class="tag">blame: {blameOf(result) ?? error.blame}</span>
+        <span class="tag">{result.error ? `blame: ${blameOf(result) ?? error.blame}` : "after a gate had failed"}</span>
       </span>
       <Field name="Message" text={error.message} />
       <Field name="Cause" text={error.cause?.message} />

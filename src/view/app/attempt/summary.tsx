@@ -61,7 +61,7 @@ function Reason({ attempt: { result, culprits, sources } }: { attempt: Attempt }
     <div class={`reason ${result.verdict}`}>
       <Card title={`Why it ${result.verdict === "skipped" ? "was skipped" : result.verdict}`}>
         {result.skipReason && <p class="finding">{result.skipReason}</p>}
-        {result.error && (
+        {(result.error ?? result.laterError) && (
           <div class="finding">
             <ErrorDetail result={result} sources={sources} />
           </div>

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { dollars, percent } from "../../../reporters/format.ts";
-import { rateText } from "../../../reporters/numbers.ts";
+import { rateText, ungradedText } from "../../../reporters/numbers.ts";
 import type { Interval } from "../../../scoring/statistics/interval.ts";
 import type { Experiment, HistoryPoint } from "../../documents/types.ts";
 import { Empty } from "../parts/notices.tsx";
@@ -36,7 +36,7 @@ export function HistoryLine({ experimentId, points }: { experimentId: string; po
   return (
     <a
       href={linkTo("compare", { baseline: rated.at(-2)?.snapshot, candidate: rated.at(-1)?.snapshot })}
-      aria-label={`History of ${experimentId}: ${rated.map(({ rate }) => percent(rate)).join(", ")}. Compare the last two`}
+      aria-label={`History of ${experimentId}: ${rated.map(({ rate, numbers }) => percent(rate) + ungradedText(numbers)).join(", ")}. Compare the last two`}
     >
       <svg class="chart" width={LINE.width} height={LINE.height}>
         <polygon class="band" points={[...edge(0), ...edge(1).reverse()].join(" ")} />

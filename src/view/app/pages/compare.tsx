@@ -6,7 +6,7 @@ import { plural } from "../../../core/text.ts";
 import { caveatsOf, differenceOf, findingsOf, measuresOf } from "../../../reporters/comparison.ts";
 import { signedPoints } from "../../../reporters/format.ts";
 import { type Both, compare, type Comparison, type MovedEval } from "../../../results/comparison.ts";
-import type { Side } from "../../../results/sides.ts";
+import type { Side } from "../../../results/side.ts";
 import type { Experiment, Mark, SideRef } from "../../documents/types.ts";
 import { AttemptView } from "../attempt/attempt.tsx";
 import { useDocument } from "../data.ts";

@@ -133,7 +133,9 @@ function Row({
               {id}
             </a>{" "}
             {isUnfinished && <span class="tag">unfinished</span>}{" "}
-            {numbers.missing > 0 && <span class="tag">{numbers.missing} missing</span>}
+            {numbers.missing > 0 && <span class="tag">{numbers.missing} missing</span>}{" "}
+            {numbers.outOfDate > 0 && <span class="tag">{numbers.outOfDate} out of date</span>}{" "}
+            {numbers.evalsNotRun > 0 && <span class="tag">{plural(numbers.evalsNotRun, "eval")} never run</span>}
             <div class="muted">{[agent, model].filter(Boolean).join(" · ")}</div>
           </div>
         </div>
@@ -164,7 +166,11 @@ function Row({
   );
 }
 
-function Rate({ numbers: { passRate, interval, noRate, evalsWithPass, evals } }: { numbers: Numbers }): JSX.Element {
+function Rate({
+  numbers: { passRate, interval, noRate, evalsWithPass, evals, ungraded },
+}: {
+  numbers: Numbers;
+}): JSX.Element {
   if (passRate === undefined || !interval) {
     const why =
       noRate === "early-exit"
@@ -181,6 +187,7 @@ function Rate({ numbers: { passRate, interval, noRate, evalsWithPass, evals } }:
       <div>
         <b>{percent(passRate)}</b>
         <div class="muted">{interval.map(percent).join(" to ")}</div>
+        {ungraded > 0 && <div class="muted">{ungraded} ungraded</div>}
       </div>
       <RateBar rate={passRate} interval={interval} />
     </div>

@@ -1,0 +1,3 @@
+import { watchSupervisor } from "../worker/orphan.ts";
+
+watchSupervisor().ref();

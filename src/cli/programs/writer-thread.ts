@@ -1,1 +1,0 @@
-export { serveWrites as initialize } from "../../results/writer-thread.ts";

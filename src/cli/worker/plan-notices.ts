@@ -1,0 +1,62 @@
+import { identityOf } from "../../agents/identity.ts";
+import { blameOf, standingOf, type StoredResult } from "../../core/result.ts";
+import { plural } from "../../core/text.ts";
+import { shellWord } from "../../reporters/format.ts";
+import { isReplayable, type ExperimentPlan, type RunPlan } from "../../runner/plan/plan.ts";
+import type { NoticeLevel } from "../../runner/services.ts";
+
+export interface Notice {
+  level: NoticeLevel;
+  code: string;
+  message: string;
+}
+
+/** What the user should know of what a plan reuses, and of what it could do for less. */
+export function noticesOn({ experiments, options }: RunPlan): Notice[] {
+  return experiments.flatMap((own) => {
+    const { experiment, attempts } = own;
+    const replay = `\`niceeval replay ${shellWord(experiment.id)}\``;
+    const reused = attempts.flatMap(({ decision }) => (decision.action === "reuse" ? decision.result : []));
+    const about = (code: string, { length }: unknown[], say: (count: string) => string, noun = "attempt"): Notice[] =>
+      length > 0 ? [{ level: "info", code, message: say(plural(length, noun)) }] : [];
+    return [
+      ...about(
+        "replay-hint",
+        attempts.filter((planned) => planned.decision.action === "run" && !options.force && isReplayable(planned)),
+        (count) =>
+          `only the eval changed for ${count}. ${replay} grades the recorded turns again, without paying for the agent`,
+      ),
+      ...about(
+        "predates-checks",
+        attempts.filter(({ decision, earlier }) => decision.action === "reuse" && earlier?.isUpgraded),
+        (count) =>
+          `an earlier niceeval made ${count} of ${experiment.id}, which predate its stricter checks. ${replay} applies those, without paying for the agent`,
+        "reused verdict",
+      ),
+      ...about(
+        "judge-not-asked",
+        reused.filter((result) => blameOf(result) === "judge"),
+        (count) =>
+          `the judge failed in ${count} whose question is not stored. ${replay} asks it again, without paying for the agent`,
+      ),
+      ...about(
+        "keep-hint",
+        options.keep ? reused.filter((result) => standingOf(result) === "fail") : [],
+        (count) =>
+          `no sandbox is kept for ${count}. \`niceeval sandbox restore @locator\` rebuilds one for free, and --force runs the agent again`,
+        "reused failure",
+      ),
+      ...unseenService(own, reused),
+    ];
+  });
+}
+
+function unseenService({ experiment }: ExperimentPlan, reused: StoredResult[]): Notice[] {
+  const { agent, definition, file } = experiment;
+  if (reused.length === 0 || agent.version !== undefined || definition.inputs) return [];
+  const address = identityOf(agent).address ?? reused.find(({ inputs }) => inputs?.address)?.inputs?.address;
+  const message =
+    `${file} reuses results of an agent that calls ${address}, and niceeval cannot see a change there. ` +
+    'Give the agent a `version`, list what the service is made from in the experiment\'s `inputs`, such as ["src/**"], or set `cache: false`.';
+  return address ? [{ level: "warning", code: "unseen-service", message }] : [];
+}

@@ -1,0 +1,78 @@
+import { isBuiltin } from "node:module";
+import { keyOf, nameOf, textOf, visit, type AnyNode, type Program } from "./tree.ts";
+
+/** The environment variables and the packages that code names. */
+export interface References {
+  variables: Set<string>;
+  packages: Set<string>;
+}
+
+export function referencesIn(program: Program, without: ReadonlySet<AnyNode>): References {
+  const found: References = { variables: new Set(), packages: new Set() };
+  const isEnvironment = environmentTest(program);
+  const readers = importedNames(program, ["getEnv", "requireEnv"]);
+  visit(program, (node) => {
+    if (without.has(node)) return false;
+    for (const name of variablesAt(node, isEnvironment, readers)) if (name) found.variables.add(name);
+    const name = packageOf(specifierAt(node));
+    if (name) found.packages.add(name);
+    return true;
+  });
+  return found;
+}
+
+type Test = (node: AnyNode | null | undefined) => boolean;
+
+function variablesAt(node: AnyNode, isEnvironment: Test, readers: Set<string>): (string | undefined)[] {
+  if (node.type === "MemberExpression" && isEnvironment(node.object)) return [keyOf(node)];
+  if (node.type === "BinaryExpression" && node.operator === "in" && isEnvironment(node.right))
+    return [textOf(node.left)];
+  if (node.type === "CallExpression" && readers.has(nameOf(node.callee) ?? keyOf(node.callee) ?? ""))
+    return [textOf(node.arguments[0])];
+  const [target, source] = bindingAt(node);
+  return target?.type === "ObjectPattern" && isEnvironment(source) ? target.properties.map(keyOf) : [];
+}
+
+/** `process.env`, and the names that a module gives it. Any other `x.env` counts too, which at worst runs too much. */
+function environmentTest(program: Program): Test {
+  const aliases = importedNames(program, ["env"]);
+  const isEnvironment: Test = (node) => {
+    if (node?.type === "ChainExpression") return isEnvironment(node.expression);
+    return Boolean(node && (keyOf(node) === "env" || aliases.has(nameOf(node) ?? "")));
+  };
+  visit(program, (node) => {
+    const [target, source] = bindingAt(node);
+    const isCopy =
+      source?.type === "ObjectExpression" &&
+      source.properties.some((each) => each.type === "SpreadElement" && isEnvironment(each.argument));
+    if (target?.type === "Identifier" && (isCopy || isEnvironment(source))) aliases.add(target.name);
+  });
+  return isEnvironment;
+}
+
+/** What is bound, and to what: in a declaration, a default value, or a property of a pattern. */
+function bindingAt(node: AnyNode): [target?: AnyNode, source?: AnyNode | null] {
+  if (node.type === "VariableDeclarator") return [node.id, node.init];
+  if (node.type === "AssignmentPattern" || node.type === "AssignmentExpression") return [node.left, node.right];
+  return node.type === "Property" ? [node.value, node] : [];
+}
+
+/** These names, and what the module's imports rename them to. */
+function importedNames(program: Program, names: string[]): Set<string> {
+  const specifiers = program.body.flatMap((node) => (node.type === "ImportDeclaration" ? node.specifiers : []));
+  const renamed = specifiers.filter(
+    (each) => each.type === "ImportSpecifier" && names.includes(nameOf(each.imported) ?? ""),
+  );
+  return new Set([...names, ...renamed.map(({ local }) => local.name)]);
+}
+
+function specifierAt(node: AnyNode): string | undefined {
+  if (node.type === "CallExpression")
+    return /require\d*$/.test(nameOf(node.callee) ?? "") ? textOf(node.arguments[0]) : undefined;
+  return "source" in node ? textOf(node.source) : undefined;
+}
+
+function packageOf(specifier: string | undefined): string | undefined {
+  const name = specifier && /^(@[^/]+\/)?[^./#][^/:]*(?=\/|$)/.exec(specifier)?.[0];
+  return name && name !== "niceeval" && !isBuiltin(specifier) ? name : undefined;
+}

@@ -1,0 +1,109 @@
+import * as Effect from "effect/Effect";
+import * as Exit from "effect/Exit";
+import { Recording } from "../../authoring/recording.ts";
+import type { EvidenceCoverage } from "../../core/coverage.ts";
+import { elapsed } from "../../core/deadline.ts";
+import type { Feedback } from "../../core/feedback.ts";
+import type { JsonValue } from "../../core/json.ts";
+import type { AssertionResult, Phase, PhaseTiming, StoredResult } from "../../core/result.ts";
+import type { TraceSpan } from "../../core/trace.ts";
+import type { Decision } from "../../scoring/verdict.ts";
+import type { RunEvent } from "../events.ts";
+import { timeout, type Failure } from "./failure.ts";
+import { Notes } from "./notes.ts";
+import { Timeline } from "./timeline.ts";
+
+/** How an attempt came out, before its teardown. */
+export interface Grading extends Decision {
+  assertions: AssertionResult[];
+  durationMs: number;
+  trace?: TraceSpan[];
+}
+
+/** What is learnt once, by the phase that comes to know it. */
+interface Findings {
+  sandbox?: StoredResult["sandbox"];
+  agentSetup?: JsonValue;
+  /** The origin of a service that the agent called. */
+  address?: string;
+  /** The digest of the sandbox's image, which may have been pulled only now. */
+  image?: string;
+  turnTimedOut?: boolean;
+  evalReadCutOutput?: boolean;
+  grading?: Grading;
+}
+
+/** All that has happened in an attempt. It is only added to, and whole at any moment, so a timeout loses nothing. */
+export class Journal {
+  readonly startedAt = new Date().toISOString();
+  readonly recording: Recording;
+  readonly timeline = new Timeline();
+  readonly notes: Notes;
+  readonly feedback: Feedback;
+  /** In the order in which they happened. */
+  readonly failures: Failure[] = [];
+  readonly #findings: Findings = {};
+  readonly #announce: (phase: Phase) => void;
+  #phase: Phase = "eval.run";
+
+  constructor(locator: string, coverage: EvidenceCoverage | undefined, emit: (event: RunEvent) => void) {
+    this.recording = new Recording(coverage);
+    this.notes = new Notes((message) => emit({ type: "attempt:progress", locator, message }));
+    this.feedback = this.notes.feedback(() => this.phaseNow);
+    this.#announce = (phase) => emit({ type: "attempt:phase", locator, phase });
+  }
+
+  get findings(): Readonly<Findings> {
+    return this.#findings;
+  }
+
+  /** What the attempt is waiting for. */
+  get phaseNow(): Phase {
+    return this.#phase === "eval.run" && this.timeline.isInTurn ? "agent.run" : this.#phase;
+  }
+
+  note(findings: Findings): void {
+    Object.assign(this.#findings, findings);
+  }
+
+  warn(code: string, message: string, data?: Record<string, JsonValue>): void {
+    this.notes.add({ code, level: "warning", message, data, dedupeKey: `${code}:${message}` }, this.phaseNow);
+  }
+
+  /** Times a phase, and announces it. */
+  phase<Value, Error, Needs>(
+    name: Phase,
+    body: (parent: PhaseTiming) => Effect.Effect<Value, Error, Needs>,
+  ): Effect.Effect<Value, Error, Needs> {
+    return Effect.suspend(() => {
+      this.#phase = name;
+      this.#announce(name);
+      const span = this.timeline.phase(name);
+      return Effect.onExit(body(span.node), (exit) => Effect.sync(() => span.end(Exit.isFailure(exit))));
+    });
+  }
+
+  /** Notes a failure of `body`, and goes on without its value. */
+  noteFailure<Value, Needs>(
+    body: Effect.Effect<Value, Failure, Needs>,
+  ): Effect.Effect<Value | undefined, never, Needs> {
+    return Effect.catch(body, (failure) => Effect.sync(() => void this.failures.push(failure)));
+  }
+
+  /** For a step with a limit of its own. */
+  within<Value, Needs>(
+    limitMs: number,
+    body: Effect.Effect<Value, Failure, Needs>,
+  ): Effect.Effect<Value, Failure, Needs> {
+    return Effect.raceFirst(
+      body,
+      Effect.flatMap(elapsed(limitMs), ({ stalled }) => this.timeout(limitMs, stalled)),
+    );
+  }
+
+  timeout(limitMs: number, stalled: boolean): Failure {
+    const progress = this.notes.recentProgress.map((line) => `  ${line}`);
+    const stack = progress.length > 0 ? ["last progress messages:", ...progress].join("\n") : undefined;
+    return timeout(limitMs, this.phaseNow, stalled, stack);
+  }
+}

@@ -1,0 +1,88 @@
+import type { Config } from "../../authoring/definitions.ts";
+import { translationOf } from "../../authoring/translation.ts";
+import { groupBy } from "../../core/collections.ts";
+import { messageOf, UsageError } from "../../core/errors.ts";
+import type { LoadedEval } from "../../project/load.ts";
+import { preflightJudge } from "../../scoring/judge/index.ts";
+import { sourceText } from "../attempt/record.ts";
+import type { Experiment } from "../experiment.ts";
+import type { RunPlan } from "./plan.ts";
+import { refuseUnsupported, skipUnsupported } from "./unsupported.ts";
+import type { Announcer } from "../services.ts";
+
+export interface Intent {
+  config: Config;
+  keep: boolean;
+  /** False when only records are played. */
+  callsAgent: boolean;
+}
+
+/** Refuses a plan that could not be carried out, before anything is created or paid for. It may turn attempts into skips. */
+export async function preflightPlan({ experiments, config, options }: RunPlan, announcer: Announcer): Promise<void> {
+  for (const { attempts } of experiments) await skipUnsupported(attempts);
+  const [plan, intent] = [
+    experiments.flatMap(({ attempts }) => attempts),
+    { config, keep: options.keep !== undefined },
+  ];
+  await checkJudges(
+    plan.flatMap(({ decision, evaluation }) => (decision.action === "regrade" ? evaluation : [])),
+    config,
+  );
+  const work = plan.filter(({ decision }) => decision.action === "run" || decision.action === "replay");
+  for (const [experiment, attempts] of groupBy(work, (planned) => planned.experiment)) {
+    const evals = [...new Set(attempts.map(({ evaluation }) => evaluation))];
+    const callsAgent = attempts.some(({ decision }) => decision.action === "run");
+    for (const step of preflightSteps(experiment, evals, { ...intent, callsAgent })) {
+      for (const warning of await step()) announcer.notice("warning", "sandbox", warning);
+    }
+  }
+}
+
+/** Each step rejects with a `UsageError` that names the file, or resolves to warnings. */
+export function preflightSteps(
+  experiment: Experiment,
+  evals: LoadedEval[],
+  intent: Intent,
+): (() => Promise<string[]>)[] {
+  const { agent, model, file } = experiment;
+  const quietly = (check: () => unknown) => async (): Promise<string[]> => {
+    await check();
+    return [];
+  };
+  return [
+    quietly(() => refuseUnsupported(experiment, evals)),
+    quietly(
+      () =>
+        intent.callsAgent &&
+        naming(`${file} uses the agent "${agent.name}".`, async () => agent.preflight?.({ model })),
+    ),
+    quietly(() => checkJudges(evals, intent.config)),
+    () => checkSandbox(experiment, intent),
+  ];
+}
+
+async function checkJudges(evals: LoadedEval[], config: Config): Promise<void> {
+  for (const { file, definition } of evals) {
+    const judge = definition.judge ?? config.judge;
+    if (judge?.model && (translationOf(definition).usesJudge || sourceText(file)?.includes("judge")))
+      await naming(`${file} uses a judge.`, async () => preflightJudge(judge));
+  }
+}
+
+async function checkSandbox({ sandbox, agent }: Experiment, { keep, callsAgent }: Intent): Promise<string[]> {
+  if (!sandbox) return [];
+  const { provider, spec, file } = sandbox;
+  const needs = { unattended: callsAgent && agent.unattended === true, keep };
+  const warnings = await naming(`${file} uses the ${provider.name} sandbox.`, () => provider.preflight(needs));
+  if (provider.snapshots || (spec.prepareHooks.length === 0 && !agent.install)) return warnings;
+  return [...warnings, `the ${provider.name} sandbox has no snapshots, so prepare and installs run in every attempt`];
+}
+
+async function naming<Value>(context: string, check: () => Promise<Value>): Promise<Value> {
+  try {
+    return await check();
+  } catch (error) {
+    const remedy = error instanceof UsageError ? error.remedy : undefined;
+    throw new UsageError(messageOf(error), remedy ? `${context} ${remedy}` : context, { cause: error });
+  }
+}

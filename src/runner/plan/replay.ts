@@ -1,0 +1,138 @@
+import { UsageError } from "../../core/errors.ts";
+import { selects } from "../../core/ids.ts";
+import { blameOf, standingOf, type AttemptInputs } from "../../core/result.ts";
+import { CodeInputs } from "../../project/code-inputs.ts";
+import type { LoadedEval, LoadedExperiment, Project } from "../../project/load.ts";
+import { selectEvals, selectExperiments } from "../../project/select.ts";
+import { placeKey } from "../../results/current.ts";
+import { RESULTS_DIR } from "../../results/format.ts";
+import { openStore, type Store } from "../../results/store.ts";
+import type { StoredAttempt } from "../../results/stored-attempt.ts";
+import { resolveExperiment, runInfoOf } from "../experiment.ts";
+import type { RunOptions } from "../options.ts";
+import type { Announcer } from "../services.ts";
+import { sideOfPart } from "./changes.ts";
+import { History } from "./history.ts";
+import { fingerprinted, inputsOf, type InputSources } from "./inputs.ts";
+import type { ExperimentPlan, PlannedAttempt, RunPlan } from "./plan.ts";
+
+/** Plans to grade stored attempts again: one by its locator, or else the current ones of the selected experiments. */
+export async function planReplay(
+  project: Project,
+  options: RunOptions,
+  locator: string | undefined,
+  { notice }: Announcer,
+): Promise<RunPlan> {
+  const { config } = project;
+  const warn = (message: string): void => notice("warning", "replay", message);
+  const store = openStore(RESULTS_DIR, warn);
+  const sources = { config, code: new CodeInputs(project.modules), strict: options.strict ?? false };
+  const evals = new Map(selectEvals(project, options).map((evaluation) => [evaluation.id, evaluation]));
+  const one = locator === undefined ? undefined : store.find(locator);
+  const experimentId = one?.snapshot.meta.experimentId;
+  const experiments: ExperimentPlan[] = [];
+  for (const loaded of selectExperiments(project, experimentId ? [experimentId] : options.experiments)) {
+    if (experimentId && loaded.id !== experimentId) continue;
+    const attempts = one ? [one] : standingAttempts(store, loaded.id, options.evals);
+    const standing = attempts.filter((attempt) => isReplayable(attempt, evals, options, warn));
+    if (standing.length > 0)
+      experiments.push(await planExperiment(loaded, standing, { evals, options, store, sources }));
+  }
+  if (experiments.length === 0) {
+    const remedy = "Run the experiment first. `niceeval show` lists what is stored.";
+    throw new UsageError("there is no recorded attempt to replay", remedy);
+  }
+  const [evalOrder, sequence] = [[...evals.keys()], store.nextSequence()];
+  return { config, code: sources.code, options, experiments, evalOrder, persist: true, sequence };
+}
+
+/** Also those that a run found out of date only in their grading, and was stopped before it had replaced. */
+function standingAttempts(store: Store, experimentId: string, prefixes: string[]): StoredAttempt[] {
+  const wanted = (id: string): boolean => prefixes.length === 0 || prefixes.some((prefix) => selects(prefix, id));
+  const { attempts, missing } = store.current(experimentId, wanted);
+  const revivable = missing.flatMap(({ replayable, outOfDate: locator, ...place }) =>
+    replayable && locator ? { locator, ...place } : [],
+  );
+  return [...attempts, ...store.lookUp(experimentId, revivable).values()];
+}
+
+interface Given {
+  evals: Map<string, LoadedEval>;
+  options: RunOptions;
+  store: Store;
+  sources: InputSources;
+}
+
+async function planExperiment(
+  loaded: LoadedExperiment,
+  standing: StoredAttempt[],
+  given: Given,
+): Promise<ExperimentPlan> {
+  const { evals, options, store, sources } = given;
+  const ids = new Set(standing.map(({ result }) => result.id));
+  const selected = { experiment: loaded, evals: [...evals.values()].filter(({ id }) => ids.has(id)) };
+  const { model, experiment: recorded } = standing[0]?.snapshot.meta ?? {};
+  const today = await resolveExperiment(selected, sources.config, {
+    ...options,
+    runs: recorded?.runs,
+    earlyExit: recorded?.earlyExit,
+  });
+  const [inputs, history] = [await inputsOf(today, sources), new History(store, today, sources)];
+  // The turns are that model's work, and are shown and priced as such.
+  const experiment = { ...today, model };
+  // Only the attempt in which the agent ran is sure to hold every turn, and to say what was lost from them.
+  const origins = standing.flatMap(({ result: { replayOf: locator, id, attempt } }) =>
+    locator ? { locator, eval: id, attempt } : [],
+  );
+  const originals = store.lookUp(loaded.id, origins);
+  const attempts: PlannedAttempt[] = [];
+  for (const stored of standing) {
+    const { id, attempt } = stored.result;
+    const evaluation = evals.get(id);
+    if (!evaluation) continue;
+    const { inputs: now } = await inputs.of(evaluation);
+    const earlier = await history.weigh(stored, evaluation, now);
+    const decision = {
+      action: "replay",
+      stored: originals.get(placeKey(id, attempt)) ?? stored,
+      reason: "asked for",
+    } as const;
+    attempts.push({
+      experiment,
+      evaluation,
+      attempt,
+      earlier,
+      decision,
+      ...fingerprinted(mixed(earlier.result.inputs, now)),
+    });
+  }
+  const info = { ...runInfoOf(experiment, options), hasAllEvals: undefined };
+  return { experiment, info, asks: { inputs: inputs.hash, evals: [...ids] }, attempts };
+}
+
+function isReplayable(
+  { result, locator }: StoredAttempt,
+  evals: Map<string, LoadedEval>,
+  { tag, restore }: RunOptions,
+  warn: (message: string) => void,
+): boolean {
+  if (!evals.has(result.id)) {
+    if (tag === undefined) warn(`${result.id} is no longer an eval of the project, so it is not replayed`);
+    return false;
+  }
+  if (restore) return true;
+  // The record of an attempt that its sandbox or model service broke off says nothing about the agent.
+  const isBrokenOff = blameOf(result) === "infrastructure" || (standingOf(result) === "unknown" && !result.hasEvents);
+  if (isBrokenOff)
+    warn(
+      `${locator} (${result.id}) errored before the agent was done, so it is not replayed. \`niceeval run\` runs it again.`,
+    );
+  return !isBrokenOff;
+}
+
+/** The agent's inputs stay as they were, so `run` reuses a replay exactly as long as it would have reused the agent's work. */
+function mixed(recorded: AttemptInputs | undefined, { parts, version, judge, prices }: AttemptInputs): AttemptInputs {
+  const grading = Object.entries(parts).filter(([name]) => sideOfPart(name) !== "agent");
+  const agents = Object.entries(recorded?.parts ?? {}).filter(([name]) => sideOfPart(name) === "agent");
+  return { ...recorded, version, judge, prices, parts: Object.fromEntries([...grading, ...agents]) };
+}

@@ -1,0 +1,109 @@
+import { UsageError } from "../../core/errors.ts";
+import { totalCostOf } from "../../core/result.ts";
+import { CodeInputs } from "../../project/code-inputs.ts";
+import type { LoadedEval, Project } from "../../project/load.ts";
+import { select, type Selected } from "../../project/select.ts";
+import { originOf } from "../../results/current.ts";
+import { RESULTS_DIR, type StoredPlan } from "../../results/format.ts";
+import { openStore, type Store } from "../../results/store.ts";
+import type { StoredAttempt } from "../../results/stored-attempt.ts";
+import { asItRan } from "../../results/tally.ts";
+import { mean } from "../../scoring/statistics/interval.ts";
+import { resolveExperiment, runInfoOf, type Experiment } from "../experiment.ts";
+import type { RunOptions, Shard } from "../options.ts";
+import type { Announcer } from "../services.ts";
+import { sideOfPart } from "./changes.ts";
+import { History } from "./history.ts";
+import { inputsOf, type ExperimentInputs, type Fingerprinted, type InputSources } from "./inputs.ts";
+import { hashOfPlan, hasOtherJudge, placesOf, plan, shareOf, type ExperimentPlan, type RunPlan } from "./plan.ts";
+
+/** Gathers what the planner needs from the project and the stored results, and plans. It changes nothing. */
+export async function planRun(project: Project, options: RunOptions, { notice }: Announcer): Promise<RunPlan> {
+  const { config } = project;
+  const sources = { config, code: new CodeInputs(project.modules), strict: options.strict ?? false };
+  const store = openStore(RESULTS_DIR, (message) => notice("warning", "stored-results", message));
+  const whole: ExperimentPlan[] = [];
+  for (const selected of select(project, options, (message) => notice("warning", "selection", message)))
+    whole.push(await planExperiment(selected, options, store, sources));
+  return {
+    config,
+    code: sources.code,
+    options,
+    experiments: options.shard ? sharded(whole, options.shard) : whole,
+    evalOrder: project.evals.map(({ id }) => id),
+    persist: true,
+    sequence: store.nextSequence(),
+  };
+}
+
+async function planExperiment(
+  selected: Selected,
+  options: RunOptions,
+  store: Store,
+  sources: InputSources,
+): Promise<ExperimentPlan> {
+  const experiment = await resolveExperiment(selected, sources.config, options);
+  if (options.needsRate) refuseEarlyExit(experiment);
+  const inputs = await inputsOf(experiment, sources);
+  const byEval = new Map<LoadedEval, Fingerprinted>();
+  for (const evaluation of experiment.evals) byEval.set(evaluation, await inputs.of(evaluation));
+  const places = placesOf(experiment, byEval);
+  const history = new History(store, experiment, sources);
+  const earlier = await history.find(places);
+  const costs = [...earlier.values()].flatMap(({ result }) => totalCostOf(asItRan(result)) ?? []);
+  const others = new Map(selected.known.flatMap((each) => (byEval.has(each) ? [] : [[each.id, each]])));
+  const { attempts: theirs = [] } = others.size > 0 ? store.current(experiment.id, (id) => others.has(id)) : {};
+  return {
+    experiment,
+    info: runInfoOf(experiment, options),
+    asks: {
+      inputs: inputs.hash,
+      evals: selected.known.map(({ id }) => id),
+      unselected: await weighUnselected(others, theirs, inputs, history),
+    },
+    attempts: plan(places, earlier, options.force ?? false),
+    expectedCostUSD: costs.length > 0 ? mean(costs) : undefined,
+  };
+}
+
+/** An eval that is not selected keeps its last result, unless something that is not its own has changed. */
+async function weighUnselected(
+  evals: Map<string, LoadedEval>,
+  attempts: StoredAttempt[],
+  inputs: ExperimentInputs,
+  history: History,
+): Promise<StoredPlan["unselected"]> {
+  const found: StoredPlan["unselected"] = { current: [], outOfDate: [] };
+  for (const stored of attempts) {
+    const evaluation = evals.get(stored.result.id);
+    if (!evaluation) continue;
+    const around = await inputs.around(evaluation);
+    const then = stored.result.inputs?.parts ?? {};
+    const own = Object.entries(then).filter(([name]) => sideOfPart(name) === "eval" || name === "environment");
+    const today = { ...around, parts: { ...Object.fromEntries(own), ...around.parts } };
+    const { result, changes } = await history.weigh(stored, evaluation, today);
+    const holds =
+      changes.every(({ side }) => side === "eval") &&
+      !hasOtherJudge(result, today) &&
+      result.verdict === stored.result.verdict;
+    found[holds ? "current" : "outOfDate"].push(originOf(stored));
+  }
+  return found;
+}
+
+function sharded(whole: ExperimentPlan[], shard: Shard): ExperimentPlan[] {
+  const all = whole.flatMap(({ attempts }) => attempts);
+  const [share, hash] = [new Set(shareOf(all, shard)), hashOfPlan(all)];
+  return whole.map((each) => ({
+    ...each,
+    info: { ...each.info, shard: { ...shard, plan: hash } },
+    attempts: each.attempts.filter((planned) => share.has(planned)),
+    otherShards: each.attempts.filter((planned) => !share.has(planned)),
+  }));
+}
+
+function refuseEarlyExit({ id, earlyExit, runs }: Experiment): void {
+  if (!earlyExit || runs === 1) return;
+  const message = `--min-pass-rate and --baseline need a fair rate, and ${id} has early exit, which would inflate it`;
+  throw new UsageError(message, "Add --no-early-exit.");
+}

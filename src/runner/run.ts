@@ -1,0 +1,134 @@
+import * as Effect from "effect/Effect";
+import type * as Scope from "effect/Scope";
+import * as Semaphore from "effect/Semaphore";
+import { encodeAttemptLocator } from "../results/locator.ts";
+import { createTelemetry } from "./attempt/telemetry.ts";
+import type { AttemptRef, ExperimentInfo, RunInfo } from "./events.ts";
+import { concurrencyOf } from "./experiment.ts";
+import { runJob, type Job } from "./job.ts";
+import { placeOf, type ExperimentPlan, type PlannedAttempt, type RunPlan } from "./plan/plan.ts";
+import { CustomReporters } from "./report/custom-reporters.ts";
+import { PreparedSnapshots } from "./sandboxes/snapshots.ts";
+import { Lane } from "./schedule/lane.ts";
+import { schedule } from "./schedule/schedule.ts";
+import type { Announcer, RunServices } from "./services.ts";
+import { openSink, type Sink } from "./store/sink.ts";
+
+/** Carries out a plan. Interrupting it keeps the attempts that have finished, and cleans up after the rest. */
+export const run = Effect.fnUntraced(function* (plan: RunPlan, announcer: Announcer) {
+  const startedAt = new Date().toISOString();
+  const refOf = ({
+    experiment: { id: experimentId },
+    evaluation: { id: evalId },
+    attempt,
+  }: PlannedAttempt): AttemptRef => {
+    const locator = encodeAttemptLocator({ experimentId, snapshotStartedAt: startedAt, evalId, attempt });
+    return { locator, experimentId, evalId, attempt };
+  };
+  const services = yield* openServices(plan, announcer);
+  const opened = yield* Effect.forEach(plan.experiments, (own) =>
+    Effect.map(openSink(plan, own, { startedAt, refOf }, announcer), (sink) => ({ own, sink })),
+  );
+  const info = describeRun(plan, startedAt);
+  services.emit({ type: "run:start", run: info });
+
+  const lanes = opened.map(({ own, sink }) => openLane(own, sink, refOf, services));
+  if (opened.some(({ sink }) => sink.isBroken)) for (const lane of lanes) lane.stop();
+  const overBudget = new Set<Lane<Job>>();
+  yield* schedule({
+    lanes,
+    maxConcurrency: info.maxConcurrency,
+    run: (job, report) => runJob(job, services, report),
+    onDrop({ planned, ref, sink }, reason, lane) {
+      const { id: experimentId, budget = 0 } = planned.experiment;
+      if (reason === "budget" && overBudget.size < overBudget.add(lane).size)
+        services.emit({ type: "budget:spent", experimentId, budget, spent: lane.spentUSD });
+      sink.discard(ref);
+      services.emit({ type: "attempt:drop", attempt: ref, reason });
+    },
+  });
+  for (const { sink } of opened) sink.finish();
+}, Effect.scoped);
+
+const openServices = Effect.fnUntraced(function* (
+  { config, code, options, persist, experiments }: RunPlan,
+  announcer: Announcer,
+): Effect.fn.Return<RunServices, never, Scope.Scope> {
+  const audience = persist ? experiments.map(({ experiment }) => experiment) : [];
+  const reporters = new CustomReporters(persist ? config : {}, audience, announcer.notice);
+  yield* Effect.addFinalizer(() => Effect.promise(() => reporters.finish()));
+  const telemetry = createTelemetry(config.telemetry);
+  yield* Effect.addFinalizer(() => Effect.promise(() => telemetry.close()));
+  const slots = new Map<string, Semaphore.Semaphore>();
+  return {
+    config,
+    code,
+    options,
+    notice: announcer.notice,
+    emit(event, evidence) {
+      announcer.emit(event);
+      reporters.onEvent(event, evidence);
+    },
+    reportersIdle: reporters.areListening ? Effect.promise(() => reporters.idle) : Effect.void,
+    snapshots: new PreparedSnapshots(yield* Effect.scope),
+    openTelemetry: telemetry.open,
+    creationSlots({ name, createConcurrency }) {
+      const semaphore = slots.get(name) ?? Semaphore.makeUnsafe(createConcurrency);
+      slots.set(name, semaphore);
+      return semaphore;
+    },
+  };
+});
+
+/** Settles the attempts that need no slot, since they are reused or not needed, and queues the rest. */
+function openLane(
+  { experiment, attempts, expectedCostUSD }: ExperimentPlan,
+  sink: Sink,
+  refOf: (planned: PlannedAttempt) => AttemptRef,
+  { emit }: RunServices,
+): Lane<Job> {
+  const jobs: Job[] = [];
+  for (const planned of attempts) {
+    const { decision } = planned;
+    if (decision.action === "omit") emit({ type: "attempt:drop", attempt: refOf(planned), reason: "early-exit" });
+    else if (decision.action === "reuse")
+      emit({ type: "attempt:end", locator: decision.stored.locator, ...sink.carry(decision.stored, decision.result) });
+    else jobs.push({ evalId: planned.evaluation.id, planned, ref: refOf(planned), sink });
+  }
+  const { budget, definition } = experiment;
+  // Every record is graded again, whatever its siblings come to.
+  const earlyExit = experiment.earlyExit && attempts[0]?.decision.action !== "replay";
+  return new Lane(jobs, { earlyExit, budget, expectedCostUSD, maxConcurrency: definition.maxConcurrency });
+}
+
+function describeRun({ config, options, experiments, evalOrder }: RunPlan, startedAt: string): RunInfo {
+  const attempts = experiments.flatMap((each) => each.attempts);
+  const selected = new Set(attempts.map(({ evaluation }) => evaluation.id));
+  const describe = (own: ExperimentPlan): ExperimentInfo => {
+    const { id, agent, model, runs, earlyExit, budget } = own.experiment;
+    const onePassSuffices = earlyExit || options.command === "exp";
+    return {
+      id,
+      agent: agent.name,
+      model,
+      runs,
+      earlyExit,
+      onePassSuffices,
+      budget,
+      places: own.attempts.map(placeOf),
+    };
+  };
+  return {
+    startedAt,
+    name: config.name,
+    experiments: experiments.map(describe),
+    evalIds: evalOrder.filter((id) => selected.has(id)),
+    total: attempts.length,
+    reused: attempts.filter(({ decision }) => decision.action === "reuse").length,
+    maxConcurrency: concurrencyOf(
+      new Set([...experiments, ...attempts].map(({ experiment }) => experiment)),
+      config,
+      options,
+    ),
+  };
+}
