@@ -1,5 +1,5 @@
 #!/bin/bash
-# Installs what the cloud providers' tests need: Node 24, and the parts of a one-node Kubernetes cluster.
+# Installs newer versions of Node, which the cloud providers' tests need too, and the parts of a one-node Kubernetes cluster.
 # Needs root and micromamba, and the file systems that docker.sh builds. Nothing goes into the checkout.
 set -euo pipefail
 cache=${NICEEVAL_CI_CACHE:-/var/cache/niceeval-ci}
@@ -14,6 +14,7 @@ from_conda() {
   echo "$*" >"$cache/$1/installed"
 }
 from_conda node24 nodejs=24
+from_conda node26 nodejs=26
 from_conda kubernetes kubernetes-server=1.34 kubernetes-client=1.34 etcd
 
 if [ ! -x /usr/lib/cni/bridge ]; then

@@ -40,6 +40,9 @@ export const MESSAGE_DESCRIPTOR = 3;
 /** The supervisor writes the assignment here, and closes it to interrupt. It also closes when the supervisor is killed. */
 export const CONTROL_DESCRIPTOR = 4;
 
+/** The worker's exit code when it awaits a promise that can never settle. */
+export const NOTHING_TO_WAIT_FOR = 13;
+
 export const HEARTBEAT_MS = 250;
 
 /** How long clean-up may take after an interrupt, before it is forced. */

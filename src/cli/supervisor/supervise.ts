@@ -5,7 +5,7 @@ import { registerSecret } from "../../core/redact.ts";
 import { compileAhead } from "../../project/compile.ts";
 import type { ReportFile } from "../../reporters/report-file.ts";
 import type { RunEvent } from "../../runner/events.ts";
-import { CLEANUP_GRACE_MS, HEARTBEAT_MS, type Assignment, type Message } from "../protocol.ts";
+import { CLEANUP_GRACE_MS, HEARTBEAT_MS, NOTHING_TO_WAIT_FOR, type Assignment, type Message } from "../protocol.ts";
 import { readLines } from "./lines.ts";
 import { Watch, type InFlight } from "./watch.ts";
 import { takeWorker, type Exit, type WorkerProcess } from "./worker-process.ts";
@@ -138,11 +138,8 @@ function describeExit({ code, signal }: Exit): string {
   return `was killed by ${signal}${signal === "SIGKILL" || signal === "SIGABRT" ? ", perhaps for lack of memory" : ""}`;
 }
 
-/** Node's code for a top-level await that can never settle. */
-const UNSETTLED_AWAIT = 13;
-
 function loadFailure(file: string, exit: Exit, cause: string): UsageError {
-  const what = exit.code === UNSETTLED_AWAIT ? "it awaits a promise that never settles" : `the process ${cause}`;
+  const what = exit.code === NOTHING_TO_WAIT_FOR ? "it awaits a promise that never settles" : `the process ${cause}`;
   return new UsageError(
     `${file} does not load: ${what}`,
     "Mend what the file, or one that it imports, does at its top level.",
