@@ -1,5 +1,5 @@
 import { realpathSync } from "node:fs";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { globSync } from "tinyglobby";
 import { originOf } from "../authoring/origin.ts";
 import { memoized } from "../core/collections.ts";
@@ -17,6 +17,9 @@ import type { DefinitionKind } from "./syntax/settings.ts";
 const MAX_NAMED = 24;
 
 export const OTHER_INPUTS = "*";
+
+/** Between a package and the folder from which it is looked up. */
+const IMPORTED_FROM = " in ";
 
 export type Hashes = Record<string, string>;
 
@@ -39,8 +42,8 @@ export class CodeInputs {
 
   /** The modules and the input keys of the files that they read as they loaded. */
   filesOf(file: string): { modules: string[]; reads: string[] } {
-    const { closure, reads } = this.#of(file);
-    return { modules: [...closure], reads: Object.keys(reads) };
+    const { closure } = this.#of(file);
+    return { modules: [...closure], reads: this.#modules.keysReadAtLoad(closure) };
   }
 
   ofEval({ file, definition }: LoadedEval): Hashes {
@@ -82,7 +85,9 @@ export class CodeInputs {
     for (const module of [...closure].filter((each) => !loaded.closure.has(each))) {
       const { hash, named } = this.#modules.sourceOf(module).inputs();
       hashes[Kind.code + inputKey(module, Aspect.content)] = hash;
-      for (const key of Object.keys(named)) hashes[key] = hashNow(key);
+      const folder = IMPORTED_FROM + inputKey(dirname(module), Aspect.content);
+      for (const [key, value] of Object.entries(named))
+        hashes[key.startsWith(Kind.package) ? key + folder : key] = value;
     }
     loaded.late = { revision, hashes };
     return hashes;
@@ -132,7 +137,10 @@ export class CodeInputs {
 /** The hash of an input that an attempt met while it ran, as it is now. */
 export function hashNow(key: string): string {
   if (key.startsWith(Kind.variable)) return hashVariable(key.slice(Kind.variable.length));
-  if (key.startsWith(Kind.package)) return hashPackage(key.slice(Kind.package.length), process.cwd());
+  if (key.startsWith(Kind.package)) {
+    const [name = "", ...folder] = key.slice(Kind.package.length).split(IMPORTED_FROM);
+    return hashPackage(name, resolve(folder.join(IMPORTED_FROM)));
+  }
   if (key.startsWith(Kind.code)) return sourceOnDisk(resolve(key.slice(Kind.code.length))).inputs().hash;
   return hashInput(key);
 }

@@ -24,6 +24,8 @@ export interface Callers {
   modules: string[];
   /** Those whose function a package called, as a `memoize` does. */
   viaPackage: Set<string>;
+  /** The outermost of them that is running, and not just awaiting. */
+  resumed?: string;
 }
 
 let listener: ((access: FileAccess) => void) | undefined;
@@ -56,6 +58,7 @@ export function callersNow(): Callers {
     if (kind === "package" && callee && !frame.isAsync()) callers.viaPackage.add(callee);
     callee = kind === "user" ? fileURLToPath(url) : undefined;
     if (callee) callers.modules.push(callee);
+    if (callee && !frame.isAsync()) callers.resumed = callee;
   }
   return callers;
 }

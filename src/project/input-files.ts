@@ -19,9 +19,9 @@ export const MISSING = "missing";
 
 const NEVER_INPUTS = /(^|[\\/])(node_modules|\.git|\.niceeval)($|[\\/])/;
 
-/** The `.env` of the project, or of a folder above it, holds keys. One further down is part of a fixture. */
+/** The `.env` or `.env.local` of the project, or of a folder above it, holds keys. One further down is part of a fixture. */
 function holdsKeys(path: string): boolean {
-  return basename(path) === ".env" && isWithin(dirname(path), process.cwd());
+  return /^\.env(\..*local)?$/.test(basename(path)) && isWithin(dirname(path), process.cwd());
 }
 
 const places = once(() => ({ boundary: findBoundary(), temporary: tmpdir() }));

@@ -1,40 +1,49 @@
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
+import Module from "node:module";
 import { extname } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { memoized } from "../core/collections.ts";
 import { isUserModule } from "../core/location.ts";
-import { asOwner, currentOwner, unowned, type FileWatcher } from "./code-owner.ts";
+import { asOwner, currentOwner, unowned } from "./code-owner.ts";
 import { compileNow, LOADERS, type Compiled } from "./compile.ts";
-import { callersNow, watchFileSystem, type FileAccess } from "./file-system.ts";
-import { Aspect, isOutsideData, isProjectFile } from "./input-files.ts";
+import { callersNow, watchFileSystem, type Callers, type FileAccess } from "./file-system.ts";
+import { Aspect, inputKey, isOutsideData, isProjectFile } from "./input-files.ts";
 import { installHooks } from "./install-hooks.ts";
 import { ModuleSource } from "./module-source.ts";
 import { Reads } from "./reads.ts";
-
-const { cache: commonJsModules } = createRequire(import.meta.url);
 
 /** Loads the user's TypeScript, and learns each module's code and which files it imports and reads. Paths are absolute. */
 export class Modules {
   readonly #hooks = installHooks();
   readonly #imports = memoized((_module: string) => new Set<string>());
+  readonly #importers = memoized((_module: string) => new Set<string>());
   readonly #sources = new Map<string, ModuleSource>();
   /** Their files are shared, so what any code writes is the input of no module. */
   readonly #written = new Set<string>();
   readonly #reads = memoized((_module: string) => new Reads(this.#written));
+  /** The keys that the first release counted for each module. */
+  readonly #readsAtLoad = memoized((_module: string) => new Set<string>());
+  /** Modules that were first imported by an attempt. */
+  readonly #late = new Set<string>();
+  #isLoading = false;
   /** Goes up whenever a closure or a module's reads may have grown. */
   #revision = 0;
 
   constructor() {
     watchFileSystem((access) => this.#note(access));
+    watchRequire((importer, imported) => this.#noteImport(importer, imported));
   }
 
   offer(compiled: Compiled[]): void {
     this.#hooks.offer(compiled);
   }
 
-  load(path: string): Promise<Record<string, unknown>> {
-    return asOwner({ loading: path }, () => import(pathToFileURL(path).href));
+  async load(path: string): Promise<Record<string, unknown>> {
+    this.#isLoading = true;
+    const exports = await asOwner({ loading: path }, () => import(pathToFileURL(path).href));
+    this.#catchUp();
+    this.#isLoading = false;
+    return exports;
   }
 
   get revision(): number {
@@ -46,11 +55,7 @@ export class Modules {
   closureOf(path: string): Set<string> {
     this.#catchUp();
     const closure = new Set([path]);
-    for (const module of closure) {
-      this.#imports(module).forEach((imported) => closure.add(imported));
-      // The hooks do not see `require`.
-      commonJsModules[module]?.children.forEach(({ filename }) => isProjectFile(filename) && closure.add(filename));
-    }
+    for (const module of closure) this.#imports(module).forEach((imported) => closure.add(imported));
     return closure;
   }
 
@@ -66,6 +71,13 @@ export class Modules {
     return Object.fromEntries([...modules].flatMap((module) => Object.entries(this.#reads(module).toRecord())));
   }
 
+  keysReadAtLoad(modules: Iterable<string>): string[] {
+    return [...modules].flatMap((module) => {
+      const inputs = this.#reads(module).toRecord();
+      return [...this.#readsAtLoad(module)].filter((key) => key in inputs);
+    });
+  }
+
   #note({ path, aspect, isLoader }: FileAccess): void {
     const owner = currentOwner();
     const isInProject = isProjectFile(path);
@@ -74,35 +86,62 @@ export class Modules {
       this.#written.add(path);
       return owner?.reads?.wrote(path);
     }
-    const { nearest, modules, viaPackage } = callersNow();
-    if (nearest === "require") return this.#noteRequired(path, aspect);
-    if (!isInProject && !isLoader && nearest !== "user") return;
-    const watchers: (FileWatcher | undefined)[] = [owner?.reads];
+    const callers = callersNow();
+    if (callers.nearest === "require")
+      return aspect === Aspect.content ? this.#noteSource(path, sourceOnDisk(path)) : undefined;
+    if (!isInProject && !isLoader && callers.nearest !== "user") return;
+    owner?.reads?.read(path, aspect);
     // A module runs once, and a cache is filled once, so such reads count for all who import the module.
-    const evaluating = owner?.reads ? undefined : (modules.at(-1) ?? owner?.loading);
-    const canBeCached = nearest !== "niceeval" || isLoader;
-    const caching = canBeCached
-      ? modules.filter((each) => viaPackage.has(each) || this.sourceOf(each).keepsState())
-      : [];
-    for (const module of evaluating ? [evaluating, ...caching] : caching) watchers.push(this.#reads(module));
-    if (watchers.length > 1) this.#revision++;
-    for (const watcher of watchers) watcher?.read(path, aspect);
+    const evaluating = owner?.reads ? undefined : (callers.modules.at(-1) ?? owner?.loading);
+    if (evaluating && (isInProject || isLoader)) this.#readsAtLoad(evaluating).add(inputKey(path, aspect));
+    const keepers = callers.nearest !== "niceeval" || isLoader ? this.#keepersAmong(callers) : [];
+    for (const module of evaluating ? [evaluating, ...keepers] : keepers) {
+      this.#reads(module).read(path, aspect);
+      this.#revision++;
+    }
   }
 
-  #noteRequired(path: string, aspect: Aspect): void {
-    if (aspect !== Aspect.content || this.#sources.has(path)) return;
-    this.#sources.set(path, sourceOnDisk(path));
+  /** The modules that may keep what is being read for later attempts. */
+  #keepersAmong({ modules, viaPackage, resumed }: Callers): string[] {
+    this.#catchUp();
+    // One that keeps a promise is no longer on the stack once that has awaited something.
+    const importers = resumed ? this.#importers(resumed) : [];
+    const caching = [...modules, ...importers].filter((module) => this.sourceOf(module).keepsState());
+    return [...caching, ...modules.filter((module) => viaPackage.has(module) || this.#late.has(module))];
+  }
+
+  #noteSource(path: string, source: ModuleSource): void {
+    if (this.#sources.has(path)) return;
+    this.#sources.set(path, source);
+    if (!this.#isLoading) this.#late.add(path);
+  }
+
+  #noteImport(importer: string, imported: string): void {
+    if (this.#imports(importer).has(imported)) return;
+    this.#imports(importer).add(imported);
+    this.#importers(imported).add(importer);
     this.#revision++;
   }
 
   #catchUp(): void {
     for (const sighting of this.#hooks.drain()) {
-      this.#revision++;
-      if ("loaded" in sighting) this.#sources.set(sighting.loaded, new ModuleSource(sighting.loaded, sighting.code));
+      if ("loaded" in sighting) this.#noteSource(sighting.loaded, new ModuleSource(sighting.loaded, sighting.code));
       else if (isUserModule(sighting.importer) && isUserModule(sighting.imported))
-        this.#imports(fileURLToPath(sighting.importer)).add(fileURLToPath(sighting.imported));
+        this.#noteImport(fileURLToPath(sighting.importer), fileURLToPath(sighting.imported));
     }
   }
+}
+
+/** The module hooks do not see `require`. */
+function watchRequire(onImport: (importer: string, imported: string) => void): void {
+  Module.prototype.require = new Proxy(Module.prototype.require, {
+    apply(require, importer: Module | undefined, args): unknown {
+      const exports: unknown = Reflect.apply(require, importer, args);
+      if (!importer?.filename || !isProjectFile(importer.filename)) return exports;
+      for (const { filename } of importer.children) if (isProjectFile(filename)) onImport(importer.filename, filename);
+      return exports;
+    },
+  });
 }
 
 /** As it would be loaded now. One that is gone or broken is like no other. */

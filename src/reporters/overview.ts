@@ -85,6 +85,7 @@ export function historyOf({ store, experiments, wanted }: Selected): HistoryRow[
         replayed: results.filter(({ artifactBase, replayOf }) => replayOf && !artifactBase).length,
         locators: isOneEval ? attempts.map(({ locator }) => locator) : undefined,
         ...tally(results, side),
+        reused: results.filter(({ artifactBase }) => artifactBase).length,
       };
     });
   });

@@ -162,11 +162,19 @@ function trialsOf(side: Side): Map<string, EvalTrials> {
   );
 }
 
-/** An attempt with no answer stays, since it may hide a regression. So does one whose verdict a new price has changed. */
+/**
+ * An attempt with no answer stays, since it may hide a regression. Where grading the same work again has changed some
+ * verdict, all that was graded again stays: to keep only what changed would overstate the change.
+ */
 function withoutShared(candidate: EvalResult[], baseline: EvalResult[]): EvalResult[] {
-  const keyOf = ({ locator, verdict, id }: EvalResult): string => `${locator} ${verdict} ${id}`;
-  const known = new Set(baseline.filter(({ locator }) => locator).map(keyOf));
-  return candidate.filter((result) => standingOf(result) === "unknown" || !known.has(keyOf(result)));
+  const workOf = ({ replayOf, locator, id }: EvalResult): string => `${replayOf ?? locator} ${id}`;
+  const twins = new Map(baseline.flatMap((result) => (result.locator ? [[workOf(result), result]] : [])));
+  const hasMoved = candidate.some((result) => (twins.get(workOf(result)) ?? result).verdict !== result.verdict);
+  return candidate.filter((result) => {
+    const twin = twins.get(workOf(result));
+    if (twin?.verdict !== result.verdict || standingOf(result) === "unknown") return true;
+    return hasMoved && twin.locator !== result.locator;
+  });
 }
 
 function summaryOf(side: Side): Comparison["baseline"] {

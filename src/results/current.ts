@@ -23,7 +23,7 @@ export type Gap = Pick<PlannedPlace, "eval" | "attempt" | "outOfDate" | "replaya
 export interface Current<Attempt> {
   /** In order of eval and attempt. */
   attempts: Attempt[];
-  /** How many of them the newest run made itself. */
+  /** For how many of them the newest run called the agent. */
   made: number;
   missing: Gap[];
   /** The experiment's evals that no run has selected. */
@@ -161,7 +161,11 @@ function applyReplays<Attempt extends Answer>(slots: Slot<Attempt>[], replays: S
 function summed<Attempt extends Answer>(slots: Slot<Attempt>[], notRun: string[]): Current<Attempt> {
   slots.sort((a, b) => compareText(a.eval, b.eval) || a.attempt - b.attempt);
   const isMade = ({ answer, age, standIn }: Slot<Attempt>): boolean =>
-    answer !== undefined && age === 0 && answer.locator !== standIn && !answer.result.artifactBase;
+    answer !== undefined &&
+    age === 0 &&
+    answer.locator !== standIn &&
+    !answer.result.artifactBase &&
+    !answer.result.replayOf;
   return {
     attempts: slots.flatMap(({ answer }) => answer ?? []),
     made: slots.filter(isMade).length,

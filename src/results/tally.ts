@@ -34,7 +34,7 @@ export interface Tally extends Record<Verdict, number> {
   missing: number;
   /** Of those, how many have an earlier result that was made under other inputs, and so does not count. */
   outOfDate: number;
-  /** Attempts that the newest run did not make itself. */
+  /** Attempts for which the newest run did not call the agent. */
   reused: number;
   /** Evals of the experiment that no run has selected. They are in none of these numbers. */
   evalsNotRun: number;

@@ -10,13 +10,12 @@ import { recordOf, replayFields, spendingOf } from "./attempt/record.ts";
 import { nextLoopTurn } from "./attempt/score.ts";
 import type { AttemptRef } from "./events.ts";
 import type { Decision, PlannedAttempt } from "./plan/plan.ts";
-import type { Ending } from "./schedule/lane.ts";
+import type { Ending, Job as LaneJob } from "./schedule/lane.ts";
 import type { RunServices } from "./services.ts";
 import type { Sink } from "./store/sink.ts";
 
 /** A planned attempt that needs a slot. */
-export interface Job {
-  evalId: string;
+export interface Job extends LaneJob {
   planned: PlannedAttempt;
   ref: AttemptRef;
   sink: Sink;

@@ -93,7 +93,14 @@ function openLane(
     if (decision.action === "omit") emit({ type: "attempt:drop", attempt: refOf(planned), reason: "early-exit" });
     else if (decision.action === "reuse")
       emit({ type: "attempt:end", locator: decision.stored.locator, ...sink.carry(decision.stored, decision.result) });
-    else jobs.push({ evalId: planned.evaluation.id, planned, ref: refOf(planned), sink });
+    else
+      jobs.push({
+        evalId: planned.evaluation.id,
+        isRegrade: decision.action === "regrade",
+        planned,
+        ref: refOf(planned),
+        sink,
+      });
   }
   const { budget, definition } = experiment;
   // Every record is graded again, whatever its siblings come to.

@@ -14,6 +14,7 @@ export interface Facts {
   assertions: readonly AssertionResult[];
   /** Whose command printed too much to be held, if that output was then read. */
   cutOutputOf?: "agent" | "eval";
+  lastTurnFailed?: boolean;
   skipped?: boolean;
   strict?: boolean;
 }
@@ -40,9 +41,14 @@ export function factsOf({ error, laterError, assertions, skipReason }: StoredRes
   return { endings: ending ? [ending] : [], assertions, skipped: skipReason !== undefined };
 }
 
-function endingOf({ endings: [first, ...later], cutOutputOf }: Facts): AttemptError | undefined {
+function endingOf({ endings: [first, ...later], cutOutputOf, lastTurnFailed }: Facts): AttemptError | undefined {
   // Code that reads cut output may well throw over it.
   if (cutOutputOf && (!first || first.code === "unexpected-error")) return blamed(cutOutput(cutOutputOf));
+  // So may a test that expects what a failed turn did not deliver.
+  const isSlip =
+    first?.phase === "eval.run" && ["unexpected-error", "file-missing"].includes(first.code) && !first.kind;
+  if (isSlip && lastTurnFailed)
+    return blamed({ ...first, code: "turn-failed", message: `the agent's turn failed, and then: ${first.message}` });
   // A timeout is the agent's only if its sandbox and its model service were there for it.
   const isOutage = (ending: Ending): boolean =>
     ending.code === "sandbox-lost" || (ending.phase === "agent.run" && blameFor(ending) === "infrastructure");

@@ -75,3 +75,13 @@ test("another judge is asked every question, and may change the verdict", async 
   expect([app.logged(), server.requests.length]).toEqual([["test", "agent"], 4]);
   expect(JSON.parse((await app.run("show --json")).stdout).experiments).toMatchObject([{ attempts: 1, failed: 1 }]);
 });
+
+test("under early exit it is asked before another attempt is paid for, and the same verdicts are no new evidence", async () => {
+  const { app, env } = await refunds((request) => (isRubric(request) ? scored : choose("Y")));
+  await app.run("run", env);
+  const early = await app.run("run --runs 3 --early-exit", { ...env, NICEEVAL_JUDGE_MODEL: "second" });
+  expect([early.code, app.logged()]).toEqual([0, ["test", "agent"]]);
+  await app.run("run", { ...env, NICEEVAL_JUDGE_MODEL: "second" });
+  const { report } = await app.report("run --baseline x --require no-worse", { ...env, NICEEVAL_JUDGE_MODEL: "third" });
+  expect(report).toMatchObject({ exitCode: 0, comparisons: [{ unchanged: true, candidate: { reused: 1 } }] });
+});

@@ -33,6 +33,24 @@ test("a gate over the whole attempt has no answer if the test did not finish", a
   expect(stdout).toMatch(/0% \(.*\), 3 ungraded/);
 });
 
+test("an agent does not leave the rate by crashing, or by deleting a file that the eval reads", async () => {
+  const send =
+    'await ctx.sandbox.runShell(input.text); return { status: input.text === "false" ? "failed" : "completed", events: [] };';
+  const { byName } = await suite(
+    {
+      crashed: 'await t.send("false"); t.succeeded(); JSON.parse(t.reply);',
+      deleted: 'await t.sandbox.writeFiles({ a: "1" }); await t.send("rm a"); await t.sandbox.readFile("a");',
+      misspelt: 'await t.send("true"); await t.sandbox.readFile("a");',
+    },
+    sandboxed({ send }),
+  ).report();
+  expect(byName).toMatchObject({
+    crashed: { error: { code: "turn-failed", blame: "agent" } },
+    deleted: { error: { code: "file-missing", blame: "agent" } },
+    misspelt: { error: { code: "file-missing", blame: "eval" } },
+  });
+});
+
 test("a value is judged as it was at the call", async () => {
   const { byName } = await suite({
     early: 'const l = []; t.check(l, equals(["a"])); l.push("a");',

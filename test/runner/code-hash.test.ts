@@ -59,6 +59,20 @@ describe("an experiment's settings", () => {
     expect(at(1)).not.toBe(at(2));
   });
 
+  test("take a constant with them that nothing else uses", () => {
+    const at = (rest, n) =>
+      hashOf(`const RUNS = Number(process.env.RUNS ?? ${n}); export default { runs: RUNS, ${rest} };`, "experiment");
+    expect([at("agent", 1) === at("agent", 2), at("agent: make(RUNS)", 1) === at("agent: make(RUNS)", 2)]).toEqual([
+      true,
+      false,
+    ]);
+  });
+
+  test("of an eval are not looked for in its data", () => {
+    const at = (judge) => hashOf(`export default [{ test: "npm test", judge: "${judge}" }].map(toEval);`, "eval");
+    expect(at("a")).not.toBe(at("b"));
+  });
+
   test("runs may be raised in a call to the user's own function", () => {
     const at = (runs) => hashOf(`export default make({ agent, runs: ${runs} });`, "experiment", { runs });
     expect(at(1)).toBe(at(2));
@@ -78,6 +92,8 @@ test.each([
   'import { env as e } from "node:process"; f(e.WANTED)',
   'import { requireEnv as need } from "niceeval"; need("WANTED")',
   'getEnv("WANTED")',
+  "z.object({ WANTED: z.string() }).parse(process.env)",
+  "process.env.ASSIGNED = process.env.WANTED",
   '"WANTED" in process.env',
 ])("finds the variable in %s", (text) => {
   vi.stubEnv("WANTED", "1");
@@ -92,6 +108,7 @@ test.each([
   [true, "const all = new Map(); export function get(k) { all.set(k, read(k)); }"],
   [true, "export class Store { get() { return (this.text ??= read()); } }"],
   [true, "export function once(f) { let v; return () => (v ??= f()); }"],
+  [false, "export function all(xs) { const out = []; xs.forEach((x) => out.push(read(x))); return out; }"],
   [false, "export const get = (name) => read(name);"],
   [false, "export default { async test(t) { const seen = []; let n; list.forEach((x) => seen.push((n = x))); } };"],
 ])("whether a module can cache what it reads is %s for %s", (expected, text) =>

@@ -103,6 +103,21 @@ describe("a file that is read once and then cached counts for all that share the
       imported,
       'import { loadText } from "niceeval/loaders"; let c; export const get = () => (c ??= loadText("want.txt"));',
     ],
+    [
+      "as a promise from another module",
+      imported,
+      'import { load } from "./load.ts"; let c; export const get = () => (c ??= load());',
+    ],
+    [
+      "by an async factory",
+      imported,
+      `async function make() { let c; return () => (c ??= ${read}); } export const get = await make();`,
+    ],
+    [
+      "by a module that is imported late",
+      'const get = async () => (await import("../lib.ts")).want;',
+      `export const want = ${read};`,
+    ],
     ["by a package", imported, `import once from "once"; export const get = once(() => ${read});`],
     [
       "in a timer",
@@ -114,6 +129,8 @@ describe("a file that is read once and then cached counts for all that share the
       "evals/e.eval.ts": head + evals(five),
       "lib.ts": `import { readFileSync } from "node:fs"; ${lib}`,
       "node_modules/once/index.js": "module.exports = (f) => { let v; return () => (v ??= f()); };",
+      "load.ts":
+        'import { readFile, readdir } from "node:fs/promises"; export async function load() { await readdir("evals"); return readFile("want.txt", "utf8"); }',
       "want.txt": "a",
     });
     expect([(await app.report()).report.passed, await plan(app)]).toEqual([5, expect.stringMatching(REUSED)]);
@@ -165,6 +182,13 @@ describe("a row", () => {
     expect((await app.report()).report).toMatchObject({ reused: 1, failed: 1 });
   });
 
+  test("that no attempt changes is given to its function only once", async () => {
+    const file = source(`import { defineEvals } from "niceeval"; let n = 0;
+      export default defineEvals([{ id: 0 }, { id: 1 }], { id: "id" }, (row) => { const at = n++; return { test: (t) => void t.check(at, equals(row.id)) }; });`);
+    const app = suite({}, direct(), { "evals/e.eval.ts": file });
+    expect((await app.report("run --runs 2 --max-concurrency 1")).report.passed).toBe(4);
+  });
+
   test("is each attempt's own, as are the flags", async () => {
     const test = 'await t.send(row.turns.shift()); t.check([t.reply, t.flags.list.pop()], equals(["a", 1]));';
     const app = suite({}, direct({ keys: "flags: { list: [1] }" }), {
@@ -172,6 +196,25 @@ describe("a row", () => {
     });
     expect((await app.report("run --runs 3")).report.passed).toBe(3);
   });
+});
+
+test("a file that is loaded through createRequire is an input of each module that requires it", async () => {
+  const file = (name) =>
+    `import { createRequire } from "node:module"; const want = createRequire(import.meta.url)("../want.json");${evals({ [name]: "t.check(1, equals(want));" })}`;
+  const app = suite({}, direct(), { "evals/e.eval.ts": file("a"), "evals/f.eval.ts": file("b"), "want.json": "1" });
+  await app.run("run");
+  app.write({ "want.json": "2" });
+  expect((await app.report()).report).toMatchObject({ failed: 2, reused: 0 });
+});
+
+test("a package is looked up from the module that imports it, also when that is imported late", async () => {
+  const manifest = (version) => ({ "app/node_modules/kit/package.json": JSON.stringify({ name: "kit", version }) });
+  const files = { ...manifest("1.0.0"), "app/node_modules/kit/index.js": "", "app/a.ts": 'import "kit";' };
+  const app = suite({ one: sends("a") }, direct({ send: 'await import("../app/a.ts"); return reply("");' }), files);
+  await app.run("run");
+  expect(await plan(app)).toMatch(REUSED);
+  app.write(manifest("2.0.0"));
+  expect(await plan(app)).toContain("the package kit in app changed");
 });
 
 test("what cannot be seen is declared", async () => {

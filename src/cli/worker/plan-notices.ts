@@ -17,6 +17,7 @@ export function noticesOn({ experiments, options }: RunPlan): Notice[] {
     const { experiment, attempts } = own;
     const replay = `\`niceeval replay ${shellWord(experiment.id)}\``;
     const reused = attempts.flatMap(({ decision }) => (decision.action === "reuse" ? decision.result : []));
+    const regraded = attempts.flatMap(({ decision }) => (decision.action === "regrade" ? decision.result : []));
     const about = (code: string, { length }: unknown[], say: (count: string) => string, noun = "attempt"): Notice[] =>
       length > 0 ? [{ level: "info", code, message: say(plural(length, noun)) }] : [];
     return [
@@ -46,7 +47,12 @@ export function noticesOn({ experiments, options }: RunPlan): Notice[] {
           `no sandbox is kept for ${count}. \`niceeval sandbox restore @locator\` rebuilds one for free, and --force runs the agent again`,
         "reused failure",
       ),
-      ...unseenService(own, reused),
+      ...about(
+        "regrade",
+        regraded,
+        (count) => `the judge is asked again for ${count} of ${experiment.id}, without the agent`,
+      ),
+      ...unseenService(own, [...reused, ...regraded]),
     ];
   });
 }

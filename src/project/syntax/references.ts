@@ -11,13 +11,21 @@ export function referencesIn(program: Program, without: ReadonlySet<AnyNode>): R
   const found: References = { variables: new Set(), packages: new Set() };
   const isEnvironment = environmentTest(program);
   const readers = importedNames(program, ["getEnv", "requireEnv"]);
-  visit(program, (node) => {
+  const keys = new Set<string>();
+  let isHandedOn = false;
+  visit(program, (node, ancestors) => {
     if (without.has(node)) return false;
-    for (const name of variablesAt(node, isEnvironment, readers)) if (name) found.variables.add(name);
+    const parent = ancestors.at(-1);
+    const isAssigned = parent?.type === "AssignmentExpression" && parent.operator === "=" && parent.left === node;
+    for (const name of isAssigned ? [] : variablesAt(node, isEnvironment, readers)) if (name) found.variables.add(name);
+    isHandedOn ||= node.type === "CallExpression" && node.arguments.some(isEnvironment);
+    keys.add(keyOf(node) ?? "");
     const name = packageOf(specifierAt(node));
     if (name) found.packages.add(name);
     return true;
   });
+  // As in `schema.parse(process.env)`, where the names are the schema's keys.
+  for (const key of isHandedOn ? keys : []) if (/^[A-Z][A-Z\d_]*$/.test(key)) found.variables.add(key);
   return found;
 }
 

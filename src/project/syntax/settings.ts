@@ -22,17 +22,36 @@ export function settingsIn(program: Program, kind: DefinitionKind, definition: o
   const own = objects.flatMap(({ properties }) =>
     properties.filter((each) => SETTINGS[kind].includes(keyOf(each) ?? "")),
   );
-  return new Set([...own, ...(kind === "experiment" ? passedOn(program, definition) : [])]);
+  const settings = new Set([...own, ...(kind === "experiment" ? passedOn(program, definition) : [])]);
+  return new Set([...settings, ...constantsOnlyFor(settings, program)]);
+}
+
+/** As in `const RUNS = 3`, where nothing but `runs: RUNS` uses it. */
+function constantsOnlyFor(settings: ReadonlySet<AnyNode>, program: Program): AnyNode[] {
+  const [inside, outside] = [new Set<string>(), new Map<string, number>()];
+  for (const setting of settings) visit(setting, (node) => void inside.add(nameOf(node) ?? ""));
+  visit(program, (node, ancestors) => {
+    const parent = ancestors.at(-1);
+    const isKey = parent?.type === "MemberExpression" && parent.property === node && !parent.computed;
+    if (node.type === "Identifier" && !isKey) outside.set(node.name, (outside.get(node.name) ?? 0) + 1);
+    return !settings.has(node);
+  });
+  return program.body.filter((node) => {
+    const name =
+      node.type === "VariableDeclaration" && node.declarations.length === 1 && nameOf(node.declarations[0]?.id);
+    return name && inside.has(name) && outside.get(name) === 1;
+  });
 }
 
 function evalObjects(program: Program): ObjectExpression[] {
   const objects: ObjectExpression[] = [];
   visit(program, (node, ancestors) => {
     if (node.type !== "ObjectExpression") return;
-    const hasTest = node.properties.some((each) => keyOf(each) === "test");
+    const hasTest = node.properties.some(
+      (each) => keyOf(each) === "test" && each.type === "Property" && "params" in each.value,
+    );
     const parent = ancestors.at(-1);
-    const isHandedOn = parent?.type === "CallExpression" && !isDefineCall(parent);
-    if (hasTest && !isHandedOn) objects.push(node);
+    if (parent?.type === "CallExpression" ? isDefineCall(parent) : hasTest) objects.push(node);
   });
   return objects;
 }

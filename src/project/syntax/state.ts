@@ -4,17 +4,21 @@ const STORING_METHODS = new Set(["set", "add", "push", "unshift"]);
 
 /**
  * Whether one of the module's functions stores a value where a later call can find it, as a cache does. The variables of
- * an async function, such as a `test`, end with its work and do not count.
+ * a `test` or a `send` end with their attempt, and do not count.
  */
 export function keepsState(program: Program): boolean {
   let found = false;
   visit(program, (node, ancestors) => {
     const target = targetOf(node);
-    const functions = target ? ancestors.filter(isFunction) : [];
-    if (!target || functions.length === 0) return;
+    // A callback, as of `forEach`, is part of the function around it.
+    const current = target
+      ? ancestors.findLastIndex((each, at) => isFunction(each) && !isMethodCall(ancestors[at - 1]))
+      : -1;
+    if (!target || current < 0) return;
     const name = nameOf(rootOf(target));
-    const home = functions.findLast((each) => name !== undefined && declares(each, name));
-    found ||= !home || (home !== functions.at(-1) && !home.async);
+    const home = ancestors.findLastIndex((each) => name !== undefined && isFunction(each) && declares(each, name));
+    const key = ancestors[home - 1];
+    found ||= home < current && !(key && ["test", "send"].includes(keyOf(key) ?? ""));
   });
   return found;
 }
@@ -25,6 +29,9 @@ function targetOf(node: AnyNode): AnyNode | undefined {
   if (nameOf(node.callee.object) === "Object" && keyOf(node.callee) === "assign") return node.arguments[0];
   return STORING_METHODS.has(keyOf(node.callee) ?? "") ? node.callee.object : undefined;
 }
+
+const isMethodCall = (node: AnyNode | undefined): boolean =>
+  node?.type === "CallExpression" && node.callee.type === "MemberExpression";
 
 const rootOf = (node: AnyNode): AnyNode => (node.type === "MemberExpression" ? rootOf(node.object) : node);
 

@@ -68,6 +68,7 @@ export function conclude(
     endings: failures.map(({ ending }) => ending),
     assertions,
     cutOutputOf: cutOutputOf(journal),
+    lastTurnFailed: recording.turns.at(-1)?.status === "failed" && !recording.turns.at(-1)?.unfinished,
     skipped: recording.skipReason !== undefined,
     strict: services.options.strict,
   };

@@ -4,6 +4,8 @@ import type { DropReason } from "../events.ts";
 /** What the scheduler needs to know of an attempt. */
 export interface Job {
   evalId: string;
+  /** Only its judge is asked, which under early exit may make the eval's other attempts needless. */
+  isRegrade?: boolean;
 }
 
 export interface Ending {
@@ -41,7 +43,7 @@ export class Lane<J extends Job> {
   readonly #lastErrorCode = new Map<string, string>();
 
   constructor(jobs: readonly J[], settings: LaneSettings) {
-    this.#jobs = jobs;
+    this.#jobs = [...jobs.filter((job) => job.isRegrade), ...jobs.filter((job) => !job.isRegrade)];
     this.settings = settings;
   }
 
@@ -50,7 +52,7 @@ export class Lane<J extends Job> {
     const job = this.#jobs[this.#next];
     if (!job) return undefined;
     const drop = this.#reasonToDrop(job);
-    if (!drop && this.#mustWait()) return undefined;
+    if (!drop && this.#mustWait(job)) return undefined;
     this.#next++;
     if (!drop) this.running.add(job);
     return { job, drop };
@@ -82,9 +84,10 @@ export class Lane<J extends Job> {
     return reason ?? (this.running.size === 0 && this.#reaches(this.spentUSD) ? "budget" : undefined);
   }
 
-  #mustWait(): boolean {
-    const { maxConcurrency = Infinity, budget, expectedCostUSD } = this.settings;
+  #mustWait(job: J): boolean {
+    const { maxConcurrency = Infinity, budget, expectedCostUSD, earlyExit } = this.settings;
     if (this.running.size >= maxConcurrency) return true;
+    if (earlyExit && [...this.running].some(({ evalId, isRegrade }) => isRegrade && evalId === job.evalId)) return true;
     if (budget === undefined || this.running.size === 0) return false;
     const mean = this.#pricedAttempts > 0 ? this.spentUSD / this.#pricedAttempts : expectedCostUSD;
     return mean === undefined ? !this.#sawCostlessAttempt : this.#reaches(this.spentUSD + this.running.size * mean);

@@ -121,6 +121,8 @@ export class TrackedWorkspace {
   async #read(instance: Instance, absolute: string): Promise<Uint8Array | undefined> {
     const access = { to: "read", paths: [posix.relative(instance.workdir, absolute)] } as const;
     const bytes = await this.#guard(instance, access, instance.read(absolute));
+    if (!bytes && this.#touched.has(access.paths[0]))
+      throw new BrokenWorkspace(`there is no file ${absolute} in the sandbox: the agent deleted it`, "file-missing");
     if (bytes || !(await this.#isAgentInTheWay(instance, access))) return bytes;
     throw new BrokenWorkspace(
       `cannot reach ${absolute}: the agent removed or locked a folder above it`,

@@ -7,7 +7,7 @@ import { isRecord } from "../../../core/json.ts";
 import { projectPath } from "../../../core/location.ts";
 import { clip } from "../../../core/text.ts";
 import { literal } from "../../../scoring/describe.ts";
-import { currentOwner } from "../../code-owner.ts";
+import { withOwnRow } from "./own-row.ts";
 import { provenanceOf, type Provenance } from "./provenance.ts";
 
 type IdOf<Row> = (keyof Row & string) | ((row: Row) => string | number);
@@ -40,7 +40,7 @@ export function defineEvals<Row>(
     const definition = define(row);
     if (!isRecord(definition)) return [id, definition];
     const name = source ? `row "${id}" of ${projectPath(source.file)}` : `row "${id}"`;
-    const own = typeof row === "object" ? withOwnRow(definition, () => define(copyData(pristine))) : definition;
+    const own = typeof row === "object" ? withOwnRow(definition, { row, pristine, define }) : definition;
     // Hashes are made only for the evals that a run selects.
     const origin: Origin = {
       replaces: source ? [source.file] : [],
@@ -52,24 +52,6 @@ export function defineEvals<Row>(
     return [id, withOrigin(own, origin)];
   });
   return Object.fromEntries(members);
-}
-
-/** A row is held by the functions that were made from it, so each attempt gets new ones, made from a copy. */
-function withOwnRow(definition: EvalDef, defineAgain: () => EvalDef): EvalDef {
-  let byAttempt: WeakMap<object, EvalDef> | undefined;
-  const own = (): EvalDef => {
-    const attempt = currentOwner()?.attempt ?? {};
-    const made = (byAttempt ??= new WeakMap()).get(attempt) ?? defineAgain();
-    byAttempt.set(attempt, made);
-    return made;
-  };
-  const { test, setup, solution } = definition;
-  return {
-    ...definition,
-    ...(typeof test === "function" && { test: (t) => own().test(t) }),
-    ...(typeof setup === "function" && { setup: (sandbox, ctx) => own().setup?.(sandbox, ctx) }),
-    ...(typeof solution === "function" && { solution: (input, ctx) => own().solution?.(input, ctx) }),
-  };
 }
 
 function refuseRows(rows: unknown): never {
