@@ -10,7 +10,8 @@ import { toolCallsOf } from "../../src/core/calls.ts";
 import { lastReply } from "../../src/core/events.ts";
 import { aiSdkOtel } from "../../src/entries/adapter-otel.ts";
 import { aiSdkAgent, openAiCompatibleAgent, uiMessageStreamAgent } from "../../src/entries/adapter.ts";
-import { createTelemetry } from "../../src/runner/telemetry.ts";
+import { createTelemetry } from "../../src/runner/attempt/telemetry.ts";
+import { blamed } from "../support/blame.ts";
 import { converse, model } from "../support/agents.ts";
 
 const call = (name, input) => ({ calls: [{ name, input }] });
@@ -105,7 +106,7 @@ describe.each(Object.keys(adapters))("%s", (kind) => {
   test("a message in place of an answer is the eval's mistake", async () => {
     const { send } = await start([call("refund", { order: 7 })]);
     await send("Refund order 7.");
-    await expect(send("Hello?")).rejects.toMatchObject({ code: "approval-unanswered", blame: "eval" });
+    expect(await blamed(send("Hello?"), "agent.run")).toMatchObject({ code: "approval-unanswered", blame: "eval" });
   });
 
   if (kind !== "generateText")
@@ -119,7 +120,10 @@ describe.each(Object.keys(adapters))("%s", (kind) => {
       "%j is not the agent's fault",
       async (reply) => {
         const failing = (await start([reply])).send("Weather?");
-        await expect(failing).rejects.toMatchObject({ blame: "infrastructure", fatal: reply.status === 401 });
+        expect(await blamed(failing, "agent.run")).toMatchObject({
+          blame: "infrastructure",
+          fatal: reply.status === 401,
+        });
       },
     );
 });
@@ -147,14 +151,14 @@ function streaming(write) {
 test("an error chunk that names a rate limit is not graded, and any other is a failed turn", async () => {
   const failing = (errorText) =>
     streaming((response) => response.end(`data: ${JSON.stringify({ type: "error", errorText })}\n\n`)).send("Hi");
-  await expect(failing("Rate limit reached for m1")).rejects.toMatchObject({ blame: "infrastructure" });
+  expect(await blamed(failing("Rate limit reached for m1"), "agent.run")).toMatchObject({ blame: "infrastructure" });
   expect((await failing("An error occurred.")).status).toBe("failed");
 });
 
 test("a stream without end is refused at its limit", async () => {
   const endless = new Readable({ read: () => endless.push("x".repeat(65_536)) });
   const { send } = streaming((response) => response.write("data: ", () => endless.pipe(response)));
-  await expect(send("Hi")).rejects.toMatchObject({ code: "output-too-large", blame: "agent" });
+  expect(await blamed(send("Hi"), "agent.run")).toMatchObject({ code: "output-too-large", blame: "agent" });
 });
 
 test("an application that is down is not graded", async () => {
@@ -222,7 +226,7 @@ describe("openAiCompatibleAgent", () => {
     [500, "service-unavailable"],
   ])("HTTP %i is %s", async (status, code) => {
     const { send } = await start([{ status, headers: { "retry-after": "0" } }]);
-    await expect(send("Hi")).rejects.toMatchObject({ code, blame: "infrastructure" });
+    expect(await blamed(send("Hi"), "agent.run")).toMatchObject({ code, blame: "infrastructure" });
   });
 
   test("outgrowing the context is the agent's own failure", async () => {

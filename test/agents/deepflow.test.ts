@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { lastReply } from "../../src/core/events.ts";
 import { deepflowAgent, readDeepflowFacts } from "../../src/entries/adapter.ts";
+import { blamed } from "../support/blame.ts";
 import { converse } from "../support/agents.ts";
 import { project, scratch } from "../support/project.ts";
 
@@ -92,7 +93,7 @@ test.each([
   [{ status: "cancelled" }, "deepflow-cancelled"],
 ])("%j is not graded", async (result, code) => {
   deepflow({ result });
-  await expect(start().send("one")).rejects.toMatchObject({ code, blame: "infrastructure" });
+  expect(await blamed(start().send("one"), "agent.run")).toMatchObject({ code, blame: "infrastructure" });
 });
 
 test("an aborted turn is cancelled by its id, then released", async () => {

@@ -2,9 +2,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { loadCsv, loadJson, loadJsonl, loadText, loadYaml } from "../../src/entries/loaders.ts";
+import { loadCsv, loadJson, loadJsonl, loadYaml } from "../../src/entries/loaders.ts";
 import { onDataWarning } from "../../src/project/formats/warnings.ts";
-import { Reads, watchReads } from "../../src/project/reads.ts";
 import { scratch } from "../support/project.ts";
 import { seeded } from "../support/random.ts";
 import { source, suite } from "../support/suites.ts";
@@ -92,14 +91,19 @@ test("in tab-separated text with no quoting, quotes are text", async () => {
   await expect(loaded(loadCsv, 'id\tq\n1\t"a\nb\n')).rejects.toThrow(":2: quoted field unterminated");
 });
 
-test.each([loadCsv, loadJson, loadJsonl, loadText, loadYaml])("%o notes its file before it awaits", async (load) => {
-  const [reads, path] = [new Reads(), file("1")];
-  const loading = watchReads(
-    () => reads,
-    () => load(path),
-  );
-  expect(reads.hashes.size).toBe(1);
-  await loading;
+test("each loader's file is an input, also when they load side by side", async () => {
+  const names = ["loadCsv", "loadJson", "loadJsonl", "loadText", "loadYaml"];
+  const text = `import * as loaders from "niceeval/loaders";
+    await Promise.all(${JSON.stringify(names)}.map((name) => loaders[name](name + ".txt")));
+    export default { test() {} };`;
+  const data = Object.fromEntries(names.map((name) => [`${name}.txt`, "1"]));
+  const { run, write } = suite({}, undefined, { "evals/e.eval.ts": text, ...data });
+  await run("run");
+  expect((await run("run --dry")).stdout).toContain("0 to run");
+  for (const name of names) {
+    write({ ...data, [`${name}.txt`]: "2" });
+    expect((await run("run --dry")).stdout).toContain(`${name}.txt changed`);
+  }
 });
 
 test("a run shows the warnings, also of a file that a test loads, and stops for an error", async () => {

@@ -8,7 +8,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { defineAgent, defineSandboxAgent, mapCodexSpans } from "../../src/entries/adapter.ts";
 import { MAX_BODY_BYTES, decodeSpans } from "../../src/o11y/otlp/decode.ts";
 import { tidySpans } from "../../src/o11y/spans.ts";
-import { createTelemetry } from "../../src/runner/telemetry.ts";
+import { createTelemetry } from "../../src/runner/attempt/telemetry.ts";
 import { localSandbox } from "../../src/sandbox/providers/factories.ts";
 import { providerOf } from "../../src/sandbox/spec.ts";
 

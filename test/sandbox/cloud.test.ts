@@ -107,11 +107,11 @@ test.skipIf(!hasCloud).for(["E2B", "Vercel"])("%s: prepare runs once, and prune 
   const body = `t.check((await t.send(${JSON.stringify(script)})).message, equals("ready\\n"));`;
   const settings = { hooks, options: { env: { API_KEY: SECRET } } };
   const { report, run, logged, service } = await onService(name, { task: body }, settings);
-  const runs = [await report("run --runs 2"), await report("run --force")];
+  const runs = [await report("run --runs 2"), await report("run --runs 3")];
   expect(
     runs.flatMap(({ results }) => results.map(({ verdict }) => verdict)),
     runs[0].output,
-  ).toEqual(["passed", "passed", "passed"]);
+  ).toEqual(Array(5).fill("passed"));
   expect(logged().filter((line) => line === "prepare")).toHaveLength(1);
   const { stdout } = await run("sandbox prune --snapshots");
   expect(stdout).toContain(`removed ${name.toLowerCase()} snapshot`);

@@ -11,6 +11,7 @@ import {
 } from "../../src/entries/sandbox.ts";
 import { createSandbox, noSandbox } from "../../src/sandbox/handle.ts";
 import { providerOf } from "../../src/sandbox/spec.ts";
+import { blamed } from "../support/blame.ts";
 import { project } from "../support/project.ts";
 import { createRequest, open, plain } from "./support.ts";
 
@@ -85,15 +86,21 @@ test("uploadDirectory keeps modes and links, and skips ignored names at any dept
   const { sandbox, sh } = await open(plain(), {}, { localRoot: dir });
   await sandbox.uploadDirectory("fixture", "app", { ignore: ["skip"] });
   expect(await sh("app/link; readlink app/link; ls app/a")).toBe("ran\nrun.sh\nb\n");
-  await expect(sandbox.uploadDirectory("fixtures")).rejects.toMatchObject({ code: "file-missing", blame: "eval" });
+  expect(await blamed(sandbox.uploadDirectory("fixtures"), "eval.run")).toMatchObject({
+    code: "file-missing",
+    blame: "eval",
+  });
 });
 
 test("reading a pipe or a huge file is refused at once", async () => {
   const { sandbox, sh } = await open();
   await sh("mkfifo pipe; truncate -s 1G huge");
-  await expect(sandbox.readFile("pipe")).rejects.toMatchObject({ code: "file-missing", blame: "eval" });
-  await expect(sandbox.downloadFile("huge")).rejects.toMatchObject({ code: "file-too-large", blame: "eval" });
-  await expect(sandbox.readFile("huge")).rejects.toMatchObject({ code: "file-too-large", blame: "agent" });
+  expect(await blamed(sandbox.readFile("pipe"), "eval.run")).toMatchObject({ code: "file-missing", blame: "eval" });
+  expect(await blamed(sandbox.downloadFile("huge"), "eval.run")).toMatchObject({
+    code: "file-too-large",
+    blame: "eval",
+  });
+  expect(await blamed(sandbox.readFile("huge"), "eval.run")).toMatchObject({ code: "file-too-large", blame: "agent" });
 });
 
 test("readSourceFiles", async () => {

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { openLedger } from "../../src/sandbox/ledger/index.ts";
 import { packTar } from "../../src/sandbox/tar.ts";
 import { applyChanges, readWorkspace, replaceInWorkspace } from "../../src/sandbox/workspace.ts";
+import { blamed } from "../support/blame.ts";
 import { seeded } from "../support/random.ts";
 import { hasBubblewrap, hasDocker } from "../support/services.ts";
 import { busybox, debian, isolated, open, plain } from "./support.ts";
@@ -117,7 +118,10 @@ test("a nested git repository's files are in the diff, with or without a commit"
 
 test("a flood of files is refused, and blamed on the agent", async () => {
   const { turn } = await tracked();
-  await expect(turn("seq 10001 | xargs touch")).rejects.toMatchObject({ code: "diff-too-large", blame: "agent" });
+  expect(await blamed(turn("seq 10001 | xargs touch"), "workspace.diff")).toMatchObject({
+    code: "diff-too-large",
+    blame: "agent",
+  });
 });
 
 test("deleting the workspace deletes its files", async () => {
@@ -174,7 +178,7 @@ test.skipIf(!hasDocker)("a root agent that wipes /tmp and locks folders hides no
 test.skipIf(!hasBubblewrap)("without root, a folder that the agent locks is its error", async () => {
   const { turn } = await tracked(isolated());
   const locking = turn("mkdir locked; echo x >locked/f; chmod 0 locked");
-  await expect(locking).rejects.toMatchObject({ code: "workspace-unreadable", blame: "agent" });
+  expect(await blamed(locking, "workspace.diff")).toMatchObject({ code: "workspace-unreadable", blame: "agent" });
 });
 
 describe("copying a workspace", () => {

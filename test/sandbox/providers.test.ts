@@ -12,6 +12,7 @@ import { currentOwner, isOwnerDead } from "../../src/sandbox/owner.ts";
 import { isEngineHere } from "../../src/sandbox/providers/docker/engine.ts";
 import { ensureImage } from "../../src/sandbox/providers/docker/images.ts";
 import { providerOf } from "../../src/sandbox/spec.ts";
+import { blamed } from "../support/blame.ts";
 import { project, scratch } from "../support/project.ts";
 import { hasBubblewrap, hasDocker, images } from "../support/services.ts";
 import { busybox, createRequest, debian, isolated, open, plain } from "./support.ts";
@@ -104,7 +105,9 @@ describe("the local provider", () => {
 
   test("a command whose watcher is killed fails, and does not hang", async () => {
     const { sandbox } = await open();
-    await expect(sandbox.runCommand("sh", ["-c", "kill -9 $PPID"])).rejects.toMatchObject(lost(/server ended/));
+    expect(await blamed(sandbox.runCommand("sh", ["-c", "kill -9 $PPID"]), "eval.run")).toMatchObject(
+      lost(/server ended/),
+    );
   });
 
   test.skipIf(!hasBubblewrap)("bubblewrap hides the project, and shows the programs of PATH read-only", async () => {
@@ -206,13 +209,13 @@ describe("the Docker provider", () => {
       const engine = await relay();
       const instance = await (await providerOf(busybox())).create(createRequest());
       const running = instance.exec({ argv: ["sh", "-c", "echo; sleep 600"], onStdout: engine.stop });
-      await expect(running).rejects.toMatchObject(lost(/Docker engine stopped or restarted/));
+      expect(await blamed(running, "eval.run")).toMatchObject(lost(/Docker engine stopped or restarted/));
     });
 
     test("a container that is killed in mid-command fails it at once", async () => {
       const { instance, sandbox } = await open(busybox());
       const running = sandbox.runShell("echo; sleep 600", { onStdout: () => void docker("kill", instance.id) });
-      await expect(running).rejects.toMatchObject(lost(/stopped from outside/));
+      expect(await blamed(running, "eval.run")).toMatchObject(lost(/stopped from outside/));
       expect(await instance.lost).toMatchObject({ code: "sandbox-lost" });
     });
 

@@ -54,13 +54,14 @@ describe.each([
     expect(await access.state(sandbox.sandboxId)).toBe("expired");
   });
 
-  test.skipIf(!available)("six attempts, and a later run, call prepare once", async () => {
+  test.skipIf(!available)("six attempts, and a later run, call prepare once, and --force again", async () => {
     const hook = `async (box) => { console.log("preparing", "${Math.random()}"); await box.writeFiles({ "answer.txt": "ready\\n" }); }`;
     const { report } = suite(`${spec}.prepare(${hook})`, "ready\none\ntwo\n");
     const env = { XDG_CACHE_HOME: scratch() };
-    const [first, later] = [await report("run --runs 6", env), await report("run --force", env)];
-    expect([...first.results, ...later.results].map(({ verdict }) => verdict)).toEqual(Array(7).fill("passed"));
+    const [first, later] = [await report("run --runs 6", env), await report("run --runs 7", env)];
+    expect([...first.results, ...later.results].map(({ verdict }) => verdict)).toEqual(Array(13).fill("passed"));
     expect((first.output + later.output).match(/preparing 0\./g)).toHaveLength(1);
+    expect((await report("run --force", env)).output.match(/preparing 0\./g)).toHaveLength(1);
   });
 });
 

@@ -123,9 +123,9 @@ test("exports unredacted results only when told to, reused ones too", async () =
   expect((await run("view --out site --allow-sensitive-artifacts")).code).toBe(0);
 
   unredacted(store(root, "x", { a: "P" }));
-  const [original] = openStore(root, () => {}).current("x");
+  const [original] = openStore(root, () => {}).current("x").attempts;
   const reusing = begin(root, "x");
-  reusing.place(carried(original).result);
+  reusing.place(carried(original));
   expect((await run(["view", reusing.dir, "--out", "site"])).code).toBe(2);
 });
 

@@ -44,6 +44,9 @@ export function machineLedger(ledger: Ledger, instance: Instance, journal: Journ
     }
   };
   return {
+    get locks() {
+      return ledger.locks;
+    },
     async beginTurn() {
       await administer(instance, "mark the start of the turn", SET_MARK);
       leftRunning = await watchProcesses(instance);

@@ -5,7 +5,7 @@ import { compareText } from "../../core/json.ts";
 import { encodeName } from "../names.ts";
 import type { Instance } from "../provider.ts";
 import { MIB } from "../script.ts";
-import { type Limits, parseStamp, type Scan, scanWorkspace } from "./scan.ts";
+import { type Limits, type Lock, parseStamp, type Scan, scanWorkspace } from "./scan.ts";
 import { type Scope, scopeOf } from "./scope.ts";
 import { isUnread, readVersions, type Wanted } from "./versions.ts";
 
@@ -14,6 +14,8 @@ export interface Ledger {
   /** Returns what has changed since the last look, which is not the agent's doing: at first, every tracked file. */
   beginTurn(): Promise<FileChange[]>;
   endTurn(): Promise<TurnChanges>;
+  /** As of the last look. */
+  readonly locks: readonly Lock[];
 }
 
 const MAX_CHANGED_PATHS = 10_000;
@@ -41,6 +43,7 @@ export function openLedger(instance: Instance, options: DiffOptions = {}): Promi
 }
 
 class HostLedger implements Ledger {
+  locks: readonly Lock[] = [];
   readonly #instance: Instance;
   readonly #scope: Scope;
   readonly #tracked = new Map<string, Tracked>();
@@ -94,6 +97,7 @@ class HostLedger implements Ledger {
         kind: kindOf(isTurn),
       });
     }
+    this.locks = scan.locks;
     const { wanted, deleted, ignored } = this.#compare(scan);
     if (isTurn) refuseFlood(deleted.length + wanted.filter(({ path }) => !this.#tracked.has(path)).length);
     const budget = isTurn ? this.#turnBudget() : MAX_HELD_BYTES - this.#heldBytes(wanted);

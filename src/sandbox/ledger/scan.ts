@@ -3,8 +3,17 @@ import type { Instance } from "../provider.ts";
 import { MIB, runScript, type Script, succeeded } from "../script.ts";
 import { quote } from "../shell.ts";
 import { type TarEntry, unpackTar } from "../tar.ts";
+import { scopeOf } from "./scope.ts";
+
+/** A folder that its owner may not change, or a file or folder that its owner may not even read. */
+export interface Lock {
+  /** Relative to the workdir, which is "" itself. */
+  path: string;
+  isUnreadable: boolean;
+}
 
 export interface Scan {
+  locks: Lock[];
   /** The sandbox's clock as the scan began, in seconds. */
   at: number;
   /** Each file's and link's stamp, by path. Any write changes a stamp, as no user can set a file's ctime. */
@@ -31,13 +40,18 @@ export type Limits = Pick<Script, "limit">;
 
 const SENT_ALONG_BYTES = 8 * MIB;
 
+const LIST_LOCKS = String.raw`find . \( \( -type d ! -perm -500 -o -type f ! -perm -400 \) -exec printf '\n//r %s/' {} + -o \
+  -type d ! -perm -200 -exec printf '\n//w %s/' {} + -o -name '*' \) ${scopeOf({}).prunes} -prune 2>/dev/null`;
+
 /**
- * Prints four sections, each ended by NUL: the time, the entries, the marks of excluded folders, and a tar.
+ * Prints five sections, parted by NUL: the locks, the time, the entries, the marks of excluded folders, and a tar.
  * A workdir that is gone is empty, and of one that is locked `ls` says so.
  * Each record starts with "\n//", which no path holds. An entry is `<type><mode> <size> <ctime> <inode> ./<path>`.
  */
-const scanScript = (prunes: string): string => String.raw`
-cd "$1" 2>/dev/null || { ls "$1/." >/dev/null; date +%s; printf '\0\0\0'; exit 0; }
+const scanScript = (prunes: string, withLocks: boolean): string => String.raw`
+cd "$1" 2>/dev/null || { ls "$1/." >/dev/null; printf '\0'; date +%s; printf '\0\0\0'; exit 0; }
+${withLocks ? LIST_LOCKS : ""}
+printf '\0'
 lists=$(mktemp -d) || exit 1
 trap 'rm -rf "$lists"' EXIT
 if [ "$PWD" = / ]; then system='-path ./proc -o -path ./sys -o -path ./dev'; else system='-name /'; fi
@@ -66,14 +80,16 @@ exit 0`;
 /** Lists the workspace in one call. What comes back is only a claim: the ledger holds the record. */
 export async function scanWorkspace(instance: Instance, request: ScanRequest, limits: Limits): Promise<Scan> {
   const args = [instance.workdir, request.contentsSince.toFixed(6), request.turnBegan?.toFixed(6) ?? ""];
-  const outcome = await runScript(instance, { text: scanScript(request.prunes), args, privileged: true, ...limits });
+  const text = scanScript(request.prunes, heedsLocks(instance));
+  const outcome = await runScript(instance, { text, args, privileged: true, ...limits });
   let rest = succeeded(outcome, "list the workspace");
   const section = (): string => {
     const end = rest.indexOf(0);
-    const text = decodeName(rest.subarray(0, end));
+    const part = decodeName(rest.subarray(0, end));
     rest = rest.subarray(end + 1);
-    return text;
+    return part;
   };
+  const locks = locksIn(section());
   const at = Number.parseFloat(section());
   const [stamps, excluded] = [new Map<string, string>(), new Map<string, string>()];
   for (const [stamp, path] of records(withoutStatEnding(section()))) {
@@ -86,7 +102,21 @@ export async function scanWorkspace(instance: Instance, request: ScanRequest, li
     else excluded.set(path, mark);
   }
   const denied = /^.*Permission denied.*$/m.exec(outcome.stderr)?.[0];
-  return { at, stamps, excluded, touched, contents: unpackTar(rest), denied };
+  return { locks, at, stamps, excluded, touched, contents: unpackTar(rest), denied };
+}
+
+/** The part of a scan that is needed when a read or write has failed. */
+export async function scanLocks(instance: Instance): Promise<Lock[]> {
+  if (!heedsLocks(instance)) return [];
+  const { stdout } = await runScript(instance, { text: `cd "$1" && ${LIST_LOCKS}`, args: [instance.workdir] });
+  return locksIn(decodeName(stdout));
+}
+
+/** Elsewhere files are read and written as root, whom no lock stops. */
+const heedsLocks = (instance: Instance): boolean => instance.singleUser === true;
+
+function locksIn(section: string): Lock[] {
+  return [...records(section)].map(([kind, path]) => ({ path: path.slice(0, -1), isUnreadable: kind === "r" }));
 }
 
 /** `stat` ends each record with a line break, where `find` starts each with one. */

@@ -8,7 +8,8 @@ import type { FileEntry, Instance } from "../provider.ts";
 import { unpackTar } from "../tar.ts";
 import { applyChanges, readWorkspace, replaceInWorkspace } from "../workspace.ts";
 import type { Ledger } from "./index.ts";
-import { clashes, findLocks, hasWorkdir, isOutside, type Lock, whoLocked } from "./obstacles.ts";
+import { type AuthoredLock, clashes, hasWorkdir, isOutside, whoLocked, withAuthors } from "./obstacles.ts";
+import { type Lock, scanLocks } from "./scan.ts";
 
 type TrackedTurn = Pick<TurnRecord, "changes" | "setupChanges">;
 
@@ -35,7 +36,7 @@ export class TrackedWorkspace {
   readonly #otherFiles = new Set<string>();
   /** What the agent changed in its turns. */
   readonly #touched = new Set<string>();
-  #locks: Lock[] = [];
+  #locks: AuthoredLock[] = [];
   /** Each with the look that ends it, once that has begun. */
   readonly #openTurns = new Map<TrackedTurn, Promise<void> | undefined>();
   #setupChanges: FileChange[] | undefined;
@@ -75,9 +76,8 @@ export class TrackedWorkspace {
   }
 
   async beginTurn(turn: TrackedTurn): Promise<void> {
-    const [changes, locks] = await Promise.all([this.#ledger.beginTurn(), this.#locksIn(this.instance)]);
-    this.#noteChanges(changes);
-    this.#locks = locks;
+    this.#noteChanges(await this.#ledger.beginTurn());
+    this.#locks = this.#withAuthors(this.#ledger.locks);
     this.#hasAgentRun = true;
     [turn.setupChanges, this.#setupChanges] = [this.#setupChanges, undefined];
     this.#openTurns.set(turn, undefined);
@@ -96,7 +96,8 @@ export class TrackedWorkspace {
   }
 
   async #takeChanges(turn: TrackedTurn): Promise<void> {
-    [turn.changes, this.#locks] = await Promise.all([this.#ledger.endTurn(), this.#locksIn(this.instance)]);
+    turn.changes = await this.#ledger.endTurn();
+    this.#locks = this.#withAuthors(this.#ledger.locks);
     for (const { path } of turn.changes.files) this.#touched.add(path);
   }
 
@@ -155,13 +156,13 @@ export class TrackedWorkspace {
     if (!this.#hasAgentRun || paths?.some(isOutside)) return false;
     if (blocked && !blocked.isRefusal) return !(entries && clashes(entries, await this.#filesOfEval()));
     if (!blocked && to === "write") return false;
-    const locks = (await this.#locksIn(instance)).filter(({ isUnreadable }) => isUnreadable || to === "write");
-    const author = whoLocked(locks, paths);
+    const locks = (await scanLocks(instance)).filter(({ isUnreadable }) => isUnreadable || to === "write");
+    const author = whoLocked(this.#withAuthors(locks), paths);
     return author ? author === "agent" : blocked !== undefined || !(await hasWorkdir(instance));
   }
 
-  #locksIn(instance: Instance): Promise<Lock[]> {
-    return findLocks(instance, this.#locks, this.#openTurns.size > 0 ? "agent" : "eval");
+  #withAuthors(locks: readonly Lock[]): AuthoredLock[] {
+    return withAuthors(locks, this.#locks, this.#openTurns.size > 0 ? "agent" : "eval");
   }
 
   async #filesOfEval(): Promise<string[]> {
