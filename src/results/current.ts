@@ -1,4 +1,4 @@
-import { groupBy } from "../core/collections.ts";
+import { groupBy, once } from "../core/collections.ts";
 import { compareText } from "../core/json.ts";
 import { standingOf, type StoredResult } from "../core/result.ts";
 import type { PlannedPlace, StoredPlan } from "./format.ts";
@@ -48,8 +48,7 @@ export function currentResults<Attempt extends Answer>(
 ): Current<Attempt> {
   const newest = runs.find((run) => !isReplay(run.plan())) ?? runs[0];
   if (!newest) return { attempts: [], made: 0, missing: [], notRun: [] };
-  const asking = newest.plan();
-  const open = new Set(asking.evals.filter(wanted));
+  const open = new Set(newest.plan().evals.filter(wanted));
   const slots: Slot<Attempt>[] = [];
   const replays: Slot<Attempt>[] = [];
   for (const [age, run] of runs.entries()) {
@@ -61,7 +60,7 @@ export function currentResults<Attempt extends Answer>(
     if (!isOverlay) for (const slot of found) open.delete(slot.eval);
   }
   fillWithStandIns(slots, runs);
-  retireOutOfDate(slots, asking);
+  retireOutOfDate(slots, runs, newest);
   applyReplays(slots, replays);
   return summed(slots, [...open]);
 }
@@ -131,17 +130,38 @@ export function lookUp<Attempt extends Answer>(
   return found;
 }
 
-/** Of the evals that the newest run did not select. That run cannot have checked results which were merged in later. */
-function retireOutOfDate(slots: Slot<Answer>[], asking: StoredPlan): void {
-  const [current, outOfDate] = [new Set(asking.unselected?.current), new Set(asking.unselected?.outOfDate)];
-  for (const slot of slots) {
-    const hasSameInputs = slot.plan.inputs === asking.inputs;
-    slot.replayable &&= hasSameInputs;
-    if (!slot.answer || slot.plan === asking) continue;
-    const origin = originOf(slot.answer);
-    if (current.has(origin) || (hasSameInputs && !outOfDate.has(origin))) continue;
-    Object.assign(slot, { outOfDate: slot.answer.locator, replayable: false, answer: undefined });
+/** Of the evals that the newest run did not select. */
+function retireOutOfDate(slots: Slot<Answer>[], runs: readonly PastRun<Answer>[], newest: PastRun<Answer>): void {
+  const unselected = slots.filter(({ plan }) => plan !== newest.plan());
+  const holds = currencyUnder(newest);
+  const revivable = unselected.filter(({ answer, replayable }) => !answer && replayable);
+  const records = lookUp(
+    runs,
+    revivable.map((slot) => ({ eval: slot.eval, attempt: slot.attempt, locator: slot.outOfDate })),
+  );
+  for (const slot of unselected) {
+    const attempt = slot.answer ?? records.get(keyOf(slot));
+    if (attempt && holds(attempt, slot.plan)) continue;
+    Object.assign(slot, { outOfDate: slot.answer?.locator ?? slot.outOfDate, replayable: false, answer: undefined });
   }
+}
+
+/**
+ * Whether an attempt of an earlier plan has the newest run's inputs. That run says so of the attempts that it saw. Those
+ * that were merged in later need the same settings, and their agent must have read only what the newest run's also read.
+ */
+function currencyUnder(newest: PastRun<Answer>): (attempt: Answer, plan: StoredPlan) => boolean {
+  const { inputs, unselected } = newest.plan();
+  const [current, outOfDate] = [new Set(unselected?.current), new Set(unselected?.outOfDate)];
+  const readsOf = ({ result }: Answer): string[] =>
+    Object.entries(result.inputs?.agentFiles ?? {}).map(([key, hash]) => `${hash} ${key}`);
+  const newestReads = once(() => new Set(newest.attempts().flatMap(readsOf)));
+  return (attempt, plan) => {
+    if (current.has(originOf(attempt))) return true;
+    if (outOfDate.has(originOf(attempt)) || plan.inputs !== inputs) return false;
+    // A plan that was inferred saw nothing, so its settings are all that there is to go by.
+    return !unselected || readsOf(attempt).every((read) => newestReads().has(read));
+  };
 }
 
 function applyReplays<Attempt extends Answer>(slots: Slot<Attempt>[], replays: Slot<Attempt>[]): void {

@@ -50,7 +50,7 @@ export async function mergeResults(root: string, dirs: readonly string[], warn: 
   const sources = dirs.flatMap((dir) => sourcesIn(open(dir, warn)));
   const given = sources.filter(({ snapshot }) => shardOf(snapshot));
   requireOneRun(given);
-  const shards = newestOfEach([...given, ...ownShards(root, given, warn)]);
+  const shards = newestOfEach([...given, ...ownShards(root, given, warn)], warn);
   const merged: Merged = { snapshots: [], missingShards: [], incompleteShards: [] };
   const plain = sources.filter((source) => !shardOf(source.snapshot));
   for (const folder of groupBy(plain, ({ snapshot }) => snapshot.root).values())
@@ -109,15 +109,42 @@ function ownShards(root: string, [first]: Source[], warn: Warn): Source[] {
 }
 
 /** A shard that was run twice counts once, as its later run, with what only the earlier one finished. */
-function newestOfEach(shards: Source[]): Source[] {
+function newestOfEach(shards: Source[], warn: Warn): Source[] {
   // Each folder's are in its own order already. Between folders there is only the clock to go by.
   const folders = [...groupBy(shards, ({ snapshot }) => snapshot.root).values()];
   const startOf = ([newest]: Source[]): string => newest?.snapshot.meta.startedAt ?? "";
   const newestFirst = folders.sort((a, b) => compareText(startOf(b), startOf(a))).flat();
+  const byExperiment = groupBy(newestFirst, ({ snapshot }) => snapshot.meta.experimentId);
+  const current = [...byExperiment.values()].flatMap((group) => withoutOutOfDate(group, warn));
   const keyOf = ({ snapshot }: Source): string => hashValue([snapshot.meta.experimentId, shardOf(snapshot)]);
-  return [...groupBy(newestFirst, keyOf).values()].flatMap((runs) =>
+  return [...groupBy(current, keyOf).values()].flatMap((runs) =>
     runs.slice(0, 1).map((newest) => ({ ...newest, attempts: runs.flatMap(({ attempts }) => attempts) })),
   );
+}
+
+/**
+ * Shards are matched by the inputs that are known beforehand, so an earlier one may have read other files. An attempt is
+ * left out if a later shard found it out of date, or read one of its files with other contents. `shards` are newest first.
+ */
+function withoutOutOfDate(shards: Source[], warn: Warn): Source[] {
+  const outOfDate = new Set<string | undefined>();
+  const hashes = new Map<string, string>();
+  const readsOf = ({ result: { inputs } }: StoredAttempt): [string, string][] =>
+    Object.entries({ ...inputs?.files, ...inputs?.agentFiles });
+  const differs = ([key, hash]: [string, string]): boolean => hashes.has(key) && hashes.get(key) !== hash;
+  return shards.map((shard) => {
+    const attempts = shard.attempts.filter((each) => !outOfDate.has(each.locator) && !readsOf(each).some(differs));
+    const [file] = shard.attempts.flatMap(readsOf).find(differs) ?? [];
+    if (file !== undefined) {
+      const which = `shard ${labelOf(shard.snapshot)} in ${shown(shard.snapshot.dir)}`;
+      warn(`${file} has changed since ${which} ran, so the attempts that read it there are left out`);
+    }
+    for (const [key, hash] of attempts.flatMap(readsOf)) hashes.set(key, hash);
+    // Under `cache: false`, a plan calls the other shards' attempts out of date though nothing has changed.
+    for (const place of shard.plan?.places ?? [])
+      if (place.action !== "other-shard" || place.replayable) outOfDate.add(place.outOfDate);
+    return { ...shard, attempts };
+  });
 }
 
 function requireOneRun(shards: Source[]): void {

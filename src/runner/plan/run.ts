@@ -52,7 +52,7 @@ async function planExperiment(
   const earlier = await history.find(places);
   const costs = [...earlier.values()].flatMap(({ result }) => totalCostOf(asItRan(result)) ?? []);
   const others = new Map(selected.known.flatMap((each) => (byEval.has(each) ? [] : [[each.id, each]])));
-  const { attempts: theirs = [] } = others.size > 0 ? store.current(experiment.id, (id) => others.has(id)) : {};
+  const theirs = others.size > 0 ? lastAttempts(store, experiment.id, (id) => others.has(id)) : [];
   return {
     experiment,
     info: runInfoOf(experiment, options),
@@ -64,6 +64,13 @@ async function planExperiment(
     attempts: plan(places, earlier, options.force ?? false),
     expectedCostUSD: costs.length > 0 ? mean(costs) : undefined,
   };
+}
+
+/** Also those that are out of date, since each run decides anew whether they are. */
+function lastAttempts(store: Store, experimentId: string, wanted: (evalId: string) => boolean): StoredAttempt[] {
+  const { attempts, missing } = store.current(experimentId, wanted);
+  const retired = missing.flatMap(({ outOfDate: locator, ...place }) => (locator ? { locator, ...place } : []));
+  return [...attempts, ...store.lookUp(experimentId, retired).values()];
 }
 
 /** An eval that is not selected keeps its last result, unless something that is not its own has changed. */

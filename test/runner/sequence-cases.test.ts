@@ -1,0 +1,33 @@
+// Reduced from failures of the model in sequences.test.ts, which `play` checks after every step.
+import { test } from "vitest";
+import { play } from "../support/sequences/play.ts";
+
+const ONLY_A = { run: { only: "a" } };
+
+test("a result that a file of the agent's made out of date stays so after further runs of another eval", () =>
+  play([{ run: {} }, { edit: { systemPrompt: 1 } }, ONLY_A, ONLY_A]));
+
+test("a merged result is out of date if the agent has read other files since", () =>
+  play([{ elsewhere: { results: "none", edit: { systemPrompt: 1 }, run: {} } }, ONLY_A, { merge: true }]));
+
+test("a merged result is kept if the agent has read the same files since", () =>
+  play([{ elsewhere: { results: "none", run: {} } }, ONLY_A, { merge: true }]));
+
+test("a replay does not bring back an attempt whose agent read other files", () =>
+  play([
+    { run: {} },
+    { edit: { evalHelper: 1 } },
+    { run: { budget: 1 } },
+    { edit: { systemPrompt: 1 } },
+    ONLY_A,
+    { replay: {} },
+  ]));
+
+test.each(["copied", "none"])("an earlier shard that read other files is not joined (results: %s)", (results) =>
+  play([
+    { shards: { index: 2, first: "home", second: "lost" } },
+    { edit: { systemPrompt: 1 } },
+    { shards: { results, first: "copy", second: "lost" } },
+    { merge: true },
+  ]),
+);
