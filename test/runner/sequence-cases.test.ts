@@ -1,6 +1,7 @@
 // Reduced from failures of the model in sequences.test.ts, which `play` checks after every step.
-import { test } from "vitest";
+import { expect, test } from "vitest";
 import { play } from "../support/sequences/play.ts";
+import { direct, sends, suite } from "../support/suites.ts";
 
 const ONLY_A = { run: { only: "a" } };
 
@@ -31,3 +32,9 @@ test.each(["copied", "none"])("an earlier shard that read other files is not joi
     { merge: true },
   ]),
 );
+
+test("shards that ran in turn in one folder are joined whole, though nothing is cached", async () => {
+  const project = suite({ one: sends("1"), two: sends("2") }, direct({ keys: "cache: false" }));
+  for (const shard of ["1/2", "2/2"]) await project.run(`run --shard ${shard}`);
+  expect(await project.run("merge .niceeval")).toMatchObject({ code: 0, stdout: expect.stringMatching(/2 attempts/) });
+});
