@@ -45,5 +45,8 @@ export const NOTHING_TO_WAIT_FOR = 13;
 
 export const HEARTBEAT_MS = 250;
 
+/** Names the worker's supervisor, which may be gone before the worker can ask who its parent is. */
+export const SUPERVISOR_VARIABLE = "NICEEVAL_SUPERVISOR_PID";
+
 /** How long clean-up may take after an interrupt, before it is forced. */
 export const CLEANUP_GRACE_MS = 12_000;

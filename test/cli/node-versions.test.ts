@@ -1,8 +1,8 @@
 // Node 20 and later versions load TypeScript by different routes.
 import { spawnSync } from "node:child_process";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { cli } from "../support/project.ts";
-import { direct, evals, suite } from "../support/suites.ts";
+import { direct, evals, isAlive, suite } from "../support/suites.ts";
 
 const { PATH, NICEEVAL_TEST_NODE24, NICEEVAL_TEST_NODE26 } = process.env;
 
@@ -39,3 +39,21 @@ for (const [name, node] of [
     },
   );
 }
+
+// Without a thread for hooks, the config runs before the worker has noticed that its channel is closed.
+test.skipIf(!NICEEVAL_TEST_NODE26)("a worker ends though its supervisor was killed before it had started", async () => {
+  const app = suite({ one: "" }, direct(), {
+    "niceeval.config.ts": "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 60_000); export default {};",
+    "early.cjs": `if (process.argv[1].endsWith("worker.js")) {
+      const nap = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+      require("node:fs").writeFileSync("pid", String(process.pid));
+      nap(2000); process.kill(process.ppid, "SIGKILL"); nap(200);
+    }`,
+  });
+  const { signal } = spawnSync(NICEEVAL_TEST_NODE26, ["-r", "./early.cjs", cli, "run"], {
+    cwd: app.dir,
+    env: { PATH },
+  });
+  expect(signal).toBe("SIGKILL");
+  await vi.waitFor(() => expect(isAlive(app.read("pid"))).toBe(false), 30_000);
+});

@@ -1,7 +1,7 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import { Duplex, type Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
-import { CONTROL_DESCRIPTOR, MESSAGE_DESCRIPTOR, type Assignment } from "../protocol.ts";
+import { CONTROL_DESCRIPTOR, MESSAGE_DESCRIPTOR, SUPERVISOR_VARIABLE, type Assignment } from "../protocol.ts";
 
 export interface Exit {
   code: number | null;
@@ -23,6 +23,7 @@ export class WorkerProcess {
     // With --trace-sigint, even a process stuck in a loop says where it is when it gets that signal.
     this.#child = spawn(process.execPath, [...process.execArgv, "--trace-sigint", program], {
       stdio: ["ignore", "pipe", "pipe", "pipe", "pipe"],
+      env: { ...process.env, [SUPERVISOR_VARIABLE]: String(process.pid) },
       detached: true,
       windowsHide: true,
     });

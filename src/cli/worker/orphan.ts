@@ -1,8 +1,8 @@
-import { CLEANUP_GRACE_MS } from "../protocol.ts";
+import { CLEANUP_GRACE_MS, SUPERVISOR_VARIABLE } from "../protocol.ts";
 
 const POLL_MS = 500;
 
-const supervisor = process.ppid;
+const supervisor = Number(process.env[SUPERVISOR_VARIABLE]);
 
 /** Ends the worker and its children if the supervisor, which would otherwise do that, is gone. */
 export function endIfOrphaned(): void {
