@@ -148,20 +148,26 @@ function retireOutOfDate(slots: Slot<Answer>[], runs: readonly PastRun<Answer>[]
 
 /**
  * Whether an attempt of an earlier plan has the newest run's inputs. That run says so of the attempts that it saw. Those
- * that were merged in later need the same settings, and their agent must have read only what the newest run's also read.
+ * that were merged in later need the same settings, and none that the newest run's own attempts lack.
  */
 function currencyUnder(newest: PastRun<Answer>): (attempt: Answer, plan: StoredPlan) => boolean {
   const { inputs, unselected } = newest.plan();
   const [current, outOfDate] = [new Set(unselected?.current), new Set(unselected?.outOfDate)];
-  const readsOf = ({ result }: Answer): string[] =>
-    Object.entries(result.inputs?.agentFiles ?? {}).map(([key, hash]) => `${hash} ${key}`);
-  const newestReads = once(() => new Set(newest.attempts().flatMap(readsOf)));
+  const newestInputs = once(() => new Set(newest.attempts().flatMap(inputsBeyondPlan)));
   return (attempt, plan) => {
     if (current.has(originOf(attempt))) return true;
     if (outOfDate.has(originOf(attempt)) || plan.inputs !== inputs) return false;
     // A plan that was inferred saw nothing, so its settings are all that there is to go by.
-    return !unselected || readsOf(attempt).every((read) => newestReads().has(read));
+    return !unselected || inputsBeyondPlan(attempt).every((input) => newestInputs().has(input));
   };
+}
+
+function inputsBeyondPlan({ result }: Answer): string[] {
+  const { agentFiles = {}, judge, prices, image } = result.inputs ?? {};
+  const settings = { judge: result.assertions.some((each) => each.judge) ? judge : undefined, prices, image };
+  return [...Object.entries(agentFiles), ...Object.entries(settings)].flatMap(([name, hash]) =>
+    hash === undefined ? [] : `${hash} ${name}`,
+  );
 }
 
 function applyReplays<Attempt extends Answer>(slots: Slot<Attempt>[], replays: Slot<Attempt>[]): void {

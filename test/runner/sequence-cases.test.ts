@@ -1,5 +1,6 @@
 // Reduced from failures of the model in sequences.test.ts, which `play` checks after every step.
 import { expect, test } from "vitest";
+import { model } from "../support/agents.ts";
 import { play } from "../support/sequences/play.ts";
 import { direct, sends, suite } from "../support/suites.ts";
 
@@ -37,4 +38,18 @@ test("shards that ran in turn in one folder are joined whole, though nothing is 
   const project = suite({ one: sends("1"), two: sends("2") }, direct({ keys: "cache: false" }));
   for (const shard of ["1/2", "2/2"]) await project.run(`run --shard ${shard}`);
   expect(await project.run("merge .niceeval")).toMatchObject({ code: 0, stdout: expect.stringMatching(/2 attempts/) });
+});
+
+test.each([
+  ["first", 2],
+  ["second", 1],
+])("a merged result counts only under the newest run's judge (%s)", async (judge, attempts) => {
+  const { url } = await model(() => ({ calls: [{ name: "select_choice", input: { reasons: "so", choice: "Y" } }] }));
+  const env = (name) => ({ NICEEVAL_JUDGE_MODEL: name, NICEEVAL_JUDGE_KEY: "made-up-key", NICEEVAL_JUDGE_BASE: url });
+  const body = `${sends("1")} t.judge.autoevals.closedQA("Polite?").gate();`;
+  const [there, here] = [suite({ one: body, two: body }), suite({ one: body, two: body })];
+  await there.run("run", env("first"));
+  await here.run("run x e/one", env(judge));
+  await here.run(["merge", `${there.dir}/.niceeval`]);
+  expect(JSON.parse((await here.run("show --json")).stdout).experiments[0].passed).toBe(attempts);
 });
