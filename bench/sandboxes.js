@@ -1,5 +1,5 @@
 // Sandboxed attempts, beside what the container engine needs by itself.
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { finished } from "node:stream/promises";
 import Docker from "dockerode";
@@ -43,7 +43,11 @@ async function dockerAttempts() {
     });
   const slowStep = '((box) => box.runShell("sleep 2; head -c 20000000 /dev/urandom > ~/dependencies"))';
   const [plain, withSetup, withPrepare] = [project(), project(`.setup${slowStep}`), project(`.prepare${slowStep}`)];
-  const run = (dir) => () => niceeval(dir, "run --force");
+  // With --force, `prepare` would run again too.
+  const run = (dir) => () => (
+    rmSync(join(dir, ".niceeval/shell"), { recursive: true, force: true }),
+    niceeval(dir, "run")
+  );
   await run(withPrepare)();
   const results = await alternate({
     bare: bareEngine,

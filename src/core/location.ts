@@ -5,7 +5,7 @@ import { memoized } from "./collections.ts";
 import type { SourceLocation } from "./events.ts";
 
 /** The bundle is one flat folder. */
-const OWN_FOLDER = new URL(".", import.meta.url).href;
+export const OWN_FOLDER = new URL(".", import.meta.url).href;
 
 /** By a module's URL, and then by the position in its compiled code. */
 const known = memoized((_url: string) => new Map<number, SourceLocation>());

@@ -9,6 +9,8 @@ export interface FileWatcher {
 /** On whose behalf the user's code is running: an attempt's eval or agent, a `prepare` hook, a reporter, the loader. */
 export interface CodeOwner {
   reads?: FileWatcher;
+  /** We are reading a folder that it has asked to upload. */
+  isUploading?: boolean;
   /** The file that is being loaded. */
   loading?: string;
   /** Hears of an error that no caller can catch: an unhandled rejection, a throw in a timer, a call of `process.exit`. */
@@ -30,6 +32,10 @@ export function asOwner<Value>(owner: CodeOwner, body: () => Value): Value {
 
 export function currentOwner(): CodeOwner | undefined {
   return owners.getStore();
+}
+
+export function asUpload<Value>(read: () => Value): Value {
+  return owners.run({ ...owners.getStore(), isUploading: true }, read);
 }
 
 /** For our own work, which the user's code may set off but must not be charged with. */

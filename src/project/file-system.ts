@@ -2,8 +2,9 @@ import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { isAbsolute, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { memoized } from "../core/collections.ts";
 import { isRecord } from "../core/json.ts";
-import { framesBelow, isUserModule } from "../core/location.ts";
+import { framesBelow, isUserModule, OWN_FOLDER } from "../core/location.ts";
 import { isOwnWork, unowned } from "./code-owner.ts";
 import { Aspect, isProjectFile } from "./input-files.ts";
 
@@ -38,25 +39,26 @@ export function noteInput(path: string): void {
 const isWrapper = (frame: NodeJS.CallSite): boolean =>
   ["watchedCall", "noteInput"].includes(frame.getFunctionName() ?? "");
 
+const codeIn = memoized((file: string): { kind: Callers["nearest"]; path?: string } => {
+  const url = isAbsolute(file) ? pathToFileURL(file).href : file;
+  if (!url.startsWith("file:")) return { kind: url.startsWith("node:internal/modules/") ? "require" : undefined };
+  const kind = isUserModule(url) ? "user" : url.startsWith(OWN_FOLDER) ? "niceeval" : "package";
+  return { kind, path: fileURLToPath(url) };
+});
+
 /** For the listener. */
 export function callersNow(): Callers {
   const callers: Callers = { nearest: undefined, modules: [], viaPackage: new Set() };
   const frames = framesBelow(callersNow, STACK_DEPTH);
   let callee: string | undefined;
   for (const frame of frames.slice(frames.findIndex(isWrapper))) {
-    const file = frame.getFileName() ?? "";
-    const url = isAbsolute(file) ? pathToFileURL(file).href : file;
-    if (url.startsWith("node:internal/modules/")) callers.nearest ??= "require";
-    if (!url.startsWith("file:")) continue;
-    const kind = isUserModule(url)
-      ? "user"
-      : url.startsWith(new URL(".", import.meta.url).href)
-        ? "niceeval"
-        : "package";
+    const { kind, path } = codeIn(frame.getFileName() ?? "");
+    if (kind === "require") callers.nearest ??= kind;
+    if (!path) continue;
     // Node's own functions call one another through our wrappers.
     if (!isWrapper(frame)) callers.nearest ??= kind;
     if (kind === "package" && callee && !frame.isAsync()) callers.viaPackage.add(callee);
-    callee = kind === "user" ? fileURLToPath(url) : undefined;
+    callee = kind === "user" ? path : undefined;
     if (callee) callers.modules.push(callee);
     if (callee && !frame.isAsync()) callers.resumed = callee;
   }

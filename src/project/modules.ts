@@ -86,6 +86,8 @@ export class Modules {
       this.#written.add(path);
       return owner?.reads?.wrote(path);
     }
+    // No module keeps what is uploaded, so there is no need to look at the stack for each of many files.
+    if (owner?.isUploading) return owner.reads?.read(path, aspect);
     const callers = callersNow();
     if (callers.nearest === "require")
       return aspect === Aspect.content ? this.#noteSource(path, sourceOnDisk(path)) : undefined;

@@ -8,8 +8,8 @@ import type { StoredSnapshot } from "./stored-attempt.ts";
  */
 export function sequenceAmong(
   ours: readonly StoredSnapshot[],
-  arrival: SnapshotMeta,
-  previousDir: string | undefined,
+  arrival: Pick<SnapshotMeta, "startedAt" | "sequence">,
+  previousDir?: string,
 ): number | undefined {
   const sequenceOf = (snapshot?: StoredSnapshot): number => snapshot?.meta.sequence ?? 0;
   const after = sequenceOf(ours.find(({ dir, meta }) => dir === previousDir || meta.startedAt <= arrival.startedAt));

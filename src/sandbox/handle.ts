@@ -14,6 +14,8 @@ import { readSourceFiles } from "./source-files.ts";
 export interface SandboxViewOptions extends CommandScope {
   /** What a relative `localDir` is relative to. */
   localRoot: string;
+  /** Wraps each step that reads a `localDir`. */
+  asUpload?<Value>(read: () => Value): Value;
   /** Called as a command starts. The function that it returns is called as it ends, with no code if it was killed. */
   onCommand?(display: string): (exitCode: number | undefined) => void;
   /** Called as a `stdout` or `stderr` whose middle was cut is read. */
@@ -80,8 +82,11 @@ export function createSandbox(instance: Instance, view: SandboxViewOptions): San
       ),
     uploadFiles,
     async uploadDirectory(localDir, targetDir = ".", { ignore = [] } = {}) {
-      for (const batch of batchesOf(resolve(view.localRoot, localDir), inside(targetDir), new Set(ignore))) {
-        await whileOpen(() => instance.write(batch));
+      const batches = batchesOf(resolve(view.localRoot, localDir), inside(targetDir), new Set(ignore));
+      for (;;) {
+        const next = view.asUpload?.(() => batches.next()) ?? batches.next();
+        if (next.done) return;
+        await whileOpen(() => instance.write(next.value));
       }
     },
     uploadFile: (path, content) => uploadFiles([{ path, content }]),

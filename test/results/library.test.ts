@@ -4,6 +4,7 @@ import { globSync } from "tinyglobby";
 import { expect, test } from "vitest";
 import * as library from "../../src/entries/results.ts";
 import { scratch } from "../support/project.ts";
+import { suite } from "../support/suites.ts";
 import { begin, noEvidence, result, sample, says, store } from "./support.ts";
 
 const { copySnapshots, createResultsWriter, dedupeAttempts, openResults, resolveLocator } = library;
@@ -129,4 +130,17 @@ test("a locator index finds attempts, and refuses a collision", () => {
     "malformed",
   ]);
   expect(() => library.buildLocatorIndex([at(0), at(1)], () => "@1aaaaaaa")).toThrow(library.LocatorCollisionError);
+});
+
+test.each([
+  ["2020-01-01T00:00:00.000Z", 1],
+  ["2999-01-01T00:00:00.000Z", 0],
+])("results that are written with the start time %s take their place by it", async (startedAt, passed) => {
+  const app = suite({ one: "t.check(1, equals(1));" });
+  await app.run("run");
+  const writer = createResultsWriter(join(app.dir, ".niceeval"), { producer: { name: "importer" } });
+  const snapshot = await writer.snapshot({ experimentId: "x", agent: "old", startedAt });
+  await snapshot.writeAttempt({ id: "e/one", attempt: 0, verdict: "failed", durationMs: 1, assertions: [] });
+  await writer.finish();
+  expect(JSON.parse((await app.run("show --json")).stdout).experiments[0].passed).toBe(passed);
 });

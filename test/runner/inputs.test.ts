@@ -1,7 +1,7 @@
 // What runs an attempt again, and what does not.
-import { writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { model } from "../support/agents.ts";
 import { scratch } from "../support/project.ts";
 import { direct, evals, sandboxed, sends, source, suite } from "../support/suites.ts";
@@ -305,4 +305,15 @@ describe("prepare", () => {
     const times = app.logged();
     expect(times.map((time) => times.indexOf(time))).toEqual([0, 0, 2, 2, 2, 5, 6]);
   });
+});
+
+test("a folder that is uploaded from outside the project is an input", async () => {
+  const shared = mkdtempSync("/var/tmp/niceeval-test-");
+  onTestFinished(() => rmSync(shared, { recursive: true }));
+  writeFileSync(join(shared, "a.txt"), "1");
+  const app = suite({ one: `await t.sandbox.uploadDirectory("${shared}"); ${sends("true")}` }, sandboxed());
+  await app.run("run");
+  expect(await plan(app)).toMatch(REUSED);
+  writeFileSync(join(shared, "a.txt"), "2");
+  expect(await plan(app)).toContain("a.txt changed");
 });

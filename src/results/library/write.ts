@@ -4,7 +4,9 @@ import { registerSecretsIn } from "../../core/redact.ts";
 import type { EvalResult, LocalizedText, StoredResult } from "../../core/result.ts";
 import type { WritableEvidence } from "../evidence-files.ts";
 import type { Producer, SnapshotHeader } from "../format.ts";
+import { sequenceAmong } from "../merge-order.ts";
 import { openSnapshot, type SnapshotWriter } from "../snapshot-writer.ts";
+import { openStore } from "../store.ts";
 
 export interface AttemptArtifacts extends Pick<EvalResult, "events" | "trace" | "o11y" | "sources"> {
   diff?: DiffData | DiffWindow[];
@@ -36,6 +38,11 @@ export interface ResultsWriter {
   finish(options?: { name?: LocalizedText }): Promise<void>;
 }
 
+/** Results that were made elsewhere are placed as merged ones are. */
+function sequenceByStart(root: string, { startedAt }: SnapshotHeader): number {
+  return sequenceAmong(openStore(root, () => {}).snapshots, { startedAt }) ?? 0;
+}
+
 /** Writes results that `show`, `view` and `compare` can read. The values of key-like environment variables are redacted. */
 export function createResultsWriter(
   root: string,
@@ -52,7 +59,7 @@ export function createResultsWriter(
   function writerFor({ completedAt, ...header }: SnapshotDeclaration): SnapshotWriter {
     requireUnfinished();
     const snapshot = open.get(header.experimentId) ?? {
-      writer: openSnapshot(root, { ...header, producer }),
+      writer: openSnapshot(root, { ...header, producer, sequence: sequenceByStart(root, header) }),
       completedAt,
     };
     open.set(header.experimentId, snapshot);

@@ -5,6 +5,7 @@ import * as Scope from "effect/Scope";
 import type { TurnRecord } from "../../core/evidence.ts";
 import type { Cleanup } from "../../core/feedback.ts";
 import type { Phase } from "../../core/result.ts";
+import { asUpload } from "../../project/code-owner.ts";
 import { createSandbox, noSandbox } from "../../sandbox/handle.ts";
 import type { Instance } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
@@ -36,6 +37,7 @@ interface LabelledStep {
 export function viewOf({ attempt, instance, parent, side, turn }: Site, signal: AbortSignal): Sandbox {
   if (!instance) return noSandbox;
   return createSandbox(instance, {
+    asUpload,
     localRoot: side === "eval" ? dirname(resolve(attempt.planned.evaluation.file)) : process.cwd(),
     signal,
     feedback: attempt.journal.feedback,

@@ -9,7 +9,7 @@ import type * as Semaphore from "effect/Semaphore";
 import { elapsed } from "../../core/deadline.ts";
 import type { Feedback } from "../../core/feedback.ts";
 import { hashValue } from "../../core/hash.ts";
-import { asOwner } from "../../project/code-owner.ts";
+import { asOwner, asUpload } from "../../project/code-owner.ts";
 import { hashInput } from "../../project/input-files.ts";
 import { Reads } from "../../project/reads.ts";
 import { writeAtomically } from "../../core/files.ts";
@@ -138,7 +138,7 @@ function runLayer(recipe: Recipe, { hook }: Layer, instance: Instance): Effect.E
   const { feedback, experimentId } = recipe;
   const reads = new Reads();
   const run = attempting(async (signal) => {
-    const sandbox = createSandbox(instance, { localRoot: process.cwd(), signal, feedback });
+    const sandbox = createSandbox(instance, { localRoot: process.cwd(), asUpload, signal, feedback });
     await asOwner({ reads }, () => hook(sandbox, { ...feedback, experimentId, signal }));
     return reads.toRecord();
   });
