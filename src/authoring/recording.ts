@@ -3,7 +3,8 @@ import type { EvidenceCoverage } from "../core/coverage.ts";
 import type { StreamEvent } from "../core/events.ts";
 import type { TurnRecord } from "../core/evidence.ts";
 import type { Severity } from "../core/result.ts";
-import { requireThreshold } from "../scoring/arguments.ts";
+import { text } from "../core/rules.ts";
+import { requireArgument, requireThreshold } from "../scoring/arguments.ts";
 import type { AssertionHandle, Check } from "../scoring/assertion.ts";
 import type { RecordedCheck } from "../scoring/evaluate.ts";
 import type { PricedTurn, Scope } from "../scoring/scope.ts";
@@ -90,6 +91,11 @@ export class Recording {
       },
       optional() {
         recorded.optional = true;
+        return handle;
+      },
+      named(name) {
+        requireArgument("named", name, text);
+        Object.assign(recorded, { name, named: true });
         return handle;
       },
     };

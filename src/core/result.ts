@@ -57,6 +57,8 @@ export type JudgeQuestion = {
 
 export type AssertionResult = {
   name: string;
+  /** The name is the author's, from `.named()`. */
+  named?: true;
   severity: Severity;
   groupPath?: string[];
   optional?: true;

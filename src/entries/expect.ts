@@ -12,4 +12,4 @@ export {
   satisfies,
   similarity,
 } from "../scoring/matchers.ts";
-export type { MatchOptions, ValueAssertion, ValueAssertion as Assertion } from "../scoring/matchers.ts";
+export type { Matcher, MatchOptions, ValueAssertion, ValueAssertion as Assertion } from "../scoring/matchers.ts";

@@ -24,6 +24,7 @@ export interface Check {
   severity: Severity;
   threshold?: number;
   optional?: boolean;
+  named?: boolean;
   /** Its scores need not lie from 0 to 1. */
   hasOwnScale?: boolean;
   /** It is about the attempt as it ends, so it has no answer if the test did not finish. */
@@ -38,4 +39,6 @@ export interface AssertionHandle {
   atLeast(threshold: number): AssertionHandle;
   /** Lets the attempt pass when this assertion is unavailable. It does not excuse a failure. */
   optional(): AssertionHandle;
+  /** Gives it a name of your own, in reports and for commands such as `niceeval label`. */
+  named(name: string): AssertionHandle;
 }

@@ -1,7 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import { isRecord } from "../core/json.ts";
 import type { Severity } from "../core/result.ts";
-import { anyText } from "../core/rules.ts";
+import { anyText, text as someText } from "../core/rules.ts";
 import { contains } from "../core/search.ts";
 import { clip, stripComments } from "../core/text.ts";
 import { requireArgument, requireSearch, requireThreshold } from "./arguments.ts";
@@ -15,6 +15,7 @@ export interface ValueAssertion {
   readonly severity: Severity;
   readonly threshold?: number;
   readonly isOptional?: boolean;
+  readonly isNamed?: boolean;
   readonly expected?: string;
   score(value: unknown): number | Promise<number>;
   /** Says more about a value that failed. */
@@ -22,6 +23,14 @@ export interface ValueAssertion {
   gate(threshold?: number): ValueAssertion;
   atLeast(threshold: number): ValueAssertion;
   optional(): ValueAssertion;
+}
+
+/** What the functions of `niceeval/expect` return. */
+export interface Matcher extends ValueAssertion {
+  gate(threshold?: number): Matcher;
+  atLeast(threshold: number): Matcher;
+  optional(): Matcher;
+  named(name: string): Matcher;
 }
 
 export interface MatchOptions {
@@ -36,8 +45,8 @@ const builtIn = new WeakSet<ValueAssertion>();
 
 export const isBuiltIn = (assertion: ValueAssertion): boolean => builtIn.has(assertion);
 
-function matcher(fields: MatcherFields, hasOwnScale = false): ValueAssertion {
-  const graded = (method: "gate" | "atLeast", severity: Severity, threshold: number | undefined): ValueAssertion => {
+function matcher(fields: MatcherFields, hasOwnScale = false): Matcher {
+  const graded = (method: "gate" | "atLeast", severity: Severity, threshold: number | undefined): Matcher => {
     requireThreshold(method, threshold, hasOwnScale);
     return matcher({ ...fields, severity, threshold }, hasOwnScale);
   };
@@ -45,13 +54,17 @@ function matcher(fields: MatcherFields, hasOwnScale = false): ValueAssertion {
     gate: (threshold = fields.threshold) => graded("gate", "gate", threshold),
     atLeast: (threshold: number) => graded("atLeast", "soft", threshold),
     optional: () => matcher({ ...fields, isOptional: true }, hasOwnScale),
+    named(name: string) {
+      requireArgument("named", name, someText);
+      return matcher({ ...fields, name, isNamed: true }, hasOwnScale);
+    },
     ...fields,
   });
   if (!hasOwnScale) builtIn.add(made);
   return made;
 }
 
-function gate(name: string, expected: string, holds: (value: unknown) => boolean): ValueAssertion {
+function gate(name: string, expected: string, holds: (value: unknown) => boolean): Matcher {
   return matcher({ name, expected, severity: "gate", score: (value) => Number(holds(value)) });
 }
 
@@ -63,7 +76,7 @@ export function makeAssertion<Value = unknown>(definition: {
   score(value: Value): number | Promise<number>;
   severity?: Severity;
   threshold?: number;
-}): ValueAssertion {
+}): Matcher {
   const { name, severity = "gate", threshold } = definition;
   return matcher({ name, severity, threshold, score: (value: Value) => definition.score(value) }, true);
 }
@@ -75,7 +88,7 @@ function textOf(value: unknown): string | undefined {
   return value === undefined || typeof value === "function" || /\[object \w+\]/.test(text) ? undefined : text;
 }
 
-function textSearch(name: "includes" | "excludes", wanted: string | RegExp, options?: MatchOptions): ValueAssertion {
+function textSearch(name: "includes" | "excludes", wanted: string | RegExp, options?: MatchOptions): Matcher {
   requireSearch(name, wanted);
   const strip = options?.stripComments === true;
   if (strip && typeof wanted === "string" && wanted.includes("//")) {
@@ -95,15 +108,15 @@ function textSearch(name: "includes" | "excludes", wanted: string | RegExp, opti
   return gate(`${name}(${clip(shown, MAX_NAME_ARGUMENT)}${strip ? ", stripComments" : ""})`, expected, holds);
 }
 
-export function includes(wanted: string | RegExp, options?: MatchOptions): ValueAssertion {
+export function includes(wanted: string | RegExp, options?: MatchOptions): Matcher {
   return textSearch("includes", wanted, options);
 }
 
-export function excludes(unwanted: string | RegExp, options?: MatchOptions): ValueAssertion {
+export function excludes(unwanted: string | RegExp, options?: MatchOptions): Matcher {
   return textSearch("excludes", unwanted, options);
 }
 
-export function equals(expected: unknown): ValueAssertion {
+export function equals(expected: unknown): Matcher {
   const shown = literal(expected);
   return matcher({
     name: `equals(${clip(shown, MAX_NAME_ARGUMENT)})`,
@@ -119,7 +132,7 @@ export function equals(expected: unknown): ValueAssertion {
 }
 
 /** Takes a Standard Schema (Zod, Valibot, ArkType...), or an object with `safeParse` or `parse`. */
-export function matches(schema: unknown): ValueAssertion {
+export function matches(schema: unknown): Matcher {
   return matcher({
     name: "matches(schema)",
     expected: "a value that fits the schema",
@@ -130,7 +143,7 @@ export function matches(schema: unknown): ValueAssertion {
 }
 
 /** One minus the edit distance over the longer length. Soft, with a threshold of 0.6. */
-export function similarity(expected: string): ValueAssertion {
+export function similarity(expected: string): Matcher {
   requireArgument("similarity", expected, anyText);
   return matcher({
     name: `similarity(${argument(expected)})`,
@@ -144,7 +157,7 @@ export function similarity(expected: string): ValueAssertion {
   });
 }
 
-export function satisfies<Value = unknown>(predicate: (value: Value) => unknown, label = "predicate"): ValueAssertion {
+export function satisfies<Value = unknown>(predicate: (value: Value) => unknown, label = "predicate"): Matcher {
   return matcher({
     name: `satisfies(${label})`,
     expected: `a value that satisfies ${label}`,
@@ -157,18 +170,18 @@ export function satisfies<Value = unknown>(predicate: (value: Value) => unknown,
   });
 }
 
-export function isDefined(label = ""): ValueAssertion {
+export function isDefined(label = ""): Matcher {
   return gate(`isDefined(${label})`, "neither null nor undefined", (value) => value !== null && value !== undefined);
 }
 
-export function isTrue(label = ""): ValueAssertion {
+export function isTrue(label = ""): Matcher {
   return gate(`isTrue(${label})`, "true", (value) => value === true);
 }
 
-export function isFalse(label = ""): ValueAssertion {
+export function isFalse(label = ""): Matcher {
   return gate(`isFalse(${label})`, "false", (value) => value === false);
 }
 
-export function commandSucceeded(): ValueAssertion {
+export function commandSucceeded(): Matcher {
   return gate("commandSucceeded()", "exit 0", (value) => isRecord(value) && value.exitCode === 0);
 }

@@ -22,8 +22,8 @@ export function headingOf(matcher: ValueAssertion): Omit<Check, "evaluate"> {
     throw new TypeError('the second argument must be a matcher from niceeval/expect, such as includes("text")');
   }
   requireMatcher(matcher);
-  const { name, severity, threshold, isOptional: optional } = matcher;
-  return { name, severity, threshold, optional, hasOwnScale: !isBuiltIn(matcher) };
+  const { name, severity, threshold, isOptional: optional, isNamed: named } = matcher;
+  return { name, severity, threshold, optional, named, hasOwnScale: !isBuiltIn(matcher) };
 }
 
 async function evaluateLater(read: () => unknown, matcher: ValueAssertion): Promise<Evaluation> {
