@@ -2,6 +2,7 @@ import { realpathSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { globSync } from "tinyglobby";
 import { originOf } from "../authoring/origin.ts";
+import { translationOf } from "../authoring/translation.ts";
 import { memoized } from "../core/collections.ts";
 import { UsageError } from "../core/errors.ts";
 import { isClutter, isWithin } from "../core/files.ts";
@@ -53,6 +54,11 @@ export class CodeInputs {
     const shared = this.#shared.get(key) ?? bounded(this.#all(file, "eval", definition, isReplaced));
     this.#shared.set(key, shared);
     return { ...shared, ...parts, ...values?.(), ...this.declared(file, definition.inputs) };
+  }
+
+  /** Whether the eval's file, or a module of the project that it imports, calls on a judge or a simulated user. */
+  usesJudge({ file, definition }: LoadedEval): boolean {
+    return translationOf(definition).usesJudge === true || this.#reachesJudge(file);
   }
 
   ofSettings(file: string, kind: DefinitionKind, definition: object): Hashes {
@@ -113,6 +119,10 @@ export class CodeInputs {
     }
     return hashes;
   }
+
+  readonly #reachesJudge = memoized((file: string): boolean =>
+    [...this.#modules.closureOf(realpathSync(file))].some((module) => this.#modules.sourceOf(module).reachesJudge()),
+  );
 
   /** Undefined for a pattern that matches nothing. A variable that the user declares counts even if it is a secret. */
   readonly #hashDeclared = memoized((input: string): string | undefined => {

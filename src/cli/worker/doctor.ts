@@ -3,6 +3,7 @@ import { messageOf, UsageError } from "../../core/errors.ts";
 import { ExitCode } from "../../core/exit-codes.ts";
 import { plural } from "../../core/text.ts";
 import { VERSION } from "../../core/version.ts";
+import { CodeInputs } from "../../project/code-inputs.ts";
 import type { LoadedExperiment } from "../../project/load.ts";
 import { select, selectExperiments } from "../../project/select.ts";
 import { block, indent, line } from "../../reporters/format.ts";
@@ -57,6 +58,7 @@ async function examine({ id, definition }: LoadedExperiment, { project }: JobCon
     finding.title += `${experiment.sandbox ? ` in the ${experiment.sandbox.provider.name} sandbox` : ""}, ${plural(own.evals.length, "eval")}`;
     for (const step of preflightSteps(experiment, own.evals, {
       config: project.config,
+      code: new CodeInputs(project.modules),
       keep: false,
       callsAgent: true,
     })) {

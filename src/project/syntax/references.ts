@@ -29,6 +29,17 @@ export function referencesIn(program: Program, without: ReadonlySet<AnyNode>): R
   return found;
 }
 
+/** Whether code takes `judge` or `simulateUser`, which has the judge's settings, from an object. */
+export function reachesJudge(program: Program): boolean {
+  let isFound = false;
+  visit(program, (node, ancestors) => {
+    const isTaken = node.type === "MemberExpression" || ancestors.at(-1)?.type === "ObjectPattern";
+    isFound ||= isTaken && ["judge", "simulateUser"].includes(keyOf(node) ?? "");
+    return !isFound;
+  });
+  return isFound;
+}
+
 type Test = (node: AnyNode | null | undefined) => boolean;
 
 function variablesAt(node: AnyNode, isEnvironment: Test, readers: Set<string>): (string | undefined)[] {

@@ -1,10 +1,9 @@
 import type { Config } from "../../authoring/definitions.ts";
-import { translationOf } from "../../authoring/translation.ts";
 import { groupBy } from "../../core/collections.ts";
 import { messageOf, UsageError } from "../../core/errors.ts";
+import type { CodeInputs } from "../../project/code-inputs.ts";
 import type { LoadedEval } from "../../project/load.ts";
 import { preflightJudge } from "../../scoring/judge/index.ts";
-import { sourceText } from "../attempt/record.ts";
 import type { Experiment } from "../experiment.ts";
 import type { RunPlan } from "./plan.ts";
 import { refuseUnsupported, skipUnsupported } from "./unsupported.ts";
@@ -12,21 +11,25 @@ import type { Announcer } from "../services.ts";
 
 export interface Intent {
   config: Config;
+  code: CodeInputs;
   keep: boolean;
   /** False when only records are played. */
   callsAgent: boolean;
 }
 
 /** Refuses a plan that could not be carried out, before anything is created or paid for. It may turn attempts into skips. */
-export async function preflightPlan({ experiments, config, options }: RunPlan, announcer: Announcer): Promise<void> {
+export async function preflightPlan(
+  { experiments, config, code, options }: RunPlan,
+  announcer: Announcer,
+): Promise<void> {
   for (const { attempts } of experiments) await skipUnsupported(attempts);
   const [plan, intent] = [
     experiments.flatMap(({ attempts }) => attempts),
-    { config, keep: options.keep !== undefined },
+    { config, code, keep: options.keep !== undefined },
   ];
   await checkJudges(
     plan.flatMap(({ decision, evaluation }) => (decision.action === "regrade" ? evaluation : [])),
-    config,
+    intent,
   );
   const work = plan.filter(({ decision }) => decision.action === "run" || decision.action === "replay");
   for (const [experiment, attempts] of groupBy(work, (planned) => planned.experiment)) {
@@ -56,15 +59,16 @@ export function preflightSteps(
         intent.callsAgent &&
         naming(`${file} uses the agent "${agent.name}".`, async () => agent.preflight?.({ model })),
     ),
-    quietly(() => checkJudges(evals, intent.config)),
+    quietly(() => checkJudges(evals, intent)),
     () => checkSandbox(experiment, intent),
   ];
 }
 
-async function checkJudges(evals: LoadedEval[], config: Config): Promise<void> {
-  for (const { file, definition } of evals) {
+async function checkJudges(evals: LoadedEval[], { config, code }: Pick<Intent, "config" | "code">): Promise<void> {
+  for (const evaluation of evals) {
+    const { file, definition } = evaluation;
     const judge = definition.judge ?? config.judge;
-    if (judge?.model && (translationOf(definition).usesJudge || sourceText(file)?.includes("judge")))
+    if (judge?.model && code.usesJudge(evaluation))
       await naming(`${file} uses a judge.`, async () => preflightJudge(judge));
   }
 }
