@@ -1,5 +1,6 @@
 export { defineConfig, defineEval, defineExperiment } from "../authoring/definitions.ts";
 export { defineEvals } from "../project/formats/data/define-evals.ts";
+export { defineExperiments } from "../project/sweep.ts";
 export { getEnv, requireEnv } from "../authoring/env.ts";
 export { ExperimentFatalError } from "../core/errors.ts";
 export { stripComments } from "../core/text.ts";

@@ -12,6 +12,7 @@ import { Aspect, hashInput, inputKey, MISSING, parseInputKey } from "./input-fil
 import { hashPackage, hashVariable, Kind } from "./input-keys.ts";
 import type { LoadedEval } from "./load.ts";
 import { sourceOnDisk, type Modules } from "./modules.ts";
+import { cellOf } from "./sweep.ts";
 import type { DefinitionKind } from "./syntax/settings.ts";
 
 /** Each stored attempt names this many of a definition's inputs. The rest share one hash. */
@@ -62,7 +63,7 @@ export class CodeInputs {
   }
 
   ofSettings(file: string, kind: DefinitionKind, definition: object): Hashes {
-    return bounded(this.#all(file, kind, definition, () => false));
+    return { ...bounded(this.#all(file, kind, definition, () => false)), ...cellOf(definition)?.inputs };
   }
 
   /** For a file that defines nothing itself. */

@@ -8,6 +8,7 @@ import { compareText, isRecord } from "../core/json.ts";
 import { literal } from "../scoring/describe.ts";
 import { CONFIG_FILE, evalFiles, experimentFiles, idOfPath } from "./discover.ts";
 import type { Modules } from "./modules.ts";
+import { cellOf } from "./sweep.ts";
 import { assertConfig, assertEval, assertExperiment } from "./validate.ts";
 
 export interface Loaded<Definition> {
@@ -72,6 +73,7 @@ async function loadEach<Definition>(
   for (const file of files) {
     for (const loaded of await load(file)) {
       const other = byId.get(loaded.id);
+      if (other?.file === file) throw new UsageError(`${file} defines "${loaded.id}" twice`, "Remove one of them.");
       if (other) throw new UsageError(`${other.file} and ${file} both define "${loaded.id}"`, "Rename one of them.");
       byId.set(loaded.id, loaded);
     }
@@ -130,15 +132,33 @@ function membersOf(exported: unknown, file: string): [key: string | undefined, d
 async function loadExperiment(file: string, { exportsOf, warn }: Loader): Promise<LoadedExperiment[]> {
   const { default: definition, ...named } = await exportsOf(file);
   const hasAgent = (value: unknown): boolean => isRecord(value) && "agent" in value;
-  const name = definition === undefined && Object.keys(named).find((key) => hasAgent(named[key]));
+  const name =
+    definition === undefined && Object.keys(named).find((key) => hasAgent(named[key]) || isSweep(named[key]));
   if (name)
     warn(
       `${file} has no default export, so it defines no experiment. If "${name}" is one, write \`export default ${name}\`.`,
     );
+  if (isSweep(definition)) return definition.map((member) => loadCell(member, file, warn));
   // Helper modules may live among the experiments.
   if (!hasAgent(definition)) return [];
   assertExperiment(definition, { file, warn });
   return [{ id: idOfPath(file), file, definition }];
+}
+
+const pathOfCell = (value: unknown): string | undefined => (isRecord(value) ? cellOf(value)?.path : undefined);
+
+const isSweep = (value: unknown): value is unknown[] => Array.isArray(value) && value.some(pathOfCell);
+
+function loadCell(definition: unknown, file: string, warn: Loader["warn"]): LoadedExperiment {
+  const path = pathOfCell(definition);
+  if (path === undefined) {
+    const remedy = "Only its cells have ids. Give that experiment a file of its own.";
+    throw new UsageError(`${file}: the list holds something that defineExperiments() did not make`, remedy);
+  }
+  const where = `${file} (cell "${path}")`;
+  // A key that all cells share is named once.
+  assertExperiment(definition, { file: where, warn: (message) => warn(message.replace(where, () => file)) });
+  return { id: `${idOfPath(file)}/${path}`, file, definition };
 }
 
 function refuseFile(file: string, error: unknown): never {

@@ -29,7 +29,7 @@ export function select(project: Project, selection: Selection, warn: (message: s
     return { experiment, known, evals: known.filter((each) => wanted.has(each)) };
   });
   if (selected.some((each) => each.evals.length > 0)) return selected.filter((each) => each.evals.length > 0);
-  const files = selected.map(({ experiment }) => experiment.file).join(", ");
+  const files = [...new Set(selected.map(({ experiment }) => experiment.file))].join(", ");
   const ids = evals.slice(0, 5).map(({ id }) => id);
   throw new UsageError(
     `no eval is selected: "evals" in ${files} leaves out all`,

@@ -21,6 +21,8 @@ export interface RunOptions extends Selection {
   force?: boolean;
   /** The gate is on a pass rate, which early exit would inflate. */
   needsRate?: boolean;
+  /** The name of a baseline that has no usable results yet, and so must be among the experiments that run. */
+  pendingBaseline?: string;
   keep?: KeepMode;
   shard?: Shard;
   /** Replays grade a record even when it is not exact. */

@@ -65,6 +65,7 @@ function runCommand(command: RunOptions["command"], describe: string): Command {
         needsRate: args.minPassRate !== undefined || args.baseline !== undefined,
       };
       const gate = await gateOf(args, options.experiments);
+      if (gate.baseline?.sides.length === 0) options.pendingBaseline = gate.baseline.name;
       if (args.dry) return (await import("../supervisor/plain-job.ts")).runPlainJob({ kind: "dry", options });
       return (await import("../supervisor/reported-job.ts")).runReportedJob(
         { kind: "run", options },

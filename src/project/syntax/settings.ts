@@ -1,5 +1,5 @@
-import type { AnyNode, ObjectExpression, Program } from "acorn";
-import { keyOf, nameOf, visit } from "./tree.ts";
+import type { AnyNode, CallExpression, ObjectExpression, Program } from "acorn";
+import { keyOf, nameOf, textOf, visit } from "./tree.ts";
 
 export type DefinitionKind = "eval" | "experiment" | "config";
 
@@ -18,12 +18,14 @@ const SETTINGS: Record<DefinitionKind, string[]> = {
  * go only from an object that the user's code cannot read again, since a `budget` in any other may reach the agent.
  */
 export function settingsIn(program: Program, kind: DefinitionKind, definition: object): Set<AnyNode> {
-  const objects = kind === "eval" ? evalObjects(program) : exportedObjects(program);
+  const exported = kind === "eval" ? undefined : defaultExportOf(program);
+  const objects = kind === "eval" ? evalObjects(program) : objectsDefinedBy(exported);
   const own = objects.flatMap(({ properties }) =>
     properties.filter((each) => SETTINGS[kind].includes(keyOf(each) ?? "")),
   );
   const settings = new Set([...own, ...(kind === "experiment" ? passedOn(program, definition) : [])]);
-  return new Set([...settings, ...constantsOnlyFor(settings, program)]);
+  const axisValues = exported?.type === "CallExpression" ? axisValuesOf(exported) : [];
+  return new Set([...settings, ...constantsOnlyFor(settings, program), ...axisValues]);
 }
 
 /** As in `const RUNS = 3`, where nothing but `runs: RUNS` uses it. */
@@ -60,7 +62,7 @@ const isDefineCall = (node: AnyNode): boolean =>
   node.type === "CallExpression" && /^define(Eval|Experiment|Config)$/.test(nameOf(node.callee) ?? "");
 
 /** Follows the default export through `define…()` and through variables that nothing else uses. */
-function exportedObjects(program: Program): ObjectExpression[] {
+function defaultExportOf(program: Program): AnyNode | undefined {
   const values = new Map<string | undefined, AnyNode | null | undefined>();
   const uses = new Map<string, number>();
   let exported: AnyNode | null | undefined;
@@ -70,11 +72,61 @@ function exportedObjects(program: Program): ObjectExpression[] {
     if (node.type === "ExportDefaultDeclaration") exported = node.declaration;
     if (node.type === "ExportSpecifier" && nameOf(node.exported) === "default") exported = node.local;
   });
-  while (exported && exported.type !== "ObjectExpression") {
+  while (exported && exported.type !== "ObjectExpression" && !isSweepCall(exported)) {
     if (exported.type === "CallExpression" && isDefineCall(exported)) exported = exported.arguments[0];
     else exported = uses.get(nameOf(exported) ?? "") === 2 ? values.get(nameOf(exported)) : undefined;
   }
-  return exported ? [exported] : [];
+  return exported ?? undefined;
+}
+
+const isSweepCall = (node: AnyNode | undefined): boolean =>
+  node?.type === "CallExpression" && nameOf(node.callee) === "defineExperiments";
+
+/** The object itself, or those that a sweep's function returns. */
+function objectsDefinedBy(exported: AnyNode | undefined): ObjectExpression[] {
+  if (exported?.type !== "CallExpression") return exported?.type === "ObjectExpression" ? [exported] : [];
+  const [, define] = exported.arguments;
+  if (!define || !("params" in define)) return [];
+  const returned = ownNodesOf(define).flatMap((node) => (node.type === "ReturnStatement" && node.argument) || []);
+  return [define.body, ...returned]
+    .map((node) => (node.type === "CallExpression" && isDefineCall(node) ? node.arguments[0] : node))
+    .filter((node) => node?.type === "ObjectExpression");
+}
+
+/**
+ * A cell's own values are compared by themselves, so adding another reruns nothing. That does not hold where the function
+ * hands something on from cell to cell, as `seed++` does.
+ */
+function axisValuesOf({ arguments: [axes, define] }: CallExpression): AnyNode[] {
+  if (axes?.type !== "ObjectExpression" || (define && changesOuterVariable(define))) return [];
+  const lists = axes.properties.map((each) => (each.type === "Property" ? each.value : undefined));
+  const values = lists.flatMap((list) => (list?.type === "ArrayExpression" ? list.elements : []));
+  return values.flatMap((value) => (value && isLiteral(value) ? [value] : []));
+}
+
+const isLiteral = (node: AnyNode): boolean =>
+  node.type === "UnaryExpression" ? isLiteral(node.argument) : node.type === "Literal" || textOf(node) !== undefined;
+
+function changesOuterVariable(define: AnyNode): boolean {
+  const nodes = ownNodesOf(define);
+  const own = new Set(nodes.flatMap((node) => (node.type === "VariableDeclarator" && nameOf(node.id)) || []));
+  const isOuter = (target: AnyNode): boolean =>
+    target.type === "MemberExpression" ? isOuter(target.object) : !own.has(nameOf(target) ?? "");
+  return nodes.some((node) =>
+    node.type === "UpdateExpression"
+      ? isOuter(node.argument)
+      : node.type === "AssignmentExpression" && isOuter(node.left),
+  );
+}
+
+/** Of a function, without those of the functions in it. */
+function ownNodesOf(owner: AnyNode): AnyNode[] {
+  const nodes: AnyNode[] = [];
+  visit(owner, (node) => {
+    nodes.push(node);
+    return node === owner || !("params" in node);
+  });
+  return nodes;
 }
 
 /** As in `export default make({ runs: 3 })`: the key is written once, and as the very value that the definition has. */
