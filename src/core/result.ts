@@ -108,6 +108,8 @@ export interface TimingNode {
   /** From the start of the attempt. */
   startOffsetMs: number;
   durationMs: number;
+  /** Of a turn: the part of `durationMs` that it waited for a rate limit, which is not the agent's time. */
+  waitedMs?: number;
   failed?: true;
   children?: TimingNode[];
   sessionIndex?: number;
@@ -214,7 +216,7 @@ export interface StoredResult {
   /** The locator of the attempt that this one grades again. It takes that attempt's place, and is no further sample. */
   replayOf?: string;
   /** For a replay, which spends nothing on the agent: what the agent's own run took. */
-  original?: { usage?: Usage; costUSD?: number; durationMs: number; startedAt?: string };
+  original?: { usage?: Usage; costUSD?: number; durationMs: number; turnMs?: Record<string, number>; startedAt?: string };
   hasEvents?: boolean;
   hasTrace?: boolean;
   hasSources?: boolean;
@@ -233,6 +235,8 @@ export interface EvalResult extends StoredResult {
   agent: string;
   model?: string;
   experiment?: ExperimentRunInfo;
+  /** Stands in for `phases` where they are left out. Read it through `agentMsOf`. */
+  agentMs?: number;
   events?: StreamEvent[];
   sources?: SourceText[];
   o11y?: O11ySummary;

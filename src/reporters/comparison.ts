@@ -132,9 +132,11 @@ export function measuresOf({ baseline, candidate, perAttempt, settings }: Compar
     ...count("Reused", "reused"),
     ...count("Missing", "missing"),
     ...count("Out of date", "outOfDate"),
-    ...measure("Cost per attempt", perAttempt.costUSD, dollars),
+    ...measure("Agent's cost per attempt", perAttempt.agentCostUSD, dollars),
     ...measure("Tokens per attempt", perAttempt.tokens, quantity),
-    ...measure("Time per attempt", perAttempt.durationMs, duration),
+    ...measure("Agent's time per attempt", perAttempt.agentMs, duration),
+    ...measure("Judge's cost per attempt", perAttempt.judgeCostUSD, dollars),
+    ...measure("Judging and other time", perAttempt.otherMs, duration),
     ...settings.map((setting) => [setting.name, setting.baseline ?? "(unset)", setting.candidate ?? "(unset)", ""]),
   ];
 }

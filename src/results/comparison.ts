@@ -1,7 +1,8 @@
+import { agentMsOf } from "../core/agent-time.ts";
 import { UsageError } from "../core/errors.ts";
 import { ExitCode } from "../core/exit-codes.ts";
 import { canonicalJson, compareText } from "../core/json.ts";
-import { type EvalResult, standingOf, totalCostOf } from "../core/result.ts";
+import { agentCostOf, type EvalResult, standingOf, totalCostOf } from "../core/result.ts";
 import { type Decision, decide, type Outcome } from "../scoring/statistics/decision.ts";
 import { attemptsToSettle, changeOf, smallestChange } from "../scoring/statistics/difference.ts";
 import type { Tails } from "../scoring/statistics/exact-test.ts";
@@ -10,6 +11,20 @@ import type { Side } from "./side.ts";
 import { asItRan, assuming, type EvalTrials, isCutShort, type Tally, tally, trialsByEval } from "./tally.ts";
 
 const DEFAULT_MARGIN = 0.05;
+
+const MEASURES = {
+  costUSD: totalCostOf,
+  agentCostUSD: agentCostOf,
+  judgeCostUSD: (result) => result.judgeCostUSD,
+  tokens: tokensOf,
+  durationMs: (result) => result.durationMs,
+  agentMs: agentMsOf,
+  // Turns that ran side by side may add up to more than the whole.
+  otherMs(result) {
+    const agentMs = agentMsOf(result);
+    return agentMs === undefined ? undefined : Math.max(0, result.durationMs - agentMs);
+  },
+} satisfies Record<string, (result: EvalResult) => number | undefined>;
 
 export interface Both<T> {
   baseline: T;
@@ -52,8 +67,8 @@ export interface Comparison extends Both<{ label: string; experimentId: string }
   unchanged?: true;
   /** For an inconclusive outcome. `smallestChange` is absent when this data could show no change at all. */
   power?: { smallestChange?: number; moreAttempts?: number };
-  /** Means per attempt, over the paired evals. */
-  perAttempt: Partial<Record<"costUSD" | "tokens" | "durationMs", Both<number>>>;
+  /** Means per attempt, over the paired evals. `costUSD` and `durationMs` are the whole, and the rest their parts. */
+  perAttempt: Partial<Record<keyof typeof MEASURES, Both<number>>>;
   settings: ({ name: string } & Partial<Both<string>>)[];
 }
 
@@ -132,11 +147,7 @@ export function compare(baseline: Side, candidate: Side, margin = DEFAULT_MARGIN
     shared,
     unchanged: isUnchanged || undefined,
     power: decision?.outcome === "inconclusive" ? powerOf(decision, margin) : undefined,
-    perAttempt: {
-      costUSD: means(pairs, totalCostOf),
-      tokens: means(pairs, tokensOf),
-      durationMs: means(pairs, (result) => result.durationMs),
-    },
+    perAttempt: Object.fromEntries(Object.entries(MEASURES).map(([name, measure]) => [name, means(pairs, measure)])),
     settings: differingSettings(baseline, candidate),
     baseline: summaryOf(baseline),
     candidate: summaryOf(candidate),

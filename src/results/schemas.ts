@@ -90,7 +90,7 @@ const Assertion = Schema.Union([
 ]);
 
 const TimingNodes: Schema.Codec<unknown> = List(
-  Struct({ label: Text, durationMs: Finite, children: optional(Schema.suspend(() => TimingNodes)) }),
+  Struct({ label: Text, durationMs: Finite, waitedMs: optional(Finite), children: optional(Schema.suspend(() => TimingNodes)) }),
 );
 
 const Version = optional(Struct({ sha256: Hash, mode: Count }));
@@ -139,7 +139,7 @@ export const checkResult: Check<StoredResult> = checker(
     usage: optional(Usage),
     estimatedCostUSD: optional(Finite),
     judgeCostUSD: optional(Finite),
-    original: optional(Struct({ usage: optional(Usage), costUSD: optional(Finite), durationMs: Finite })),
+    original: optional(Struct({ usage: optional(Usage), costUSD: optional(Finite), durationMs: Finite, turnMs: optional(Schema.Record(Text, Finite)) })),
     error: Failure,
     laterError: Failure,
     diagnostics: optional(List(Struct(texts("code", "level", "message")))),

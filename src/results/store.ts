@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { turnTimesOf } from "../core/agent-time.ts";
 import { groupBy, once } from "../core/collections.ts";
 import { UsageError } from "../core/errors.ts";
 import { compareText } from "../core/json.ts";
-import { currentResults, lookUp, type Address, type Current, type PastRun } from "./current.ts";
+import { currentResults, lookUp, placeKey, type Address, type Current, type PastRun } from "./current.ts";
 import { shown, subfoldersOf } from "./disk.ts";
 import { RESULTS_DIR, type SkippedDir, SNAPSHOT_FILE, type StoredPlan, type Warn } from "./format.ts";
 import { inferPlan } from "./inferred-plan.ts";
@@ -87,7 +88,22 @@ export class Store {
   }
 
   current(experimentId: string, wanted?: (evalId: string) => boolean): Current<StoredAttempt> {
-    return currentResults(this.#runsOf(experimentId), wanted);
+    const current = currentResults(this.#runsOf(experimentId), wanted);
+    this.restoreTurnTimes(experimentId, current.attempts);
+    return current;
+  }
+
+  /** Older replays did not store how long the agent's turns took. The attempts in which it ran still say so. */
+  restoreTurnTimes(experimentId: string, attempts: readonly StoredAttempt[]): void {
+    const lacking = attempts.map(({ result }) => result).filter(({ original }) => original && !original.turnMs);
+    const origins = this.lookUp(
+      experimentId,
+      lacking.map(({ id, attempt, replayOf }) => ({ eval: id, attempt, locator: replayOf })),
+    );
+    for (const { id, attempt, original } of lacking) {
+      const origin = origins.get(placeKey(id, attempt));
+      if (origin && original) original.turnMs = turnTimesOf(origin.result);
+    }
   }
 
   /** The newest copy of each of these attempts, by `placeKey`. */

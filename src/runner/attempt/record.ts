@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { eventsOf, type PlayedTurn } from "../../authoring/recording.ts";
+import { turnTimesOf } from "../../core/agent-time.ts";
 import type { StreamEvent } from "../../core/events.ts";
 import type { AttemptEvidence, TurnRecord } from "../../core/evidence.ts";
 import type { AssertionResult, AttemptError, AttemptInputs, SourceText, StoredResult } from "../../core/result.ts";
@@ -81,7 +82,7 @@ export function spendingOf(attempt: Attempt): number | undefined {
 /** A replay spends nothing on the agent, so what that took moves to `original`. */
 export function replayFields({ result, locator }: Pick<StoredAttempt, "result" | "locator">): Partial<StoredResult> {
   const { usage, estimatedCostUSD: costUSD, durationMs, startedAt } = result;
-  const original = result.original ?? { usage, costUSD, durationMs, startedAt };
+  const original = result.original ?? { usage, costUSD, durationMs, turnMs: turnTimesOf(result), startedAt };
   return { usage: undefined, estimatedCostUSD: undefined, replayOf: result.replayOf ?? locator, original };
 }
 

@@ -34,7 +34,9 @@ export class History {
     for (const snapshot of this.#store.snapshotsOf(this.#experiment.id)) {
       if (open.size === 0) break;
       if (!this.#mayAdd(snapshot, open, found, seen)) continue;
-      for (const stored of this.#store.attemptsIn(snapshot)) {
+      const attempts = this.#store.attemptsIn(snapshot);
+      this.#store.restoreTurnTimes(this.#experiment.id, attempts);
+      for (const stored of attempts) {
         const key = placeKey(stored.result.id, stored.result.attempt);
         const place = open.get(key);
         if (!place || saysNothing(stored.result) || seen.has(stored.locator + key)) continue;

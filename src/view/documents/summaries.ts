@@ -1,3 +1,4 @@
+import { agentMsOf } from "../../core/agent-time.ts";
 import { groupBy } from "../../core/collections.ts";
 import { shortHash } from "../../core/hash.ts";
 import { compareText } from "../../core/json.ts";
@@ -65,6 +66,7 @@ export function toSlimSide(side: Side): Side {
   const results = side.results.map((result) => ({
     ...withoutEvalList(result),
     assertions: [],
+    agentMs: agentMsOf(result),
     phases: undefined,
     diagnostics: undefined,
     coverage: undefined,
