@@ -35,6 +35,8 @@ export interface ScopedAssertions {
   maxTokens(limit: number): AssertionHandle;
   /** Uses the reported cost, or else the estimate. */
   maxCost(limitUSD: number): AssertionHandle;
+  /** Counts the agent's time in its turns: no judge, sandbox or wait for a rate limit. */
+  maxDuration(limitMs: number): AssertionHandle;
   readonly judge: Judge;
 }
 
@@ -131,6 +133,8 @@ export interface TestContext extends SessionHandle, Feedback {
   check(value: unknown, matcher: ValueAssertion): AssertionHandle;
   /** Scores now, as a gate, and ends the test if that fails. */
   require<Value>(value: Value, matcher: ValueAssertion): Promise<Awaited<Value>>;
+  /** Records a number, to be summed up across attempts. It has no part in the verdict. Higher is better by default. */
+  metric(name: string, value: number, options?: { better?: "higher" | "lower" }): void;
   /** Gives the assertions in `body` a heading in reports. */
   group<Value>(title: string, body: () => Value | Promise<Value>): Promise<Value>;
   /** Reading it throws for a direct agent. */

@@ -8,6 +8,7 @@ import { deferredCheck, headingOf, valueCheck } from "../scoring/value-check.ts"
 import type { SandboxHandle, SessionHandle, TestContext } from "./context-types.ts";
 import { ConversationView, sessionHandle, startConversation, type Conversation } from "./conversation.ts";
 import type { EvalHost } from "./host.ts";
+import { toMetric } from "./metric.ts";
 import { inGroup, TestEnded, type Recording } from "./recording.ts";
 import { FileReference, sandboxHandle } from "./sandbox-handle.ts";
 import { scopedAssertions } from "./scoped-assertions.ts";
@@ -54,6 +55,7 @@ export function createContext(host: EvalHost): TestContext {
     newSession: () => sessionHandle(host, startConversation(host, ++sessions)),
     check: (value, matcher) => recording.record(checkOf(recording, value, matcher), callerLocation(own.check)),
     require: (value, matcher) => recording.track(requireNow(recording, value, matcher)),
+    metric: (name, value, options) => recording.addMetric(toMetric(name, value, options)),
     group: (title, body) => recording.track(inGroup(title, async () => body())),
     verify: (gradeCopy, options) => recording.track(host.verify(gradeCopy, options)),
     skip(reason) {
@@ -89,7 +91,12 @@ function checkOf(recording: Recording, value: unknown, matcher: ValueAssertion):
 async function requireNow<Value>(recording: Recording, given: Value, matcher: ValueAssertion): Promise<Awaited<Value>> {
   if (given instanceof FileReference) recording.uncheckedFiles.delete(given);
   const value = given instanceof FileReference ? given.read() : given;
-  const check = recording.add({ ...checkOf(recording, value, matcher), severity: "gate", optional: false });
+  const check = recording.add({
+    ...checkOf(recording, value, matcher),
+    severity: "gate",
+    optional: false,
+    required: true,
+  });
   requireThreshold("gate", check.threshold, check.hasOwnScale);
   if ((await grade(check)).outcome !== "passed") throw new TestEnded(`${check.name} did not pass`);
   return (await value) as Awaited<Value>;

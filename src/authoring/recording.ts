@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import type { EvidenceCoverage } from "../core/coverage.ts";
 import type { StreamEvent } from "../core/events.ts";
 import type { TurnRecord } from "../core/evidence.ts";
-import type { Severity } from "../core/result.ts";
+import type { RecordedMetric, Severity } from "../core/result.ts";
 import { text } from "../core/rules.ts";
 import { requireArgument, requireThreshold } from "../scoring/arguments.ts";
 import type { AssertionHandle, Check } from "../scoring/assertion.ts";
@@ -39,9 +39,10 @@ export function eventsOf(turns: readonly PlayedTurn[]): StreamEvent[] {
 export class Recording {
   readonly turns: PlayedTurn[] = [];
   readonly checks: RecordedCheck[] = [];
+  readonly metrics: RecordedMetric[] = [];
   readonly declared: EvidenceCoverage | undefined;
   skipReason: string | undefined;
-  /** Hears of each further assertion or turn. */
+  /** Hears of each further assertion, metric or turn. */
   onStep: (() => void) | undefined;
   /** How many checks there were when the eval last read a count of `usage` that the agent did not report. */
   lastUnknownCountAt: number | undefined;
@@ -62,6 +63,11 @@ export class Recording {
     this.checks.push(recorded);
     this.onStep?.();
     return recorded;
+  }
+
+  addMetric(metric: RecordedMetric): void {
+    this.metrics.push(metric);
+    this.onStep?.();
   }
 
   addTurn(turn: PlayedTurn): void {

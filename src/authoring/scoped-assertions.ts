@@ -41,5 +41,6 @@ export function scopedAssertions(
     eventsSatisfy: bind(checks.eventsSatisfy),
     maxTokens: bind(checks.maxTokens),
     maxCost: bind(checks.maxCost),
+    maxDuration: bind(checks.maxDuration),
   };
 }

@@ -9,11 +9,11 @@ import { storedBaseline } from "../results/stored-baseline.ts";
  * Its results from before the run. One that runs beside other experiments needs none, since it will have this run's. Only
  * the worker knows the ids of a sweep, so it has the last word on that.
  */
-export function readBaseline(name: string, selection: string[] | undefined): Side[] {
+export function readBaseline(name: string, selection: string[] | undefined, metrics?: string[]): Side[] {
   const isSelected = selection?.length === 0 || selection?.some((prefix) => selects(prefix, name));
   const mayRun = isSelected && experimentFiles().some((file) => selects(idOfPath(file), name));
   try {
-    return storedBaseline(name, warn);
+    return storedBaseline(name, warn, metrics);
   } catch (error) {
     if (error instanceof UsageError && mayRun) return [];
     throw error;

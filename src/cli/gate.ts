@@ -1,21 +1,24 @@
 import { groupBy } from "../core/collections.ts";
-import { messageOf } from "../core/errors.ts";
+import { messageOf, UsageError } from "../core/errors.ts";
 import { ExitCode } from "../core/exit-codes.ts";
 import { standingOf } from "../core/result.ts";
 import { comparisonHeadline } from "../reporters/comparison.ts";
 import { percent } from "../reporters/format.ts";
 import { basisText, ungradedText } from "../reporters/numbers.ts";
 import { compareSides, comparisonExitCode, type Comparison } from "../results/comparison.ts";
+import { requireMetrics } from "../results/metrics.ts";
 import type { Side } from "../results/side.ts";
 import { tally } from "../results/tally.ts";
 import type { RunFacts } from "../runner/report/fold.ts";
 import type { RunOutcome, RunReport } from "../runner/report/report.ts";
+import { type MinScore, type Ruling, scoresReach, TOLERANCE } from "./score-gate.ts";
 
-/** Either of these replaces the rule that every eval must pass. */
+/** Any of these replaces the rule that every eval must pass. */
 export interface Gate {
   minPassRate?: number;
+  minScores?: MinScore[];
   /** `sides` are its results from before the run. */
-  baseline?: { name: string; sides: Side[]; margin?: number; require?: "no-worse" };
+  baseline?: { name: string; sides: Side[]; margin?: number; metrics?: string[]; require?: "no-worse" };
 }
 
 interface Circumstances {
@@ -25,14 +28,6 @@ interface Circumstances {
   remarks: string[];
 }
 
-interface Ruling {
-  exitCode: ExitCode;
-  reason?: string;
-}
-
-/** Means of fractions drift: 7 of 10 must reach 0.7. */
-const RATE_TOLERANCE = 1e-9;
-
 const OUTCOMES: Partial<Record<ExitCode, RunOutcome>> = { 0: "passed", 1: "failed", 130: "interrupted" };
 
 export function concludeRun(
@@ -41,11 +36,13 @@ export function concludeRun(
   circumstances: Circumstances,
 ): { report: RunReport; comparisons: Comparison[] } {
   const { interrupted, faults, remarks } = circumstances;
-  const { minPassRate, baseline } = gate;
+  const { minPassRate, minScores = [], baseline } = gate;
   const against = baseline && !interrupted ? compareWith(baseline, facts) : { comparisons: [], rulings: [] };
   const rulings = [
-    ...(minPassRate === undefined && !baseline ? [everyEvalPasses(facts)] : []),
+    ...(minPassRate === undefined && minScores.length === 0 && !baseline ? [everyEvalPasses(facts)] : []),
     ...(minPassRate === undefined ? [] : facts.sides.map((side) => rateReaches(minPassRate, side))),
+    ...facts.sides.flatMap((side) => scoresReach(minScores, side)),
+    ...absentMetric(gate, facts),
     ...against.rulings,
     ...faults.map((reason) => ({ exitCode: ExitCode.noAnswer, reason })),
   ];
@@ -62,9 +59,22 @@ function endingWith(exitCode: ExitCode): Pick<RunReport, "exitCode" | "outcome">
   return { exitCode, outcome: OUTCOMES[exitCode] ?? "incomplete" };
 }
 
-/** A definite failure says more than a missing answer. */
+/** A definite failure says more than a missing answer, and a gate that was asked wrongly has neither. */
 function worstOf(codes: ExitCode[]): ExitCode {
-  return [ExitCode.fails, ExitCode.noAnswer].find((code) => codes.includes(code)) ?? ExitCode.holds;
+  return (
+    [ExitCode.cannotStart, ExitCode.fails, ExitCode.noAnswer].find((code) => codes.includes(code)) ?? ExitCode.holds
+  );
+}
+
+/** Evals make their metrics as they run, so a wrong name shows only now. The attempts are stored all the same. */
+function absentMetric({ minScores = [], baseline }: Gate, { sides }: RunFacts): Ruling[] {
+  try {
+    requireMetrics([...minScores.map(({ name }) => name), ...(baseline?.metrics ?? [])], sides, "this run");
+    return [];
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    return [{ exitCode: ExitCode.cannotStart, reason: `${error.message}. ${error.remedy}` }];
+  }
 }
 
 function everyEvalPasses(facts: RunFacts): Ruling {
@@ -97,10 +107,8 @@ function rateReaches(minimum: number, side: Side): Ruling {
   }
   const [lowest, highest] = bounds;
   const rate = `the pass rate of ${id}${passRate === undefined ? "" : `, ${percent(passRate)}${ungradedText(numbers)},`}`;
-  if (highest < minimum - RATE_TOLERANCE)
-    return { exitCode: ExitCode.fails, reason: `${rate} is below ${wanted}${basis}` };
-  if (lowest >= minimum - RATE_TOLERANCE)
-    return { exitCode: ExitCode.holds, reason: `${rate} meets ${wanted}${basis}` };
+  if (highest < minimum - TOLERANCE) return { exitCode: ExitCode.fails, reason: `${rate} is below ${wanted}${basis}` };
+  if (lowest >= minimum - TOLERANCE) return { exitCode: ExitCode.holds, reason: `${rate} meets ${wanted}${basis}` };
   const range = `${percent(lowest)} to ${percent(highest)}`;
   return {
     exitCode: ExitCode.noAnswer,
@@ -126,9 +134,9 @@ function compareWith(baseline: NonNullable<Gate["baseline"]>, { sides }: RunFact
   return { comparisons: parts.flatMap((part) => part.comparisons), rulings: parts.flatMap((part) => part.rulings) };
 }
 
-function compareAll({ sides, margin, require }: NonNullable<Gate["baseline"]>, candidates: Side[]): Compared {
+function compareAll({ sides, margin, metrics, require }: NonNullable<Gate["baseline"]>, candidates: Side[]): Compared {
   try {
-    const { comparisons, unpaired } = compareSides(sides, candidates, margin);
+    const { comparisons, unpaired } = compareSides(sides, candidates, { margin, metrics });
     const rulings = comparisons.map((each) => ({
       exitCode: comparisonExitCode([each], require),
       reason: comparisonHeadline(each),

@@ -11,7 +11,11 @@ export function turnTimesOf({ original, phases }: StoredResult): Record<string, 
 }
 
 /** The sum of its turns: no judge, sandbox or queue. Unknown for an attempt with no turn. */
-export function agentMsOf({ agentMs, original, phases }: StoredResult & Pick<EvalResult, "agentMs">): number | undefined {
+export function agentMsOf({
+  agentMs,
+  original,
+  phases,
+}: StoredResult & Pick<EvalResult, "agentMs">): number | undefined {
   return agentMs ?? sumKnown(original ? Object.values(original.turnMs ?? {}) : turnsIn(phases).map(agentMsIn));
 }
 

@@ -59,6 +59,10 @@ export type AssertionResult = {
   name: string;
   /** The name is the author's, from `.named()`. */
   named?: true;
+  /** Its matcher is the author's own, as from `makeAssertion`. */
+  custom?: true;
+  /** It is a `t.require`, which ends the test unless it passes. */
+  required?: true;
   severity: Severity;
   groupPath?: string[];
   optional?: true;
@@ -79,6 +83,12 @@ export type AssertionResult = {
     }
   | { outcome: "unavailable"; reason: string; code?: string; kind?: string }
 );
+
+export interface RecordedMetric {
+  name: string;
+  value: number;
+  better?: "higher" | "lower";
+}
 
 export interface AttemptError {
   code: string;
@@ -191,6 +201,7 @@ export interface StoredResult {
   id: string;
   description?: string;
   tags?: string[];
+  metadata?: Record<string, unknown>;
   verdict: Verdict;
   fingerprint?: string;
   inputs?: AttemptInputs;
@@ -200,6 +211,8 @@ export interface StoredResult {
   durationMs: number;
   locator?: string;
   assertions: AssertionResult[];
+  /** From `t.metric`. Absent only in older results, whose assertions also lack `custom` and `required`. */
+  metrics?: RecordedMetric[];
   usage?: Usage;
   /** The agent's cost. It is an estimate from tokens, in whole or in part, unless it equals `usage.costUSD`. */
   estimatedCostUSD?: number;
@@ -216,7 +229,13 @@ export interface StoredResult {
   /** The locator of the attempt that this one grades again. It takes that attempt's place, and is no further sample. */
   replayOf?: string;
   /** For a replay, which spends nothing on the agent: what the agent's own run took. */
-  original?: { usage?: Usage; costUSD?: number; durationMs: number; turnMs?: Record<string, number>; startedAt?: string };
+  original?: {
+    usage?: Usage;
+    costUSD?: number;
+    durationMs: number;
+    turnMs?: Record<string, number>;
+    startedAt?: string;
+  };
   hasEvents?: boolean;
   hasTrace?: boolean;
   hasSources?: boolean;

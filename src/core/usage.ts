@@ -37,6 +37,11 @@ export function sumUsage(parts: Iterable<Usage | undefined>): Usage | undefined 
   return total;
 }
 
+/** In all four buckets. */
+export function tokensOf({ usage }: { usage?: Usage }): number | undefined {
+  return usage && usage.inputTokens + usage.outputTokens + (usage.cacheReadTokens ?? 0) + (usage.cacheWriteTokens ?? 0);
+}
+
 /** The sum of the amounts that are known, or undefined when none is. */
 export function sumKnown(amounts: Iterable<number | undefined>): number | undefined {
   let total: number | undefined;

@@ -1,32 +1,59 @@
+import { PASS } from "../core/metric-names.ts";
 import { plural } from "../core/text.ts";
-import type { Both, Comparison, MovedEval } from "../results/comparison.ts";
-import { dollars, duration, indent, line, listed, points, quantity, signedPoints } from "./format.ts";
+import { answersOf, type Comparison, type MovedEval } from "../results/comparison.ts";
+import type { Both } from "../results/side.ts";
+import { dollars, duration, indent, line, listed, points, signedPoints } from "./format.ts";
 import { code, inline, markdownTable, paragraphs } from "./markdown-text.ts";
+import { changeText, fewest, metricDifferenceText, metricFindings, valueText } from "./metrics.ts";
 import { basisText, errorsText, rateText } from "./numbers.ts";
 import { type Colour, type Style, table } from "./style.ts";
 
 const MAX_MOVED = 20;
-const COLOURS: Record<Comparison["outcome"], Colour> = {
+export const COLOURS: Record<Comparison["outcome"], Colour> = {
   worse: "red",
   better: "green",
   "no-worse": "green",
   inconclusive: "yellow",
 };
+const MEASURE_HEADINGS = ["", "Baseline", "Candidate", "Change (95% interval)"];
+const METRIC_TITLES = new Map([
+  ["cost", "Agent's cost per attempt"],
+  ["duration", "Agent's time per attempt"],
+  ["tokens", "Tokens per attempt"],
+]);
 const MOVED_HEADINGS = ["Eval", "Baseline", "Candidate", "Note"];
 
 /** The outcome and the difference, in one sentence of raw text. */
 export function comparisonHeadline(comparison: Comparison): string {
   const { candidate, baseline } = comparison;
-  return `${candidate.label} against ${baseline.label}: ${outcomeOf(comparison)}. ${differenceOf(comparison)} It rests on ${basisText(candidate)}`;
+  const differences = accountsOf(comparison)
+    .map(([difference]) => difference)
+    .join(" ");
+  return `${candidate.label} against ${baseline.label}: ${outcomeOf(comparison)}. ${differences} It rests on ${basisText(candidate)}`;
 }
 
-const outcomeOf = ({ outcome, unchanged }: Comparison): string => (unchanged ? "unchanged" : outcome);
+export function outcomeOf(comparison: Comparison): string {
+  return answersOf(comparison).every(({ unchanged }) => unchanged) ? "unchanged" : comparison.outcome;
+}
+
+/** For each thing that the outcome is about: its difference, and then its findings. */
+function accountsOf(comparison: Comparison): string[][] {
+  const { outcomes = { [PASS]: comparison.outcome }, metrics, margin } = comparison;
+  const named = Object.entries(outcomes);
+  return named.map(([name, outcome]) => {
+    const metric = name === PASS ? undefined : metrics[name];
+    const difference = metric ? metricDifferenceText(name, metric) : differenceOf(comparison);
+    const findings = metric ? metricFindings(metric, margin) : findingsOf({ ...comparison, outcome });
+    const isOneOfSeveral = named.length > 1 && !(metric ?? comparison).unchanged;
+    return [isOneOfSeveral ? `${difference.slice(0, -1)}: ${outcome}.` : difference, ...findings];
+  });
+}
 
 export function comparisonLines(comparison: Comparison, style: Style): string[] {
   const { outcome, baseline, candidate } = comparison;
   const measures = table(
     measuresOf(comparison).map((row) => row.map((cell) => line(cell, 60))),
-    ["", "Baseline", "Candidate", "Change"],
+    MEASURE_HEADINGS,
   );
   const moved = movedGroups(comparison).map(({ title, evals, more }) => [
     style.bold(title),
@@ -36,7 +63,7 @@ export function comparisonLines(comparison: Comparison, style: Style): string[] 
   const sections = [
     [
       `${style.bold(style[COLOURS[outcome]](outcomeOf(comparison).toUpperCase()))}  ${line(candidate.label)} ${style.dim("against")} ${line(baseline.label)}`,
-      ...indent([differenceOf(comparison), ...findingsOf(comparison)]),
+      ...indent(accountsOf(comparison).flat()),
     ],
     measures.map((row, at) => (at === 0 ? style.dim(row) : row)),
     ...moved,
@@ -52,9 +79,9 @@ export function comparisonMarkdown(comparison: Comparison, heading = "##"): stri
   const { baseline, candidate } = comparison;
   return paragraphs([
     [`${heading} ${code(candidate.label)} against ${code(baseline.label)}: ${outcomeOf(comparison)}`],
-    [inline([differenceOf(comparison), ...findingsOf(comparison)].join(" "))],
+    ...accountsOf(comparison).map((sentences) => [inline(sentences.join(" "))]),
     markdownTable(
-      ["", "Baseline", "Candidate", "Change"],
+      MEASURE_HEADINGS,
       measuresOf(comparison).map((row) => row.map(inline)),
     ),
     ...movedGroups(comparison).flatMap(({ title, evals, more }) => [
@@ -117,28 +144,40 @@ export function findingsOf({
 }
 
 /** Rows of raw text. */
-export function measuresOf({ baseline, candidate, perAttempt, settings }: Comparison): string[][] {
-  const measure = (name: string, values: Both<number> | undefined, format: (value: number) => string): string[][] => {
-    if (!values) return [];
-    const change = values.baseline > 0 ? `${signedPoints(values.candidate / values.baseline - 1)}%` : "";
-    return [[name, format(values.baseline), format(values.candidate), change]];
-  };
+export function measuresOf(comparison: Comparison): string[][] {
+  const { baseline, candidate, perAttempt, settings, difference, interval, paired } = comparison;
+  const ofPasses = changeText(PASS, { difference, interval, paired, scale: "score", better: "higher" });
+  const measure = (name: string, values: Both<number> | undefined, format: (value: number) => string): string[][] =>
+    values ? [[name, format(values.baseline), format(values.candidate), ""]] : [];
   const count = (name: string, key: "reused" | "missing" | "outOfDate"): string[][] =>
     baseline[key] + candidate[key] > 0 ? [[name, String(baseline[key]), String(candidate[key]), ""]] : [];
   return [
-    ["Pass rate", rateText(baseline), rateText(candidate), ""],
+    ["Pass rate", rateText(baseline), rateText(candidate), ofPasses],
     ["Attempts", String(baseline.attempts), String(candidate.attempts), ""],
     ["Errored", errorsText(baseline), errorsText(candidate), ""],
     ...count("Reused", "reused"),
     ...count("Missing", "missing"),
     ...count("Out of date", "outOfDate"),
-    ...measure("Agent's cost per attempt", perAttempt.agentCostUSD, dollars),
-    ...measure("Tokens per attempt", perAttempt.tokens, quantity),
-    ...measure("Agent's time per attempt", perAttempt.agentMs, duration),
+    ...metricMeasures(comparison),
     ...measure("Judge's cost per attempt", perAttempt.judgeCostUSD, dollars),
     ...measure("Judging and other time", perAttempt.otherMs, duration),
     ...settings.map((setting) => [setting.name, setting.baseline ?? "(unset)", setting.candidate ?? "(unset)", ""]),
   ];
+}
+
+function metricMeasures({ metrics }: Comparison): string[][] {
+  const compared = Object.entries(metrics).filter(([, { paired }]) => paired > 0);
+  const { names, more } = fewest(
+    new Map(compared.map(([name, { paired, outcome }]) => [name, outcome ? Infinity : paired])),
+  );
+  const rows = compared
+    .filter(([name]) => names.includes(name))
+    .map(([name, metric]) => [
+      METRIC_TITLES.get(name) ?? name,
+      ...[metric.baseline, metric.candidate].map((value) => (value === undefined ? "" : valueText(name, value))),
+      changeText(name, metric),
+    ]);
+  return [...rows, ...more.map((sentence) => [sentence, "", "", ""])];
 }
 
 function movedGroups({ moved }: Comparison): { title: string; evals: MovedEval[]; more: string[] }[] {

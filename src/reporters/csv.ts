@@ -1,6 +1,9 @@
 import Papa from "papaparse";
+import { AGENT_METRICS } from "../core/metric-names.ts";
 import { agentCostOf, blameOf, type EvalResult } from "../core/result.ts";
 import { printable } from "../core/text.ts";
+import { byName } from "../results/metrics.ts";
+import { readingsOf } from "../results/readings.ts";
 import { asItRan } from "../results/tally.ts";
 import { reasonOf } from "./failure.ts";
 import { line } from "./format.ts";
@@ -33,12 +36,20 @@ const COLUMNS: Record<string, (result: EvalResult) => Cell> = {
   tags: (result) => result.tags?.join(" "),
 };
 
-/** One row for each attempt. What is not known is an empty cell. */
+/** One row for each attempt, with a column for each metric. What is not known is an empty cell. */
 export function toCsv(results: readonly EvalResult[]): string {
-  const rows = results.map(asItRan).map((result) => Object.values(COLUMNS).map((cell) => inert(cell(result))));
+  const readings = results.map(readingsOf);
+  const metrics = [...new Set([...AGENT_METRICS, ...readings.flatMap((each) => [...each.keys()])])].sort(byName);
+  const heading = [...Object.keys(COLUMNS), ...metrics.map((name) => inert(`metric:${name}`))];
+  const rows = results
+    .map(asItRan)
+    .map((result, at) => [
+      ...Object.values(COLUMNS).map((cell) => inert(cell(result))),
+      ...metrics.map((name) => readings[at]?.get(name)?.value),
+    ]);
   // Quoted, since a spreadsheet may also split cells at a semicolon or a tab.
   const quotes = (cell: unknown): boolean => typeof cell === "string" && /[;\t]/.test(cell);
-  return `${Papa.unparse([Object.keys(COLUMNS), ...rows], { quotes, newline: "\n" })}\n`;
+  return `${Papa.unparse([heading, ...rows], { quotes, newline: "\n" })}\n`;
 }
 
 function inert(cell: Cell): Cell {

@@ -16,6 +16,7 @@ import {
   warningsOf,
 } from "./follow-up.ts";
 import { block, dollars, duration, indent, line, listed } from "./format.ts";
+import { metricsTable } from "./metrics.ts";
 import { experimentsOf, numbersTable } from "./numbers.ts";
 import type { Progress } from "./progress.ts";
 import { type Colour, type Style, table, VERDICTS } from "./style.ts";
@@ -88,7 +89,7 @@ export function humanLive(progress: Progress, style: Style, rows: number): strin
 }
 
 export function humanSummary(report: RunReport, comparisons: readonly Comparison[], style: Style): string[] {
-  const problems = problemsOf(report);
+  const [problems, experiments] = [problemsOf(report), experimentsOf(report)];
   const kept = keptSandboxesOf(report).map(({ result, command, state }) => [
     titleIn(report, result, style),
     style.cyan(command),
@@ -103,7 +104,8 @@ export function humanSummary(report: RunReport, comparisons: readonly Comparison
     ...problems.slice(0, MAX_PROBLEMS).map((group) => describeProblem(report, group, style)),
     unshown > 0 ? [`… and ${unshown} more. \`niceeval show\` lists them.`] : [],
     warningsOf(report).map((text) => `${style.yellow("warning:")} ${text}`),
-    numbersTable(experimentsOf(report), style),
+    numbersTable(experiments, style),
+    metricsTable(experiments, style),
     ...comparisons.map((comparison) => comparisonLines(comparison, style)),
     report.undone.map((undone) => style.yellow(describeUndone(undone))),
     kept.length > 0 ? ["Kept sandboxes", ...indent(table(kept))] : [],

@@ -5,6 +5,7 @@ import { explain } from "./failure.ts";
 import { countsOf, describeUndone, oldestReusedAge, problemsOf, spentIn } from "./follow-up.ts";
 import { dollars, duration } from "./format.ts";
 import { code, fenced, inline, markdownTable, paragraphs } from "./markdown-text.ts";
+import { metricsMarkdown } from "./metrics.ts";
 import { experimentsOf, NUMBER_HEADINGS, numberCells, numberNotes } from "./numbers.ts";
 import { plain } from "./style.ts";
 
@@ -24,6 +25,7 @@ export function toMarkdown(report: RunReport, comparisons: readonly Comparison[]
       experiments.map((numbers) => [code(numbers.id), ...numberCells(numbers).map(inline)]),
     ),
     experiments.flatMap((numbers) => numberNotes(numbers).map((note) => `- ${code(numbers.id)}: ${inline(note)}`)),
+    ...metricsMarkdown(experiments),
     ...comparisons.map((comparison) => [comparisonMarkdown(comparison, "###").trimEnd()]),
     problems.length > 0 ? ["### Failures and errors"] : [],
     ...problems

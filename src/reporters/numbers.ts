@@ -1,5 +1,6 @@
 import { plural } from "../core/text.ts";
-import { tokensOf } from "../results/comparison.ts";
+import { tokensOf } from "../core/usage.ts";
+import { type MetricSummary, summarizeMetrics } from "../results/metrics.ts";
 import { type Tally, tally } from "../results/tally.ts";
 import type { RunReport } from "../runner/report/report.ts";
 import { dollars, line, listed, percent, quantity } from "./format.ts";
@@ -9,6 +10,7 @@ export interface ExperimentNumbers extends Tally {
   id: string;
   agent: string;
   model?: string;
+  metrics: Record<string, MetricSummary>;
 }
 
 export function experimentsOf({ experiments, sides }: RunReport): ExperimentNumbers[] {
@@ -17,6 +19,7 @@ export function experimentsOf({ experiments, sides }: RunReport): ExperimentNumb
     agent,
     model,
     ...tally(sides[at]?.results ?? [], sides[at]),
+    metrics: summarizeMetrics(sides[at] ?? { results: [] }),
   }));
 }
 
@@ -85,6 +88,7 @@ export function numberNotes(numbers: Tally): string[] {
     );
   }
   if (flaky.length > 0) notes.push(`flaky: ${listed(flaky)}`);
+  if (numbers.softFailures > 0) notes.push(`${plural(numbers.softFailures, "soft assertion")} fell short`);
   const uncounted = numbers.errored - (numbers.errors.agent ?? 0);
   if (uncounted > 0 && !noRate)
     notes.push(`the rate leaves out ${plural(uncounted, "error")} that the agent did not cause`);

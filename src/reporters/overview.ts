@@ -4,6 +4,7 @@ import { type EvalResult, totalCostOf } from "../core/result.ts";
 import { plural } from "../core/text.ts";
 import type { Current, Gap } from "../results/current.ts";
 import { shown } from "../results/disk.ts";
+import { summarizeMetrics } from "../results/metrics.ts";
 import type { Query, Selected } from "../results/selection.ts";
 import { storedSide } from "../results/resolve-side.ts";
 import type { Side } from "../results/side.ts";
@@ -11,6 +12,7 @@ import { withoutSelection } from "../results/summary.ts";
 import { asItRan, type Tally, tally } from "../results/tally.ts";
 import { isProblem, reasonOf, titleOf } from "./failure.ts";
 import { dollars, duration, indent, line, listed, shellWord } from "./format.ts";
+import { metricsTable } from "./metrics.ts";
 import { type ExperimentNumbers, NUMBER_HEADINGS, numberCells, numbersTable } from "./numbers.ts";
 import { markOf, type Style, table } from "./style.ts";
 
@@ -49,16 +51,15 @@ export function overviewLines(selected: Selected, query: Query, style: Style): s
     missing.map((gap) => ({ experimentId, ...gap })),
   );
   const evals = evalRows(results, gaps);
+  const experiments = sides.map((side) => numbersOf(side, selected));
   const telling = results.find(isProblem) ?? results[0];
   const source = query.run === undefined ? "" : ` --run ${shellWord(query.run)}`;
   const sections = [
     ...(new Set(results.map(({ id }) => id)).size === 1
       ? [attemptRows(results, style)]
       : [evalGrid(evals, sides, style), problemRows(results, style)]),
-    numbersTable(
-      sides.map((side) => numbersOf(side, selected)),
-      style,
-    ),
+    numbersTable(experiments, style),
+    metricsTable(experiments, style),
     [...selected.experiments].flatMap(([id, current]) => gapLines(id, current)).map(style.yellow),
     telling ? [`${style.dim("Next")}  ${style.cyan(`niceeval show ${line(telling.locator ?? "")}${source}`)}`] : [],
   ];
@@ -149,7 +150,7 @@ function evalRows(results: EvalResult[], gaps: Row["gaps"]): Map<string, Row> {
 
 function numbersOf(side: Side, { store }: Selected): ExperimentNumbers {
   const { agent = "", model } = side.results[0] ?? store.snapshotsOf(side.experimentId)[0]?.meta ?? {};
-  return { id: side.experimentId, agent, model, ...tally(side.results, side) };
+  return { id: side.experimentId, agent, model, ...tally(side.results, side), metrics: summarizeMetrics(side) };
 }
 
 /** Evals against experiments. Of a large suite, only those that need attention. */

@@ -1,4 +1,5 @@
 import { blameOf, type EvalResult } from "../core/result.ts";
+import type { MetricSummary } from "../results/metrics.ts";
 import type { RunEvent } from "../runner/events.ts";
 import type { RunReport } from "../runner/report/report.ts";
 import { culpritsOf, explain, isProblem, placeOf, titleOf } from "./failure.ts";
@@ -13,6 +14,7 @@ import {
   warningsOf,
 } from "./follow-up.ts";
 import { block, duration, indent, line, listed } from "./format.ts";
+import { metricRows, metricsTable } from "./metrics.ts";
 import { type ExperimentNumbers, experimentsOf, numbersTable } from "./numbers.ts";
 import type { Progress } from "./progress.ts";
 import { plain } from "./style.ts";
@@ -71,10 +73,14 @@ export function heartbeat(profile: PlainProfile, { run, done, counts, running, s
 
 export function ciSummary(report: RunReport, compared: string[]): string[] {
   const say = (word: string, fields: Fields): string => record("ci", word, word, fields);
+  const experiments = experimentsOf(report);
   return [
     ...[...problemLines(report, MAX_PROBLEMS.ci), ...compared].map((each) => `  | ${each}`),
     ...warningsOf(report).map((message) => say("warning", { message })),
-    ...experimentsOf(report).map((numbers) => say("rate", rateFields(numbers))),
+    ...experiments.map((numbers) => say("rate", rateFields(numbers))),
+    ...metricRows(experiments).rows.map(([name, { id }, summary]) =>
+      say("metric", { experiment: id, name, ...metricFields(summary) }),
+    ),
     ...report.undone.map(({ experimentId, reason, count, evalIds }) =>
       say("undone", { experiment: experimentId, reason, unstarted: count, evals: listed(evalIds) }),
     ),
@@ -89,6 +95,7 @@ export function ciSummary(report: RunReport, compared: string[]): string[] {
 
 export function agentSummary(report: RunReport, compared: string[]): string[] {
   const section = (name: string, lines: string[]): string[] => (lines.length > 0 ? [`${name}:`, ...indent(lines)] : []);
+  const experiments = experimentsOf(report);
   return [
     `NICEEVAL RESULT ${report.outcome}`,
     `summary: ${pairs(totalFields(report))}`,
@@ -96,7 +103,8 @@ export function agentSummary(report: RunReport, compared: string[]): string[] {
       "reasons",
       report.reasons.flatMap((reason) => block(reason, 40, 2000)),
     ),
-    ...section("experiments", numbersTable(experimentsOf(report), plain)),
+    ...section("experiments", numbersTable(experiments, plain)),
+    ...section("metrics", metricsTable(experiments, plain)),
     ...section("comparison", compared),
     ...section("undone", report.undone.map(describeUndone)),
     ...section(
@@ -167,7 +175,13 @@ function rateFields(numbers: ExperimentNumbers): Fields {
     reused: numbers.reused,
     missing: numbers.missing,
     out_of_date: numbers.outOfDate,
+    soft_failures: numbers.softFailures || undefined,
   };
+}
+
+function metricFields({ mean, interval, n, unavailable }: MetricSummary): Fields {
+  const rounded = (value: number | undefined): number | undefined => value && Number(value.toPrecision(6));
+  return { mean: rounded(mean), interval: interval?.map(rounded).join(".."), n, unavailable };
 }
 
 function totalFields(report: RunReport): Fields {

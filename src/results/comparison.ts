@@ -2,19 +2,21 @@ import { agentMsOf } from "../core/agent-time.ts";
 import { UsageError } from "../core/errors.ts";
 import { ExitCode } from "../core/exit-codes.ts";
 import { canonicalJson, compareText } from "../core/json.ts";
-import { agentCostOf, type EvalResult, standingOf, totalCostOf } from "../core/result.ts";
+import { PASS } from "../core/metric-names.ts";
+import { type EvalResult, standingOf, totalCostOf } from "../core/result.ts";
+import { tokensOf } from "../core/usage.ts";
 import { type Decision, decide, type Outcome } from "../scoring/statistics/decision.ts";
 import { attemptsToSettle, changeOf, smallestChange } from "../scoring/statistics/difference.ts";
 import type { Tails } from "../scoring/statistics/exact-test.ts";
 import { type Interval, mean, type Trials } from "../scoring/statistics/interval.ts";
-import type { Side } from "./side.ts";
+import { compareMetrics, type MetricComparison } from "./metric-comparison.ts";
+import { type Both, type Side, twinsOf } from "./side.ts";
 import { asItRan, assuming, type EvalTrials, isCutShort, type Tally, tally, trialsByEval } from "./tally.ts";
 
 const DEFAULT_MARGIN = 0.05;
 
 const MEASURES = {
   costUSD: totalCostOf,
-  agentCostUSD: agentCostOf,
   judgeCostUSD: (result) => result.judgeCostUSD,
   tokens: tokensOf,
   durationMs: (result) => result.durationMs,
@@ -26,9 +28,14 @@ const MEASURES = {
   },
 } satisfies Record<string, (result: EvalResult) => number | undefined>;
 
-export interface Both<T> {
-  baseline: T;
-  candidate: T;
+/** What a comparison is asked. */
+export interface Terms {
+  /** As a fraction. */
+  margin?: number;
+  /** What the outcome is about: metrics, and `pass`. Without any it is about the pass rate. */
+  metrics?: readonly string[];
+  /** The part of the false alarms that this comparison may use, where it is one of several. */
+  share?: number;
 }
 
 export interface MovedEval extends Both<Trials & { locator?: string }> {
@@ -41,6 +48,8 @@ export interface MovedEval extends Both<Trials & { locator?: string }> {
 /** Plain JSON. Rates, differences and the margin are fractions; a difference is the candidate less the baseline. */
 export interface Comparison extends Both<{ label: string; experimentId: string } & Tally> {
   outcome: Outcome;
+  /** Where metrics were named: the outcome of each, which `outcome` sums up. The fields below are the pass rate's. */
+  outcomes?: Record<string, Outcome>;
   /** Absent when no eval was graded on both sides. */
   difference?: number;
   interval?: Interval;
@@ -67,8 +76,9 @@ export interface Comparison extends Both<{ label: string; experimentId: string }
   unchanged?: true;
   /** For an inconclusive outcome. `smallestChange` is absent when this data could show no change at all. */
   power?: { smallestChange?: number; moreAttempts?: number };
-  /** Means per attempt, over the paired evals. `costUSD` and `durationMs` are the whole, and the rest their parts. */
+  /** Means per attempt, over the paired evals. `costUSD` and `durationMs` are the whole, with the judge's. */
   perAttempt: Partial<Record<keyof typeof MEASURES, Both<number>>>;
+  metrics: Record<string, MetricComparison>;
   settings: ({ name: string } & Partial<Both<string>>)[];
 }
 
@@ -81,7 +91,7 @@ type EvalPair = Both<EvalTrials> & { id: string };
 export function compareSides(
   baseline: Side[],
   candidate: Side[],
-  margin = DEFAULT_MARGIN,
+  terms: Terms = {},
 ): { comparisons: Comparison[]; unpaired: Side[] } {
   const isOnlyPair = baseline.length === 1 && candidate.length === 1;
   const comparisons: Comparison[] = [];
@@ -90,7 +100,7 @@ export function compareSides(
     const fits = (other: Side): boolean =>
       isOnlyPair || other.experimentId === side.experimentId || (other.isNamed === true && sharesAnEval(other, side));
     const other = baseline.find(fits);
-    if (other) comparisons.push(compare(other, side, margin));
+    if (other) comparisons.push(compare(other, side, terms));
     else unpaired.push(side);
   }
   if (comparisons.length > 0) return { comparisons, unpaired };
@@ -107,7 +117,35 @@ export function sharesAnEval(a: Pick<Side, "results">, b: Pick<Side, "results">)
 }
 
 /** Throws a `UsageError` for sides that have no eval in common, or that early exit cut short. */
-export function compare(baseline: Side, candidate: Side, margin = DEFAULT_MARGIN): Comparison {
+export function compare(baseline: Side, candidate: Side, terms: Terms = {}): Comparison {
+  const { margin = DEFAULT_MARGIN, metrics: named } = terms;
+  const share = (terms.share ?? 1) / (named?.length ?? 1);
+  const ofPasses = comparePasses(baseline, candidate, margin, share);
+  const names = named?.filter((name) => name !== PASS) ?? [];
+  const comparison = { ...ofPasses, metrics: compareMetrics(baseline, candidate, { names, margin, share }) };
+  if (!named) return comparison;
+  const outcomeOf = (name: string): Outcome =>
+    (name === PASS ? ofPasses : comparison.metrics[name])?.outcome ?? "inconclusive";
+  const gated = { ...comparison, outcomes: Object.fromEntries(named.map((name) => [name, outcomeOf(name)])) };
+  const measured = answersOf(gated).filter(({ unchanged }) => !unchanged);
+  const outcome = DECIDING_FIRST.find((each) => measured.some((answer) => answer.outcome === each));
+  return { ...gated, outcome: outcome ?? "inconclusive" };
+}
+
+/** Of several metrics, all must be no worse for the whole to be so. One that is better then makes it better. */
+const DECIDING_FIRST: Outcome[] = ["worse", "inconclusive", "better", "no-worse"];
+
+type Answer = Pick<MetricComparison, "outcome" | "paired" | "unchanged" | "errorsCouldHideRegression">;
+
+/** One for each thing that the outcome is about. */
+export function answersOf(comparison: Comparison): Answer[] {
+  const { outcomes = { [PASS]: comparison.outcome }, metrics } = comparison;
+  return Object.entries(outcomes).flatMap(([name, outcome]): Answer | [] =>
+    name === PASS ? { ...comparison, outcome } : (metrics[name] ?? []),
+  );
+}
+
+function comparePasses(baseline: Side, candidate: Side, margin: number, share: number): Omit<Comparison, "metrics"> {
   const [before, after] = [trialsOf(baseline), trialsOf(candidate)];
   if (![...after.keys()].some((id) => before.has(id))) {
     throw new UsageError(
@@ -124,8 +162,8 @@ export function compare(baseline: Side, candidate: Side, margin = DEFAULT_MARGIN
   const isUnchanged = shared > 0 && common.every(({ candidate: { attempts, unknown } }) => attempts + unknown === 0);
   const isGraded = (pair: EvalPair): boolean => pair.baseline.attempts > 0 && pair.candidate.attempts > 0;
   const pairs = common.filter(isGraded);
-  const decision = pairs.length > 0 ? decide(pairs, margin) : undefined;
-  const errorsCouldHideRegression = couldHideRegression(common, decision, margin);
+  const decision = pairs.length > 0 ? decide(pairs, margin, share) : undefined;
+  const errorsCouldHideRegression = couldHideRegression(common, decision, margin, share);
   const outcome = decision && !errorsCouldHideRegression ? decision.outcome : "inconclusive";
   const moved = decision ? movedEvals(pairs, decision) : [];
   return {
@@ -156,13 +194,11 @@ export function compare(baseline: Side, candidate: Side, margin = DEFAULT_MARGIN
 
 export function comparisonExitCode(comparisons: readonly Comparison[], require?: "no-worse"): ExitCode {
   if (comparisons.some(({ outcome }) => outcome === "worse")) return ExitCode.fails;
-  const isOpen = ({ outcome, paired, errorsCouldHideRegression }: Comparison): boolean =>
+  const isOpen = ({ outcome, paired, errorsCouldHideRegression }: Answer): boolean =>
     errorsCouldHideRegression || paired === 0 || (require === "no-worse" && outcome === "inconclusive");
-  return comparisons.some((each) => !each.unchanged && isOpen(each)) ? ExitCode.noAnswer : ExitCode.holds;
-}
-
-export function tokensOf({ usage }: Pick<EvalResult, "usage">): number | undefined {
-  return usage && usage.inputTokens + usage.outputTokens + (usage.cacheReadTokens ?? 0) + (usage.cacheWriteTokens ?? 0);
+  return comparisons.flatMap(answersOf).some((each) => !each.unchanged && isOpen(each))
+    ? ExitCode.noAnswer
+    : ExitCode.holds;
 }
 
 function trialsOf(side: Side): Map<string, EvalTrials> {
@@ -178,11 +214,10 @@ function trialsOf(side: Side): Map<string, EvalTrials> {
  * verdict, all that was graded again stays: to keep only what changed would overstate the change.
  */
 function withoutShared(candidate: EvalResult[], baseline: EvalResult[]): EvalResult[] {
-  const workOf = ({ replayOf, locator, id }: EvalResult): string => `${replayOf ?? locator} ${id}`;
-  const twins = new Map(baseline.flatMap((result) => (result.locator ? [[workOf(result), result]] : [])));
-  const hasMoved = candidate.some((result) => (twins.get(workOf(result)) ?? result).verdict !== result.verdict);
+  const twins = twinsOf(candidate, baseline);
+  const hasMoved = [...twins].some(([result, twin]) => twin.verdict !== result.verdict);
   return candidate.filter((result) => {
-    const twin = twins.get(workOf(result));
+    const twin = twins.get(result);
     if (twin?.verdict !== result.verdict || standingOf(result) === "unknown") return true;
     return hasMoved && twin.locator !== result.locator;
   });
@@ -193,14 +228,14 @@ function summaryOf(side: Side): Comparison["baseline"] {
 }
 
 /** Tries the worst case: every unknown attempt passed in the baseline and failed in the candidate. */
-function couldHideRegression(common: EvalPair[], seen: Decision | undefined, margin: number): boolean {
+function couldHideRegression(common: EvalPair[], seen: Decision | undefined, margin: number, share: number): boolean {
   if (seen?.outcome === "worse" || common.every((pair) => pair.baseline.unknown + pair.candidate.unknown === 0))
     return false;
   const worstCase = common
     .map((pair) => ({ baseline: assuming("pass", pair.baseline), candidate: assuming("fail", pair.candidate) }))
     .filter((pair) => pair.baseline.attempts > 0 && pair.candidate.attempts > 0);
   if (!seen) return true;
-  const { outcome, difference } = decide(worstCase, margin);
+  const { outcome, difference } = decide(worstCase, margin, share);
   const losesItsClaim = seen.outcome !== "inconclusive" && difference.value < -margin;
   const isMostlyUnknown =
     worstCase.length >= 2 * common.filter((pair) => pair.baseline.attempts && pair.candidate.attempts).length;

@@ -90,7 +90,12 @@ const Assertion = Schema.Union([
 ]);
 
 const TimingNodes: Schema.Codec<unknown> = List(
-  Struct({ label: Text, durationMs: Finite, waitedMs: optional(Finite), children: optional(Schema.suspend(() => TimingNodes)) }),
+  Struct({
+    label: Text,
+    durationMs: Finite,
+    waitedMs: optional(Finite),
+    children: optional(Schema.suspend(() => TimingNodes)),
+  }),
 );
 
 const Version = optional(Struct({ sha256: Hash, mode: Count }));
@@ -136,10 +141,18 @@ export const checkResult: Check<StoredResult> = checker(
     tags: optional(Texts),
     inputs: optional(Struct({ parts: Dictionary })),
     assertions: List(Assertion),
+    metrics: optional(List(Struct({ name: Text, value: Finite, better: optional(Literals(["higher", "lower"])) }))),
     usage: optional(Usage),
     estimatedCostUSD: optional(Finite),
     judgeCostUSD: optional(Finite),
-    original: optional(Struct({ usage: optional(Usage), costUSD: optional(Finite), durationMs: Finite, turnMs: optional(Schema.Record(Text, Finite)) })),
+    original: optional(
+      Struct({
+        usage: optional(Usage),
+        costUSD: optional(Finite),
+        durationMs: Finite,
+        turnMs: optional(Schema.Record(Text, Finite)),
+      }),
+    ),
     error: Failure,
     laterError: Failure,
     diagnostics: optional(List(Struct(texts("code", "level", "message")))),

@@ -1,4 +1,4 @@
-import type { EvalResult } from "../core/result.ts";
+import type { EvalResult, ExperimentRunInfo } from "../core/result.ts";
 import type { Current } from "./current.ts";
 import type { TallyOptions } from "./tally.ts";
 
@@ -8,8 +8,26 @@ export interface Side extends TallyOptions {
   label: string;
   experimentId: string;
   results: EvalResult[];
+  labels?: ExperimentRunInfo["labels"];
   /** The user named this experiment or snapshot, and not a folder that happens to hold it. */
   isNamed?: boolean;
+}
+
+export interface Both<T> {
+  baseline: T;
+  candidate: T;
+}
+
+/** Those of the candidate's attempts whose agent's work the baseline has too, each with the baseline's attempt. */
+export function twinsOf(candidate: EvalResult[], baseline: EvalResult[]): Map<EvalResult, EvalResult> {
+  const workOf = ({ replayOf, locator, id }: EvalResult): string => `${replayOf ?? locator} ${id}`;
+  const byWork = new Map(baseline.flatMap((result) => (result.locator ? [[workOf(result), result]] : [])));
+  return new Map(
+    candidate.flatMap((result) => {
+      const twin = byWork.get(workOf(result));
+      return twin ? [[result, twin]] : [];
+    }),
+  );
 }
 
 export function toSide<Attempt>(

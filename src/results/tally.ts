@@ -2,6 +2,7 @@ import { groupBy } from "../core/collections.ts";
 import type { Blame } from "../core/errors.ts";
 import {
   agentCostOf,
+  type AssertionResult,
   blameOf,
   type EvalResult,
   standingOf,
@@ -55,6 +56,8 @@ export interface Tally extends Record<Verdict, number> {
   evalsWithPass: number;
   /** Evals that both passed and failed. */
   flaky: string[];
+  /** Soft assertions that were below their threshold. */
+  softFailures: number;
   usage?: Usage;
   /** The agent's and the judge's, over the attempts that have a cost. */
   costUSD?: number;
@@ -95,11 +98,14 @@ export function tally(stored: readonly EvalResult[], options: TallyOptions = {})
     ...(isCutShort(results, options) ? { noRate: "early-exit" } : ratesOf([...evals.values()], options)),
     evalsWithPass: [...evals.values()].filter(({ passes }) => passes > 0).length,
     flaky: [...evals].flatMap(([id, { passes, attempts }]) => (passes > 0 && passes < attempts ? [id] : [])),
+    softFailures: sum(results.map(({ assertions }) => assertions.filter(isSoftFailure).length)),
     usage: sumUsage(results.map(({ usage }) => usage)),
     ...costsOf(results, counts.passed),
     durationMs: sum(results.map(({ durationMs }) => durationMs)),
   };
 }
+
+const isSoftFailure = ({ severity, outcome }: AssertionResult): boolean => severity === "soft" && outcome === "failed";
 
 /** A replay spends nothing on the agent. What the agent's work took is that of its original. */
 export function asItRan<Result extends StoredResult>(result: Result): Result {

@@ -21,6 +21,8 @@ export interface RunOptions extends Selection {
   force?: boolean;
   /** The gate is on a pass rate, which early exit would inflate. */
   needsRate?: boolean;
+  /** What `--metric` names, which a stored baseline must have. */
+  metrics?: string[];
   /** The name of a baseline that has no usable results yet, and so must be among the experiments that run. */
   pendingBaseline?: string;
   keep?: KeepMode;

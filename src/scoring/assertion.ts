@@ -25,6 +25,8 @@ export interface Check {
   threshold?: number;
   optional?: boolean;
   named?: boolean;
+  custom?: boolean;
+  required?: boolean;
   /** Its scores need not lie from 0 to 1. */
   hasOwnScale?: boolean;
   /** It is about the attempt as it ends, so it has no answer if the test did not finish. */

@@ -12,7 +12,10 @@ export interface RecordedCheck extends Check {
 }
 
 /** What a check and its stored result have in common. */
-type Heading = Pick<RecordedCheck, "name" | "severity" | "threshold" | "optional" | "named" | "loc" | "groupPath">;
+type Heading = Pick<
+  RecordedCheck,
+  "name" | "severity" | "threshold" | "optional" | "named" | "custom" | "required" | "loc" | "groupPath"
+>;
 
 /** Never rejects: a scorer that throws, or gives no number, makes its assertion unavailable. */
 export async function grade(check: RecordedCheck): Promise<AssertionResult> {
@@ -27,7 +30,21 @@ export function resultOf(heading: Heading, evaluation: Evaluation): AssertionRes
   const { name, severity, groupPath, loc } = heading;
   const { detail, judge, question, costLimit } = evaluation;
   const [optional, named] = [heading.optional || undefined, heading.named || undefined];
-  const common = { name, named, severity, groupPath, optional, detail, loc, judge, question, costLimit };
+  const [custom, required] = [heading.custom || undefined, heading.required || undefined];
+  const common = {
+    name,
+    named,
+    custom,
+    required,
+    severity,
+    groupPath,
+    optional,
+    detail,
+    loc,
+    judge,
+    question,
+    costLimit,
+  };
   if ("reason" in evaluation) {
     const { reason, code, kind } = evaluation;
     return { outcome: "unavailable", reason, code, kind, threshold: heading.threshold, ...common };

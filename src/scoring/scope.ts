@@ -8,6 +8,8 @@ import { coverageOf, TURN_FAILED, worse } from "./coverage.ts";
 export interface PricedTurn extends Turn, Pick<TurnRecord, "label"> {
   /** As reported, or else estimated. */
   costUSD?: number;
+  /** The agent's time. Under a replay, that of the record. */
+  agentMs?: number;
 }
 
 /** The evidence that an assertion sees: one turn, one conversation or the whole attempt. */

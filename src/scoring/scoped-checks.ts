@@ -18,6 +18,7 @@ import {
   toolNames,
 } from "./arguments.ts";
 import type { Unavailable } from "./assertion.ts";
+import { TURN_FAILED } from "./coverage.ts";
 import { deepEqual } from "./deep-equal.ts";
 import { describeReceived, literal } from "./describe.ts";
 import { schemaProblem } from "./schema-match.ts";
@@ -276,6 +277,20 @@ export const scopedChecks = {
       });
       return { ...heading, evaluate: async () => ({ ...(await evaluate()), costLimit: costLimit() }) };
     };
+  },
+
+  maxDuration: (limitMs: number): ScopedCheck => {
+    requireArgument("maxDuration", limitMs, ceiling);
+    return scopedCheck(`maxDuration(${limitMs})`, "status", ({ turns }) => {
+      const tookMs = sumKnown(turns.map((turn) => turn.agentMs)) ?? 0;
+      const finding = absence(tookMs <= limitMs, `at most ${limitMs} ms`, () => `${tookMs} ms`);
+      if (finding.settled) return finding;
+      // A crash may be quick, and says nothing of how long the work takes.
+      if (turns.some(({ status }) => status === "failed")) return { reason: TURN_FAILED, code: "turn-failed" };
+      return turns.some(({ agentMs }) => agentMs === undefined)
+        ? unknownAmount("duration-unknown", "The record does not say how long its turns took. Run the agent again.")
+        : { ...finding, settled: true };
+    });
   },
 
   outputEquals: (expected: unknown): ScopedCheck =>

@@ -23,7 +23,8 @@ export function headingOf(matcher: ValueAssertion): Omit<Check, "evaluate"> {
   }
   requireMatcher(matcher);
   const { name, severity, threshold, isOptional: optional, isNamed: named } = matcher;
-  return { name, severity, threshold, optional, named, hasOwnScale: !isBuiltIn(matcher) };
+  const custom = !isBuiltIn(matcher);
+  return { name, severity, threshold, optional, named, custom, hasOwnScale: custom };
 }
 
 async function evaluateLater(read: () => unknown, matcher: ValueAssertion): Promise<Evaluation> {

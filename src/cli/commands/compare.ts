@@ -1,15 +1,21 @@
 import type { Options } from "yargs";
 import { UsageError } from "../../core/errors.ts";
 import { defineCommand } from "../command.ts";
-import { textFlag } from "../flags.ts";
+import { commaList, textFlag } from "../flags.ts";
 
 export const comparisonOptions = {
   margin: {
     type: "number",
     requiresArg: true,
     defaultDescription: "5",
-    describe: "The drop, in percentage points, that `no-worse` must rule out",
+    describe: "The loss that `no-worse` must rule out: in points for rates and scores, else in percent",
     coerce: toFraction,
+  },
+  metric: {
+    type: "string",
+    requiresArg: true,
+    describe: "Decide on these metrics, joined by commas; `pass` is the pass rate",
+    coerce: toMetricNames,
   },
   require: { choices: ["no-worse"], describe: "Exit 3 unless the outcome is no-worse or better" },
 } as const satisfies Record<string, Options>;
@@ -39,6 +45,12 @@ export const compare = defineCommand({
     return runCompare(args);
   },
 });
+
+function toMetricNames(given: string | string[]): string[] {
+  const names = [given].flat().flatMap((text) => commaList(text || ""));
+  if (names.includes("")) throw new UsageError("--metric takes names joined by commas, such as --metric pass,cost");
+  return [...new Set(names)];
+}
 
 function toFraction(points: number): number {
   if (points >= 0 && points < 100) return points / 100;

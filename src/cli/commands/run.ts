@@ -62,7 +62,8 @@ function runCommand(command: RunOptions["command"], describe: string): Command {
         force: args.force,
         shard: args.shard,
         keep: args.keepSandbox,
-        needsRate: args.minPassRate !== undefined || args.baseline !== undefined,
+        metrics: args.metric,
+        needsRate: args.minPassRate !== undefined || args.minScore !== undefined || args.baseline !== undefined,
       };
       const gate = await gateOf(args, options.experiments);
       if (gate.baseline?.sides.length === 0) options.pendingBaseline = gate.baseline.name;

@@ -2,6 +2,7 @@ import { UsageError } from "../../core/errors.ts";
 import type { ExitCode } from "../../core/exit-codes.ts";
 import { type Comparison, compareSides, comparisonExitCode } from "../../results/comparison.ts";
 import { RESULTS_DIR } from "../../results/format.ts";
+import { requireMetrics } from "../../results/metrics.ts";
 import { resolveSide } from "../../results/resolve-side.ts";
 import type { Side } from "../../results/side.ts";
 import { comparisonLines, comparisonMarkdown } from "../../reporters/comparison.ts";
@@ -16,6 +17,7 @@ export interface CompareArguments {
   baseline: string;
   candidate: string;
   margin?: number;
+  metric?: string[];
   require?: "no-worse";
   experiment?: string;
   json?: boolean;
@@ -26,7 +28,10 @@ export function runCompare(args: CompareArguments): ExitCode {
   if (args.json && args.markdown === "")
     throw new UsageError("--json and --markdown cannot both print", "Give --markdown a path.");
   const [baseline, candidate] = [sidesOf(args.baseline, args.experiment), sidesOf(args.candidate, args.experiment)];
-  const { comparisons, unpaired } = compareSides(baseline, candidate, args.margin);
+  requireMetrics(args.metric ?? [], baseline, args.baseline);
+  requireMetrics(args.metric ?? [], candidate, args.candidate);
+  const terms = { margin: args.margin, metrics: args.metric };
+  const { comparisons, unpaired } = compareSides(baseline, candidate, terms);
   const isLeftOver = (side: Side): boolean => comparisons.every((each) => each.baseline.label !== side.label);
   const leftOver = candidate.some(({ isNamed }) => isNamed) ? [] : baseline.filter(isLeftOver);
   for (const { label } of [...leftOver, ...unpaired]) warn(`${label} has no counterpart, so it is not compared`);

@@ -1,5 +1,8 @@
 import { writeSync } from "node:fs";
+import { agentMsOf } from "../../core/agent-time.ts";
 import { redact } from "../../core/redact.ts";
+import type { AssertionResult } from "../../core/result.ts";
+import { metricNameOf } from "../../results/readings.ts";
 import type { Announcer } from "../../runner/services.ts";
 import { HEARTBEAT_MS, MESSAGE_DESCRIPTOR, type Message } from "../protocol.ts";
 
@@ -69,10 +72,18 @@ const UNSHOWN = {
   inputs: undefined,
   experiment: undefined,
   fingerprint: undefined,
+  metadata: undefined,
 };
 
 function abridged(message: Message): Message {
   if (message.type !== "attempt:end") return message;
-  const assertions = message.result.assertions.filter(({ outcome }) => outcome !== "passed");
-  return Object.assign({}, message, { result: Object.assign({}, message.result, UNSHOWN, { assertions }) });
+  const { result } = message;
+  const assertions = result.assertions.flatMap((assertion): AssertionResult | [] => {
+    if (assertion.outcome !== "passed") return assertion;
+    const [name, { severity, outcome, score }] = [metricNameOf(assertion, result), assertion];
+    return name === undefined ? [] : { name, named: true, severity, outcome, score };
+  });
+  return Object.assign({}, message, {
+    result: Object.assign({}, result, UNSHOWN, { assertions, agentMs: agentMsOf(result) }),
+  });
 }

@@ -8,6 +8,7 @@ import { sumKnown, sumUsage } from "../../core/usage.ts";
 import { summarizeEvents } from "../../o11y/summary.ts";
 import type { StoredAttempt } from "../../results/stored-attempt.ts";
 import { coverageOf } from "../../scoring/coverage.ts";
+import { aboutEval } from "../about-eval.ts";
 import type { Attempt } from "./context.ts";
 import type { Grading } from "./journal.ts";
 import type { Side } from "./user-code.ts";
@@ -21,13 +22,11 @@ export function recordOf(attempt: Attempt, grading: Grading): AttemptRecord {
   const { planned, journal } = attempt;
   const { recording, notes, findings } = journal;
   const { verdict, error, laterError, assertions, durationMs, trace } = grading;
-  const { description, tags } = planned.evaluation.definition;
   const events = eventsOf(recording.turns);
   const [usage, estimatedCostUSD] = [sumUsage(recording.turns.map((turn) => turn.usage)), agentCostOf(attempt)];
   const result: StoredResult = {
     id: planned.evaluation.id,
-    description,
-    tags,
+    ...aboutEval(planned.evaluation.definition),
     verdict,
     attempt: planned.attempt,
     locator: attempt.ref.locator,
@@ -36,6 +35,7 @@ export function recordOf(attempt: Attempt, grading: Grading): AttemptRecord {
     error,
     laterError,
     assertions,
+    metrics: recording.metrics,
     skipReason: recording.skipReason,
     usage,
     estimatedCostUSD,
@@ -65,7 +65,7 @@ export function recordOf(attempt: Attempt, grading: Grading): AttemptRecord {
   return { result, evidence };
 }
 
-function turnRecordOf({ prompt: _prompt, costUSD: _costUSD, ...record }: PlayedTurn): TurnRecord {
+function turnRecordOf({ prompt: _prompt, costUSD: _costUSD, agentMs: _agentMs, ...record }: PlayedTurn): TurnRecord {
   return record;
 }
 

@@ -8,6 +8,7 @@ import * as Semaphore from "effect/Semaphore";
 import { createContext, needsSandbox } from "../../authoring/context.ts";
 import type { EvalHost, TurnRequest } from "../../authoring/host.ts";
 import { TestEnded } from "../../authoring/recording.ts";
+import { agentMsIn, turnTimesOf } from "../../core/agent-time.ts";
 import { priceTurns } from "../../o11y/cost.ts";
 import { unowned } from "../../project/code-owner.ts";
 import type { TrackedWorkspace } from "../../sandbox/ledger/tracked-workspace.ts";
@@ -128,6 +129,9 @@ const playTurn = Effect.fnUntraced(function* ({ attempt, workspace, player, pare
   const span = journal.timeline.child(parent, { kind: "turn", label: turn.label, sessionIndex, turnIndex });
   yield* Effect.onExit(player.answer(request, span.node), (exit) => {
     span.end(Exit.isFailure(exit) || turn.status === "failed");
+    const { decision } = planned;
+    turn.agentMs =
+      decision.action === "replay" ? turnTimesOf(decision.stored.result)?.[turn.label] : agentMsIn(span.node);
     return turn.usage
       ? Effect.promise(() => priceTurns([turn], planned.experiment.model, services.config.pricing))
       : Effect.void;

@@ -6,6 +6,7 @@ import { isVoidReplay, placeKey } from "../../results/current.ts";
 import type { Store } from "../../results/store.ts";
 import type { StoredAttempt, StoredSnapshot } from "../../results/stored-attempt.ts";
 import { isOpenQuestion } from "../../scoring/judge/session.ts";
+import { aboutEval } from "../about-eval.ts";
 import type { Experiment } from "../experiment.ts";
 import { changesSince } from "./changes.ts";
 import type { InputSources } from "./inputs.ts";
@@ -54,9 +55,10 @@ export class History {
   async weigh(stored: StoredAttempt, evaluation: LoadedEval, inputs: AttemptInputs): Promise<Earlier> {
     const [experiment, sources] = [this.#experiment, this.#sources];
     const isUpgraded = isOfFirstRelease(stored.result);
-    const result = isUpgraded
+    const own = isUpgraded
       ? (await import("./upgrade.ts")).upgraded(stored.result, { experiment, evaluation, inputs }, sources)
       : stored.result;
+    const result = Object.assign({}, own, aboutEval(evaluation.definition));
     const { maxAgeMs } = experiment.definition;
     const changes = changesSince(result, { inputs, hashNow: this.#hashNow, nowMs: this.#nowMs, maxAgeMs });
     if (changes.length > 0 || result.inputs?.prices === inputs.prices) return { stored, result, changes, isUpgraded };

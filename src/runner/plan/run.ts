@@ -27,7 +27,7 @@ export async function planRun(project: Project, options: RunOptions, { notice }:
   for (const selected of select(project, options, (message) => notice("warning", "selection", message)))
     whole.push(await planExperiment(selected, options, store, sources));
   const running = whole.map(({ experiment }) => experiment.id);
-  if (options.pendingBaseline) baselineAmong(running, options.pendingBaseline);
+  if (options.pendingBaseline) baselineAmong(running, options.pendingBaseline, options.metrics);
   return {
     config,
     code: sources.code,
@@ -114,6 +114,6 @@ function sharded(whole: ExperimentPlan[], shard: Shard): ExperimentPlan[] {
 
 function refuseEarlyExit({ id, earlyExit, runs }: Experiment): void {
   if (!earlyExit || runs === 1) return;
-  const message = `--min-pass-rate and --baseline need a fair rate, and ${id} has early exit, which would inflate it`;
+  const message = `--min-pass-rate, --min-score and --baseline need a fair rate, and ${id} has early exit, which would inflate it`;
   throw new UsageError(message, "Add --no-early-exit.");
 }

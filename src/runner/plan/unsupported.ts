@@ -38,12 +38,12 @@ export async function skipUnsupported(plan: PlannedAttempt[]): Promise<void> {
     if (decision.action !== "run" || !translationOf(evaluation.definition).skips) continue;
     const obstacles = await obstaclesOf(experiment, evaluation);
     if (obstacles.length === 0) continue;
-    const { description, tags } = evaluation.definition;
+    const { description, tags, metadata } = evaluation.definition;
     const { name, send } = experiment.agent;
     const test = (t: TestContext): void => t.skip(summaryOf(obstacles));
     plan[index] = {
       ...planned,
-      evaluation: { ...evaluation, definition: { description, tags, test } },
+      evaluation: { ...evaluation, definition: { description, tags, metadata, test } },
       experiment: { ...experiment, agent: { name, send, kind: "remote" }, sandbox: undefined },
     };
   }

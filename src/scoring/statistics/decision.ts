@@ -2,7 +2,7 @@ import { type Difference, differenceOf } from "./difference.ts";
 import { exactTest, holm, type Pair, type Tails } from "./exact-test.ts";
 
 /** The 5% of false alarms is shared between the broad test and the tests of single evals. */
-const LEVEL = 0.025;
+export const LEVEL = 0.025;
 
 /** So that rounding does not decide an interval which ends exactly at the margin. */
 const ROUNDING = 1e-12;
@@ -20,20 +20,36 @@ export interface Decision {
   beyondChance: Record<keyof Tails, Set<number>>;
 }
 
-/** Needs at least one pair. `margin` is the drop, as a fraction, that still counts as no worse. */
-export function decide(pairs: readonly Pair[], margin: number): Decision {
+/**
+ * Needs at least one pair. `margin` is the drop, as a fraction, that still counts as no worse. `share` is the part of
+ * the false alarms that this decision may use, where it is one of several.
+ */
+export function decide(pairs: readonly Pair[], margin: number, share = 1): Decision {
   const difference = differenceOf(pairs);
   const p = exactTest(pairs);
+  const beyondChance = singlesBeyondChance(pairs, LEVEL * share);
+  const leaning = difference.value < 0 ? "worse" : "better";
+  const shift = difference.value !== 0 && p[leaning] <= LEVEL * share ? leaning : undefined;
+  const outcome = outcomeOf({ shift, beyondChance }, difference.interval[0], margin);
+  return { outcome, difference, p, shift, beyondChance };
+}
+
+export function singlesBeyondChance(pairs: readonly Pair[], level: number): Decision["beyondChance"] {
   const single = pairs.map((pair) => exactTest([pair]));
   const standing = (side: keyof Tails): Set<number> =>
     holm(
       single.map((tails) => tails[side]),
-      LEVEL,
+      level,
     );
-  const beyondChance = { worse: standing("worse"), better: standing("better") };
-  const leaning = difference.value < 0 ? "worse" : "better";
-  const shift = difference.value !== 0 && p[leaning] <= LEVEL ? leaning : undefined;
+  return { worse: standing("worse"), better: standing("better") };
+}
+
+/** `leastGain` is the worst end of the difference's interval. */
+export function outcomeOf(
+  { shift, beyondChance }: Pick<Decision, "shift" | "beyondChance">,
+  leastGain: number,
+  margin: number,
+): Outcome {
   const moved = (["worse", "better"] as const).find((side) => shift === side || beyondChance[side].size > 0);
-  const outcome = moved ?? (difference.interval[0] > ROUNDING - margin ? "no-worse" : "inconclusive");
-  return { outcome, difference, p, shift, beyondChance };
+  return moved ?? (leastGain > ROUNDING - margin ? "no-worse" : "inconclusive");
 }

@@ -17,11 +17,17 @@ export function differenceOf(pairs: readonly Pair[]): Difference {
   const value = mean(pairs.map(changeOf));
   const variance = mean(pairs.map(varianceOf)) / pairs.length;
   const size = pairs.length / mean(pairs.map((pair) => 1 / Math.min(pair.baseline.attempts, pair.candidate.attempts)));
-  // A score interval: were the truth `reach` away, the flips that went unseen would add reach / size to the variance.
-  // So reach² = Z² (variance + reach / size), and the interval has width even when every attempt agrees.
-  const unseen = (Z * Z) / (2 * size);
-  const reach = unseen + Math.sqrt(unseen * unseen + Z * Z * variance);
+  const reach = reachOf(variance, size);
   return { value, interval: [Math.max(-1, value - reach), Math.min(1, value + reach)], variance, size };
+}
+
+/**
+ * Half of a score interval: were the truth `reach` away, the flips that went unseen would add reach / size to the variance.
+ * So reach² = Z² (variance + reach / size), and the interval has width even when every attempt agrees.
+ */
+export function reachOf(variance: number, size: number): number {
+  const unseen = (Z * Z) / (2 * size);
+  return unseen + Math.sqrt(unseen * unseen + Z * Z * variance);
 }
 
 export function changeOf({ baseline, candidate }: Pair): number {

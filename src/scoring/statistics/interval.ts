@@ -17,6 +17,11 @@ export function sum(values: readonly number[]): number {
   return values.reduce((total, value) => total + value, 0);
 }
 
+/** Unlike `Math.min(...values)`, it takes a list of any length. */
+export function extremesOf(values: readonly number[]): Interval {
+  return [values.reduce((a, b) => Math.min(a, b), Infinity), values.reduce((a, b) => Math.max(a, b), -Infinity)];
+}
+
 export function rateOf({ passes, attempts }: Trials): number {
   return passes / attempts;
 }

@@ -66,6 +66,8 @@ export function toSlimSide(side: Side): Side {
   const results = side.results.map((result) => ({
     ...withoutEvalList(result),
     assertions: [],
+    metrics: undefined,
+    metadata: undefined,
     agentMs: agentMsOf(result),
     phases: undefined,
     diagnostics: undefined,

@@ -3,7 +3,7 @@ import { groupBy } from "../../../core/collections.ts";
 import { plural } from "../../../core/text.ts";
 import { duration, percent, quantity } from "../../../reporters/format.ts";
 import { costText, errorsText } from "../../../reporters/numbers.ts";
-import { tokensOf } from "../../../results/comparison.ts";
+import { tokensOf } from "../../../core/usage.ts";
 import type { Experiment, HistoryPoint, Numbers, Overview } from "../../documents/types.ts";
 import { useDocument } from "../data.ts";
 import { Card, Choice, Headings, Table } from "../parts/controls.tsx";

@@ -1,0 +1,127 @@
+import { memoized } from "../core/collections.ts";
+import type { EvalResult } from "../core/result.ts";
+import type { Outcome } from "../scoring/statistics/decision.ts";
+import { extremesOf, type Interval } from "../scoring/statistics/interval.ts";
+import { decideMetric, type MetricDecision, type MetricKind } from "../scoring/statistics/metric-decision.ts";
+import { type MetricDifference, metricDifference } from "../scoring/statistics/metric-difference.ts";
+import type { Samples } from "../scoring/statistics/permutation-test.ts";
+import { assumingValue, byName, evalsOf, type EvalValues, type Metric, readMetrics } from "./metrics.ts";
+import { readingsOf } from "./readings.ts";
+import { type Both, type Side, twinsOf } from "./side.ts";
+
+/** Plain JSON. It has no difference when no eval has a value on both sides, and an outcome only if one was asked for. */
+export interface MetricComparison extends MetricKind, Partial<MetricDifference> {
+  /** Evals with a value on both sides. */
+  paired: number;
+  /** All of the candidate's values are the baseline's own, so nothing was measured. */
+  unchanged?: true;
+  outcome?: Outcome;
+  shift?: "worse" | "better";
+  /** The evals that each moved beyond chance. */
+  beyondChance?: Record<"worse" | "better", string[]>;
+  errorsCouldHideRegression?: boolean;
+}
+
+export interface MetricTerms {
+  /** The metrics that get an outcome. */
+  names: readonly string[];
+  margin: number;
+  /** The part of the false alarms that each may use. */
+  share: number;
+}
+
+type EvalPair = Both<EvalValues> & { id: string };
+
+export function compareMetrics(baseline: Side, candidate: Side, terms: MetricTerms): Record<string, MetricComparison> {
+  const [before, after] = [readMetrics(baseline), readMetrics(candidate, sharedWith(baseline, candidate))];
+  const names = [...new Set([...before.keys(), ...after.keys(), ...terms.names])].sort(byName);
+  return Object.fromEntries(
+    names.map((name) => [
+      name,
+      compareMetric(before.get(name), after.get(name), terms.names.includes(name) ? terms : undefined),
+    ]),
+  );
+}
+
+function compareMetric(before: Metric | undefined, after: Metric | undefined, terms?: MetricTerms): MetricComparison {
+  const kind: MetricKind = {
+    scale: before?.scale === "number" || after?.scale === "number" ? "number" : "score",
+    better: (after ?? before)?.better ?? "higher",
+  };
+  const common = before && after ? pairUp(before, after) : [];
+  const pairs = common.filter(({ baseline, candidate }) => baseline.values.length > 0 && candidate.values.length > 0);
+  const samples = pairs.map(({ baseline, candidate }) => ({ baseline: baseline.values, candidate: candidate.values }));
+  const isUnchanged = common.length > 0 && common.every(({ candidate }) => sizeOf(candidate) === 0);
+  const seen: MetricComparison = {
+    ...kind,
+    paired: pairs.length,
+    ...(pairs.length > 0 && metricDifference(samples, kind.scale)),
+    unchanged: isUnchanged || undefined,
+  };
+  if (!terms) return seen;
+  if (pairs.length === 0) return { ...seen, outcome: "inconclusive" };
+  const decision = decideMetric(samples, kind, terms.margin, terms.share);
+  const errorsCouldHideRegression = couldHideRegression(common, pairs.length, decision, kind, terms);
+  const idsOf = (moved: Set<number>): string[] => pairs.filter((_, at) => moved.has(at)).map(({ id }) => id);
+  return {
+    ...seen,
+    outcome: errorsCouldHideRegression ? "inconclusive" : decision.outcome,
+    shift: decision.shift,
+    beyondChance: { worse: idsOf(decision.beyondChance.worse), better: idsOf(decision.beyondChance.better) },
+    errorsCouldHideRegression,
+  };
+}
+
+const sizeOf = ({ values, unknown }: EvalValues): number => values.length + unknown;
+
+function pairUp(before: Metric, after: Metric): EvalPair[] {
+  const theirs = evalsOf(before);
+  return [...evalsOf(after)].flatMap(([id, candidate]) => {
+    const baseline = theirs.get(id);
+    return baseline ? [{ id, baseline, candidate }] : [];
+  });
+}
+
+/** The rule of pass rates, for each metric by itself: grading the same work again may move a score and no verdict. */
+function sharedWith(baseline: Side, candidate: Side): (result: EvalResult, name: string) => boolean {
+  const twins = twinsOf(candidate.results, baseline.results);
+  const read = memoized(readingsOf);
+  const isSame = (a: EvalResult, b: EvalResult, name: string): boolean =>
+    read(a).get(name)?.value === read(b).get(name)?.value;
+  const moved = new Set(
+    [...twins].flatMap(([result, twin]) => [...read(result).keys()].filter((name) => !isSame(result, twin, name))),
+  );
+  return (result, name) => {
+    const twin = twins.get(result);
+    return twin !== undefined && isSame(result, twin, name) && (twin.locator === result.locator || !moved.has(name));
+  };
+}
+
+/** Tries the worst case: every unknown value at its best in the baseline, and at its worst in the candidate. */
+function couldHideRegression(
+  common: EvalPair[],
+  paired: number,
+  seen: MetricDecision,
+  kind: MetricKind,
+  { margin, share }: MetricTerms,
+): boolean {
+  const asked = common.filter(({ baseline, candidate }) => sizeOf(baseline) > 0 && sizeOf(candidate) > 0);
+  if (seen.outcome === "worse" || asked.every((pair) => pair.baseline.unknown + pair.candidate.unknown === 0))
+    return false;
+  const overall = rangeOf(asked);
+  const worstCase = asked.map((pair) => {
+    const isComparable = pair.baseline.values.length > 0 && pair.candidate.values.length > 0;
+    return atWorst(pair, kind.scale === "score" ? [0, 1] : isComparable ? rangeOf([pair]) : overall, kind);
+  });
+  const { outcome, isPastMargin } = decideMetric(worstCase, kind, margin, share);
+  return outcome === "worse" || (seen.outcome !== "inconclusive" && isPastMargin) || asked.length >= 2 * paired;
+}
+
+function rangeOf(pairs: EvalPair[]): Interval {
+  return extremesOf(pairs.flatMap(({ baseline, candidate }) => [...baseline.values, ...candidate.values]));
+}
+
+function atWorst({ baseline, candidate }: EvalPair, [low, high]: Interval, { better }: MetricKind): Samples {
+  const [best, worst] = better === "higher" ? [high, low] : [low, high];
+  return { baseline: assumingValue(best, baseline), candidate: assumingValue(worst, candidate) };
+}
