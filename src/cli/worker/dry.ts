@@ -6,6 +6,7 @@ import type { RunOptions } from "../../runner/options.ts";
 import { planRun } from "../../runner/plan/run.ts";
 import type { Decision, PlannedAttempt } from "../../runner/plan/plan.ts";
 import type { JobContext } from "./context.ts";
+import { estimateLines } from "./estimates.ts";
 import { noticesOn } from "./plan-notices.ts";
 
 export async function dryJob(options: RunOptions, { project, outbox }: JobContext): Promise<ExitCode> {
@@ -15,6 +16,7 @@ export async function dryJob(options: RunOptions, { project, outbox }: JobContex
     ...table(plan.map(rowOf)),
     "",
     totalsOf(plan),
+    ...estimateLines(whole),
     ...noticesOn(whole).map(({ message }) => printable(message)),
   ]);
   return ExitCode.holds;
