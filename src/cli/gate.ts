@@ -4,10 +4,11 @@ import { ExitCode } from "../core/exit-codes.ts";
 import { standingOf } from "../core/result.ts";
 import { comparisonHeadline } from "../reporters/comparison.ts";
 import { percent } from "../reporters/format.ts";
-import { basisText, ungradedText } from "../reporters/numbers.ts";
+import { basisText, savingsText, ungradedText } from "../reporters/numbers.ts";
 import { compareSides, comparisonExitCode, type Comparison } from "../results/comparison.ts";
 import { requireMetrics } from "../results/metrics.ts";
 import type { Side } from "../results/side.ts";
+import { isStopped } from "../results/stopped.ts";
 import { tally } from "../results/tally.ts";
 import type { RunFacts } from "../runner/report/fold.ts";
 import type { RunOutcome, RunReport } from "../runner/report/report.ts";
@@ -47,7 +48,10 @@ export function concludeRun(
     ...faults.map((reason) => ({ exitCode: ExitCode.noAnswer, reason })),
   ];
   const exitCode = interrupted ? ExitCode.interrupted : worstOf(rulings.map((ruling) => ruling.exitCode));
-  const reasons = [...remarks, ...rulings.flatMap(({ reason }) => reason ?? [])];
+  const savings = facts.sides
+    .filter(isStopped)
+    .map((side) => `${side.label} ${savingsText(tally(side.results, side))}`);
+  const reasons = [...remarks, ...rulings.flatMap(({ reason }) => reason ?? []), ...savings];
   return { report: { ...facts, ...endingWith(exitCode), reasons }, comparisons: against.comparisons };
 }
 
@@ -128,10 +132,16 @@ function compareWith(baseline: NonNullable<Gate["baseline"]>, { sides }: RunFact
   if (!own || others.length === 0) return compareAll(baseline, sides);
   const parts = [
     compareAll({ ...baseline, sides: [{ ...own, isNamed: true }] }, others),
-    // `--require` is about the candidates, and the baseline is only their measure.
-    ...(baseline.sides.length > 0 ? [compareAll({ ...baseline, require: undefined }, [own])] : []),
+    ...(baseline.sides.length > 0 ? [compareWithItself(baseline, own)] : []),
   ];
   return { comparisons: parts.flatMap((part) => part.comparisons), rulings: parts.flatMap((part) => part.rulings) };
+}
+
+function compareWithItself(baseline: NonNullable<Gate["baseline"]>, own: Side): Compared {
+  // `--require` is about the candidates, and the baseline is only their measure.
+  if (!isStopped(own)) return compareAll({ ...baseline, require: undefined }, [own]);
+  const reason = `${own.label} ran only as far as the comparison needed, so it is not compared with its earlier results`;
+  return { comparisons: [], rulings: [{ exitCode: ExitCode.holds, reason }] };
 }
 
 function compareAll({ sides, margin, metrics, require }: NonNullable<Gate["baseline"]>, candidates: Side[]): Compared {
@@ -147,7 +157,8 @@ function compareAll({ sides, margin, metrics, require }: NonNullable<Gate["basel
     }));
     return { comparisons, rulings: [...rulings, ...ungated] };
   } catch (error) {
-    const reason = `no comparison with the baseline: ${messageOf(error)}`;
+    const remedy = error instanceof UsageError && candidates.some(isStopped) ? `. ${error.remedy}` : "";
+    const reason = `no comparison with the baseline: ${messageOf(error)}${remedy}`;
     return { comparisons: [], rulings: [{ exitCode: ExitCode.noAnswer, reason }] };
   }
 }

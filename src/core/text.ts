@@ -19,6 +19,16 @@ export function clip(text: string, length: number): string {
   return clean.length <= length ? clean : `${clean.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…`;
 }
 
+/** Outside text as one safe line of at most this length. */
+export function line(text: string, length = 200): string {
+  return clip(printable(clip(text, length * 4)).replace(/\s*[\n\t\u2028\u2029]\s*/g, " "), length);
+}
+
+/** A word of a command that the reader may paste into a shell. */
+export function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${line(text, 1000).replaceAll("'", "'\\''")}'`;
+}
+
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

@@ -111,6 +111,7 @@ export function findingsOf({
   power,
   paired,
   errorsCouldHideRegression,
+  stoppedEarly,
 }: Comparison): string[] {
   const findings: string[] = [];
   if (shift && p) {
@@ -129,6 +130,13 @@ export function findingsOf({
   if (outcome === "no-worse") findings.push(`A drop of ${points(margin)} points or more is ruled out.`);
   if (errorsCouldHideRegression) {
     findings.push("So many attempts errored or are missing that they could hide a regression. Run them again.");
+  } else if (stoppedEarly && outcome === "inconclusive") {
+    const commands = stoppedEarly.complete.map((command) => `\`${line(command, 1000)}\``).join(" and ");
+    findings.push(
+      `It stopped early, as more attempts were very unlikely to change the gate's answer. That does not rule out a drop of ${points(margin)} points. To complete the run: ${commands}.`,
+    );
+  } else if (stoppedEarly) {
+    findings.push("It stopped early, and the interval is wider to allow for that.");
   } else if (power) {
     const { smallestChange, moreAttempts } = power;
     const reach = smallestChange

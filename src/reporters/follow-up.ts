@@ -3,6 +3,7 @@ import { blameOf, type EvalResult, ranAt, totalCostOf } from "../core/result.ts"
 import { plural } from "../core/text.ts";
 import { sumKnown } from "../core/usage.ts";
 import { sharesAnEval } from "../results/comparison.ts";
+import { isStopped } from "../results/stopped.ts";
 import type { FinishedAttempt } from "../runner/events.ts";
 import type { RunReport, Undone } from "../runner/report/report.ts";
 import { isProblem, reasonOf } from "./failure.ts";
@@ -94,11 +95,16 @@ export function nextCommands(report: RunReport): { command: string; purpose: str
   const results = report.attempts.map(({ result }) => result);
   const problem = results.find(isProblem);
   const isOpen = report.undone.length > 0 || results.some((result) => (blameOf(result) ?? "agent") !== "agent");
-  const [first, ...others] = report.experiments.map(({ id }) => ({
+  // A run that stopped early can be compared only with its baseline first.
+  const isBaseline = (id: string): number =>
+    Number(report.sides.some((side) => side.experimentId === id && side.stop && !side.stop.rule));
+  const ordered = report.experiments.toSorted((a, b) => isBaseline(b.id) - isBaseline(a.id));
+  const isComparable = !report.sides.some(isStopped) || ordered.some(({ id }) => isBaseline(id));
+  const [first, ...others] = ordered.map(({ id }) => ({
     id: shellWord(id),
     results: results.filter(({ experimentId }) => experimentId === id),
   }));
-  const second = others.find((other) => first && sharesAnEval(first, other));
+  const second = others.find((other) => first && isComparable && sharesAnEval(first, other));
   const next = [
     problem && { command: `niceeval show ${problem.locator} --execution`, purpose: "what the agent did" },
     first && second && { command: `niceeval compare ${first.id} ${second.id}`, purpose: "which is better" },

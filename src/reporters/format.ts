@@ -1,9 +1,6 @@
-import { clip, printable } from "../core/text.ts";
+import { clip, line, printable } from "../core/text.ts";
 
-/** Outside text as one safe line of at most this length. */
-export function line(text: string, length = 200): string {
-  return clip(printable(clip(text, length * 4)).replace(/\s*[\n\t\u2028\u2029]\s*/g, " "), length);
-}
+export { line, shellWord } from "../core/text.ts";
 
 /** Outside text as safe lines, with a note of what was left out. */
 export function block(text: string, maxLines: number, length = 400): string[] {
@@ -54,9 +51,4 @@ export function quantity(count: number): string {
 export function listed(names: readonly string[], limit = 5): string {
   const shown = names.slice(0, limit).map((name) => line(name));
   return shown.join(", ") + (names.length > limit ? ` and ${names.length - limit} more` : "");
-}
-
-/** A word of a command that the reader may paste into a shell. */
-export function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${line(text, 1000).replaceAll("'", "'\\''")}'`;
 }

@@ -38,6 +38,11 @@ export function basisText({ attempts, reused, missing, outOfDate }: Tally): stri
   return `${attempts - reused} new, ${reused} reused, ${missing} missing, ${outOfDate} out of date`;
 }
 
+export function savingsText({ attempts, missing, notNeeded = 0, savedUSD }: Tally): string {
+  const money = savedUSD === undefined ? ", whose cost is unknown" : ` and about ${dollars(savedUSD)}`;
+  return `stopped when sure, which saved ${notNeeded} of ${plural(attempts + missing + notNeeded, "attempt")}${money}`;
+}
+
 export function errorsText({ errored, errors }: Tally): string {
   const blames = Object.entries(errors);
   const parts = blames.map(([blame, count]) => line(blames.length > 1 ? `${count} ${blame}` : blame));
@@ -93,6 +98,7 @@ export function numberNotes(numbers: Tally): string[] {
   if (uncounted > 0 && !noRate)
     notes.push(`the rate leaves out ${plural(uncounted, "error")} that the agent did not cause`);
   if (numbers.reused + numbers.missing > 0) notes.push(`attempts: ${basisText(numbers)}`);
+  if (numbers.notNeeded) notes.push(savingsText(numbers));
   if (numbers.evalsNotRun > 0) {
     const verb = numbers.evalsNotRun === 1 ? "has" : "have";
     notes.push(

@@ -99,6 +99,7 @@ export function historyLines(selected: Selected, style: Style): string[] {
         const notes = [
           row.reused > 0 && `${row.reused} reused`,
           row.replayed > 0 && `${row.replayed} replayed`,
+          row.notNeeded && "stopped when sure",
           !row.finished && "incomplete",
         ];
         const where = row.locators ? style.cyan(listed(row.locators, 3)) : style.dim(line(row.dir, 400));

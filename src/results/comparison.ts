@@ -11,9 +11,10 @@ import type { Tails } from "../scoring/statistics/exact-test.ts";
 import { type Interval, mean, type Trials } from "../scoring/statistics/interval.ts";
 import { compareMetrics, type MetricComparison } from "./metric-comparison.ts";
 import { type Both, type Side, twinsOf } from "./side.ts";
+import { completingCommands, isStopped, refuseStopped, stoppedDecision } from "./stopped.ts";
 import { asItRan, assuming, type EvalTrials, isCutShort, type Tally, tally, trialsByEval } from "./tally.ts";
 
-const DEFAULT_MARGIN = 0.05;
+export const DEFAULT_MARGIN = 0.05;
 
 const MEASURES = {
   costUSD: totalCostOf,
@@ -74,6 +75,8 @@ export interface Comparison extends Both<{ label: string; experimentId: string }
   shared: number;
   /** All of the candidate's attempts are shared, so nothing was measured. The outcome is then `inconclusive`. */
   unchanged?: true;
+  /** The outcome is that of `--stop-when-sure`. `complete` has the commands that make the other attempts. */
+  stoppedEarly?: { complete: string[] };
   /** For an inconclusive outcome. `smallestChange` is absent when this data could show no change at all. */
   power?: { smallestChange?: number; moreAttempts?: number };
   /** Means per attempt, over the paired evals. `costUSD` and `durationMs` are the whole, with the judge's. */
@@ -93,13 +96,10 @@ export function compareSides(
   candidate: Side[],
   terms: Terms = {},
 ): { comparisons: Comparison[]; unpaired: Side[] } {
-  const isOnlyPair = baseline.length === 1 && candidate.length === 1;
   const comparisons: Comparison[] = [];
   const unpaired: Side[] = [];
   for (const side of candidate) {
-    const fits = (other: Side): boolean =>
-      isOnlyPair || other.experimentId === side.experimentId || (other.isNamed === true && sharesAnEval(other, side));
-    const other = baseline.find(fits);
+    const other = counterpartOf(side, baseline, candidate);
     if (other) comparisons.push(compare(other, side, terms));
     else unpaired.push(side);
   }
@@ -111,6 +111,13 @@ export function compareSides(
   );
 }
 
+export function counterpartOf(side: Side, baseline: Side[], candidate: Side[]): Side | undefined {
+  const isOnlyPair = baseline.length === 1 && candidate.length === 1;
+  const fits = (other: Side): boolean =>
+    isOnlyPair || other.experimentId === side.experimentId || (other.isNamed === true && sharesAnEval(other, side));
+  return baseline.find(fits);
+}
+
 export function sharesAnEval(a: Pick<Side, "results">, b: Pick<Side, "results">): boolean {
   const ids = new Set(a.results.map(({ id }) => id));
   return b.results.some(({ id }) => ids.has(id));
@@ -118,7 +125,9 @@ export function sharesAnEval(a: Pick<Side, "results">, b: Pick<Side, "results">)
 
 /** Throws a `UsageError` for sides that have no eval in common, or that early exit cut short. */
 export function compare(baseline: Side, candidate: Side, terms: Terms = {}): Comparison {
-  const { margin = DEFAULT_MARGIN, metrics: named } = terms;
+  const stopped = isStopped(baseline) || isStopped(candidate) ? candidate.stop?.rule : undefined;
+  const { margin = stopped?.margin ?? DEFAULT_MARGIN, metrics: named } = terms;
+  if (named?.some((name) => name !== PASS)) refuseStopped([baseline, candidate], "and that says nothing of a metric");
   const share = (terms.share ?? 1) / (named?.length ?? 1);
   const ofPasses = comparePasses(baseline, candidate, margin, share);
   const names = named?.filter((name) => name !== PASS) ?? [];
@@ -162,7 +171,12 @@ function comparePasses(baseline: Side, candidate: Side, margin: number, share: n
   const isUnchanged = shared > 0 && common.every(({ candidate: { attempts, unknown } }) => attempts + unknown === 0);
   const isGraded = (pair: EvalPair): boolean => pair.baseline.attempts > 0 && pair.candidate.attempts > 0;
   const pairs = common.filter(isGraded);
-  const decision = pairs.length > 0 ? decide(pairs, margin, share) : undefined;
+  const early = stoppedDecision(
+    { baseline, candidate, evidence: unshared },
+    margin,
+    pairs.map(({ id }) => id),
+  );
+  const decision = early ?? (pairs.length > 0 ? decide(pairs, margin, share) : undefined);
   const errorsCouldHideRegression = couldHideRegression(common, decision, margin, share);
   const outcome = decision && !errorsCouldHideRegression ? decision.outcome : "inconclusive";
   const moved = decision ? movedEvals(pairs, decision) : [];
@@ -184,7 +198,8 @@ function comparePasses(baseline: Side, candidate: Side, margin: number, share: n
     errorsCouldHideRegression,
     shared,
     unchanged: isUnchanged || undefined,
-    power: decision?.outcome === "inconclusive" ? powerOf(decision, margin) : undefined,
+    stoppedEarly: early && { complete: completingCommands([baseline, candidate]) },
+    power: decision?.outcome === "inconclusive" && !early ? powerOf(decision, margin) : undefined,
     perAttempt: Object.fromEntries(Object.entries(MEASURES).map(([name, measure]) => [name, means(pairs, measure)])),
     settings: differingSettings(baseline, candidate),
     baseline: summaryOf(baseline),
@@ -213,7 +228,7 @@ function trialsOf(side: Side): Map<string, EvalTrials> {
  * An attempt with no answer stays, since it may hide a regression. Where grading the same work again has changed some
  * verdict, all that was graded again stays: to keep only what changed would overstate the change.
  */
-function withoutShared(candidate: EvalResult[], baseline: EvalResult[]): EvalResult[] {
+export function withoutShared(candidate: EvalResult[], baseline: EvalResult[]): EvalResult[] {
   const twins = twinsOf(candidate, baseline);
   const hasMoved = [...twins].some(([result, twin]) => twin.verdict !== result.verdict);
   return candidate.filter((result) => {

@@ -1,7 +1,7 @@
 import { groupBy, once } from "../core/collections.ts";
 import { compareText } from "../core/json.ts";
 import { standingOf, type StoredResult } from "../core/result.ts";
-import type { PlannedPlace, StoredPlan } from "./format.ts";
+import type { PlannedPlace, StoredPlan, StoredStop } from "./format.ts";
 
 interface Answer {
   result: StoredResult;
@@ -17,6 +17,8 @@ export interface PastRun<Attempt> {
   attempts(): readonly Attempt[];
 }
 
+export type Place = Pick<PlannedPlace, "eval" | "attempt">;
+
 /** A place that has no current attempt. */
 export type Gap = Pick<PlannedPlace, "eval" | "attempt" | "outOfDate" | "replayable">;
 
@@ -28,6 +30,9 @@ export interface Current<Attempt> {
   missing: Gap[];
   /** The experiment's evals that no run has selected. */
   notRun: string[];
+  /** The places that `--stop-when-sure` left empty, and what the newest such run stored of its stop. */
+  notNeeded?: Place[];
+  stop?: StoredStop;
 }
 
 /** A place, with what the run that last selected it has there. `age` counts runs back from the newest. */
@@ -36,6 +41,7 @@ interface Slot<Attempt> extends Gap {
   plan: StoredPlan;
   answer?: Attempt;
   standIn?: string;
+  isNotNeeded?: boolean;
 }
 
 /**
@@ -96,6 +102,7 @@ function slotsOf<Attempt extends Answer>(run: PastRun<Attempt>, age: number, ope
     const answer = held.get(keyOf(place));
     const isNotAsked = place.action === "omit" || (place.action === "other-shard" && !standIn && !outOfDate);
     if (!answer && (isNotAsked || exited.has(place.eval))) return [];
+    if (!answer && place.action === "not-needed") return { eval: place.eval, attempt, age, plan, isNotNeeded: true };
     return { eval: place.eval, attempt, standIn, outOfDate, replayable, age, plan, answer };
   });
 }
@@ -139,11 +146,15 @@ function retireOutOfDate(slots: Slot<Answer>[], runs: readonly PastRun<Answer>[]
     runs,
     revivable.map((slot) => ({ eval: slot.eval, attempt: slot.attempt, locator: slot.outOfDate })),
   );
+  const retired = new Set<string>();
   for (const slot of unselected) {
     const attempt = slot.answer ?? records.get(keyOf(slot));
     if (attempt && holds(attempt, slot.plan)) continue;
+    if (slot.answer) retired.add(slot.eval);
     Object.assign(slot, { outOfDate: slot.answer?.locator ?? slot.outOfDate, replayable: false, answer: undefined });
   }
+  // A stop goes out of date with the attempts that it rested on.
+  for (const slot of unselected) slot.isNotNeeded &&= !retired.has(slot.eval);
 }
 
 /**
@@ -185,6 +196,8 @@ function applyReplays<Attempt extends Answer>(slots: Slot<Attempt>[], replays: S
 }
 
 function summed<Attempt extends Answer>(slots: Slot<Attempt>[], notRun: string[]): Current<Attempt> {
+  // Before they are sorted, the newest run's come first.
+  const stop = slots.find(({ plan }) => plan.stop)?.plan.stop;
   slots.sort((a, b) => compareText(a.eval, b.eval) || a.attempt - b.attempt);
   const isMade = ({ answer, age, standIn }: Slot<Attempt>): boolean =>
     answer !== undefined &&
@@ -196,8 +209,21 @@ function summed<Attempt extends Answer>(slots: Slot<Attempt>[], notRun: string[]
     attempts: slots.flatMap(({ answer }) => answer ?? []),
     made: slots.filter(isMade).length,
     missing: slots
-      .filter(({ answer }) => !answer)
+      .filter((slot) => !slot.answer && !slot.isNotNeeded)
       .map(({ eval: id, attempt, outOfDate, replayable }) => ({ eval: id, attempt, outOfDate, replayable })),
     notRun,
+    ...(stop && {
+      stop,
+      notNeeded: slots.filter((slot) => slot.isNotNeeded).map(({ eval: id, attempt }) => ({ eval: id, attempt })),
+    }),
   };
+}
+
+/** The plan of a run that has stopped without these attempts. No earlier attempt stands in for them. */
+export function withStop(plan: StoredPlan, notNeeded: readonly Place[], stop: StoredStop): StoredPlan {
+  const spared = new Set(notNeeded.map(keyOf));
+  const places = plan.places.map((place): PlannedPlace =>
+    spared.has(keyOf(place)) ? { eval: place.eval, attempt: place.attempt, action: "not-needed" } : place,
+  );
+  return { ...plan, places, stop };
 }

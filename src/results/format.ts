@@ -60,12 +60,31 @@ export interface StoredPlan {
   places: PlannedPlace[];
   /** What the run found of the last results of the other evals, by the locator of the attempt in which the agent ran. */
   unselected?: { current: string[]; outOfDate: string[] };
+  /** Added when `--stop-when-sure` has ended the run, along with the places that were not needed. */
+  stop?: StoredStop;
+}
+
+export interface StoredStop {
+  /** The command that makes the attempts that were not needed. */
+  complete: string;
+  /** Absent for the run's baseline. */
+  rule?: StopRule;
+}
+
+export interface StopRule {
+  version: number;
+  margin: number;
+  require?: "no-worse";
+  evals: string[];
+  /** The baseline's name, and the locator and standing of each of its attempts of those evals. */
+  baseline: string;
+  attempts: string[];
 }
 
 export interface PlannedPlace {
   eval: string;
   attempt: number;
-  action: "run" | "reuse" | "regrade" | "replay" | "omit" | "other-shard";
+  action: "run" | "reuse" | "regrade" | "replay" | "omit" | "other-shard" | "not-needed";
   /** These two are of the attempt that the snapshot will hold here. */
   locator?: string;
   fingerprint?: string;

@@ -8,6 +8,7 @@ import { type Interval, sum } from "../scoring/statistics/interval.ts";
 import type { MetricKind } from "../scoring/statistics/metric-decision.ts";
 import { metricMean } from "../scoring/statistics/metric-mean.ts";
 import { isWhole, readingsOf } from "./readings.ts";
+import { inWholeRounds } from "./savings.ts";
 import { isCutShort, type TallyOptions } from "./tally.ts";
 
 const MAX_NAMED = 30;
@@ -40,14 +41,14 @@ export interface MetricSummary extends MetricKind {
 
 /** By name, with those that always exist last. */
 export function readMetrics(
-  { results, missing = [] }: Attempts,
+  { results, missing = [], notNeeded }: Attempts,
   isLeftOut?: (result: EvalResult, name: string) => boolean,
 ): Map<string, Metric> {
   const unread = new Map<string, EvalValues>();
   const metrics = new Map<string, Metric>(
     AGENT_METRICS.map((name) => [name, { scale: "number", better: "lower", evals: new Map(), unread }]),
   );
-  const graded = results.filter(({ verdict }) => verdict !== "skipped");
+  const graded = inWholeRounds(results, { notNeeded }).filter(({ verdict }) => verdict !== "skipped");
   const [held, lacking] = [groupBy(graded, ({ id }) => id), groupBy(missing, (id) => id)];
   for (const id of new Set([...held.keys(), ...lacking.keys()])) {
     const attempts = held.get(id) ?? [];

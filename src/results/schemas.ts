@@ -128,6 +128,12 @@ export const checkPlan: Check<StoredPlan> = checker(
     evals: Texts,
     places: List(Struct({ eval: Text, attempt: Count, action: Text, ...optionalTexts("standIn", "outOfDate") })),
     unselected: optional(Struct({ current: Texts, outOfDate: Texts })),
+    stop: optional(
+      Struct({
+        complete: Text,
+        rule: optional(Struct({ version: Count, margin: Finite, evals: Texts, baseline: Text, attempts: Texts })),
+      }),
+    ),
   }),
 );
 

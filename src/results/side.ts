@@ -1,5 +1,6 @@
 import type { EvalResult, ExperimentRunInfo } from "../core/result.ts";
 import type { Current } from "./current.ts";
+import type { StoredStop } from "./format.ts";
 import type { TallyOptions } from "./tally.ts";
 
 /** One experiment's current results, as a gate or a comparison takes them. */
@@ -9,6 +10,7 @@ export interface Side extends TallyOptions {
   experimentId: string;
   results: EvalResult[];
   labels?: ExperimentRunInfo["labels"];
+  stop?: StoredStop;
   /** The user named this experiment or snapshot, and not a folder that happens to hold it. */
   isNamed?: boolean;
 }
@@ -32,7 +34,7 @@ export function twinsOf(candidate: EvalResult[], baseline: EvalResult[]): Map<Ev
 
 export function toSide<Attempt>(
   experimentId: string,
-  { attempts, made, missing, notRun }: Current<Attempt>,
+  { attempts, made, missing, notRun, notNeeded, stop }: Current<Attempt>,
   resultOf: (attempt: Attempt) => EvalResult,
 ): Side {
   return {
@@ -43,5 +45,6 @@ export function toSide<Attempt>(
     outOfDate: missing.filter((gap) => gap.outOfDate).length,
     reused: attempts.length - made,
     evalsNotRun: notRun.length,
+    ...(stop && { notNeeded, stop }),
   };
 }

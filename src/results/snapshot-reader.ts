@@ -80,7 +80,7 @@ export function describeSkip({ dir, reason, schemaVersion, producer, detail }: S
 }
 
 /** Undefined for a snapshot that has none, and for a damaged one, which also warns. */
-export function readPlan({ root, dir }: StoredSnapshot, warn: Warn): StoredPlan | undefined {
+export function readPlan({ root, dir }: Pick<StoredSnapshot, "root" | "dir">, warn: Warn): StoredPlan | undefined {
   const file = join(dir, PLAN_FILE);
   try {
     return checkPlan(readJsonWithin(root, file));

@@ -137,6 +137,10 @@ export class SnapshotWriter {
     if (this.#written.delete(folder)) writingTo(this.dir, () => rmSync(join(this.dir, folder), { recursive: true }));
   }
 
+  replacePlan(plan: StoredPlan): void {
+    writingTo(this.dir, () => writeAtomically(join(this.dir, PLAN_FILE), JSON.stringify(plan)));
+  }
+
   finish(final: Pick<SnapshotMeta, "completedAt" | "name"> = {}): void {
     const { completedAt = new Date().toISOString(), name = this.#meta.name } = final;
     writingTo(this.dir, () =>

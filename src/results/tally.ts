@@ -14,6 +14,8 @@ import { sumKnown, sumUsage, type Usage } from "../core/usage.ts";
 import { type Interval, mean, rateOf, sum, type Trials } from "../scoring/statistics/interval.ts";
 import { passAtK, passPowerK } from "../scoring/statistics/pass-at-k.ts";
 import { passRate } from "../scoring/statistics/pass-rate.ts";
+import type { Place } from "./current.ts";
+import { inWholeRounds, type Savings, savingsOf } from "./savings.ts";
 
 export interface TallyOptions {
   /** These two default to what each result's `experiment` says. */
@@ -21,6 +23,8 @@ export interface TallyOptions {
   earlyExit?: boolean;
   /** The eval id of each planned attempt that has no result. */
   missing?: readonly string[];
+  /** The attempts that `--stop-when-sure` did without. */
+  notNeeded?: readonly Place[];
   /** These three are as in a tally. */
   outOfDate?: number;
   reused?: number;
@@ -28,7 +32,7 @@ export interface TallyOptions {
 }
 
 /** One experiment's numbers. What is not known is absent. Rates are fractions. */
-export interface Tally extends Record<Verdict, number> {
+export interface Tally extends Record<Verdict, number>, Savings {
   evals: number;
   attempts: number;
   /** Planned attempts with no result. */
@@ -78,6 +82,7 @@ export interface EvalTrials extends Trials {
 export function tally(stored: readonly EvalResult[], options: TallyOptions = {}): Tally {
   const results = stored.map(asItRan);
   const evals = trialsByEval(results, options.missing);
+  const fair = options.notNeeded ? trialsByEval(inWholeRounds(results, options), options.missing) : evals;
   const counts: Record<Verdict, number> = { passed: 0, failed: 0, errored: 0, skipped: 0 };
   const errors: Tally["errors"] = {};
   for (const result of results) {
@@ -95,12 +100,13 @@ export function tally(stored: readonly EvalResult[], options: TallyOptions = {})
     evalsNotRun: options.evalsNotRun ?? 0,
     ungraded: sum([...evals.values()].map(({ unknown }) => unknown)),
     errors,
-    ...(isCutShort(results, options) ? { noRate: "early-exit" } : ratesOf([...evals.values()], options)),
+    ...(isCutShort(results, options) ? { noRate: "early-exit" } : ratesOf([...fair.values()], options)),
     evalsWithPass: [...evals.values()].filter(({ passes }) => passes > 0).length,
     flaky: [...evals].flatMap(([id, { passes, attempts }]) => (passes > 0 && passes < attempts ? [id] : [])),
     softFailures: sum(results.map(({ assertions }) => assertions.filter(isSoftFailure).length)),
     usage: sumUsage(results.map(({ usage }) => usage)),
     ...costsOf(results, counts.passed),
+    ...savingsOf(results, options),
     durationMs: sum(results.map(({ durationMs }) => durationMs)),
   };
 }

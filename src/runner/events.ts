@@ -1,5 +1,6 @@
 import type { EvalResult, LocalizedText, Phase } from "../core/result.ts";
-import type { PlannedPlace } from "../results/format.ts";
+import type { Place } from "../results/current.ts";
+import type { PlannedPlace, StoredStop } from "../results/format.ts";
 
 export interface AttemptRef {
   locator: string;
@@ -33,8 +34,8 @@ export interface RunInfo {
   maxConcurrency: number;
 }
 
-/** Why a planned attempt has no result. All but `early-exit` leave the run incomplete. */
-export type DropReason = "early-exit" | "budget" | "fail-fast" | "fatal";
+/** Why a planned attempt has no result. All but the first two leave the run incomplete. */
+export type DropReason = "early-exit" | "not-needed" | "budget" | "fail-fast" | "fatal";
 
 export interface FinishedAttempt {
   /** Redacted, and without its evidence. */
@@ -42,6 +43,12 @@ export interface FinishedAttempt {
   reused: boolean;
   /** For an attempt that failed or errored: the text of the source lines that it names, keyed by `file:line`. */
   sourceLines?: Record<string, string>;
+}
+
+/** How `--stop-when-sure` ended an experiment. */
+export interface Stop {
+  notNeeded: Place[];
+  stop: StoredStop;
 }
 
 /** All that leaves the runner. It is plain JSON, and holds no secret. */
@@ -55,6 +62,7 @@ export type RunEvent =
   | ({ type: "attempt:retract"; locator: string } & FinishedAttempt)
   | { type: "attempt:drop"; attempt: AttemptRef; reason: DropReason }
   | { type: "budget:spent"; experimentId: string; budget: number; spent: number }
+  | ({ type: "stopped"; experimentId: string } & Stop)
   | { type: "snapshot"; experimentId: string; dir: string }
   /** Sentences for the run's summary. */
   | { type: "remarks"; lines: string[] }

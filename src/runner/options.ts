@@ -25,6 +25,8 @@ export interface RunOptions extends Selection {
   metrics?: string[];
   /** The name of a baseline that has no usable results yet, and so must be among the experiments that run. */
   pendingBaseline?: string;
+  /** `sameRun` are the arguments that another run needs to reuse these attempts. */
+  stopWhenSure?: { baseline: string; margin?: number; require?: "no-worse"; sameRun: string[] };
   keep?: KeepMode;
   shard?: Shard;
   /** Replays grade a record even when it is not exact. */

@@ -6,10 +6,13 @@ import { createTelemetry } from "./attempt/telemetry.ts";
 import type { AttemptRef, ExperimentInfo, RunInfo } from "./events.ts";
 import { concurrencyOf } from "./experiment.ts";
 import { runJob, type Job } from "./job.ts";
+import type { RunOptions } from "./options.ts";
 import { placeOf, type ExperimentPlan, type PlannedAttempt, type RunPlan } from "./plan/plan.ts";
 import { CustomReporters } from "./report/custom-reporters.ts";
+import { RunFold } from "./report/fold.ts";
 import { PreparedSnapshots } from "./sandboxes/snapshots.ts";
 import { Lane } from "./schedule/lane.ts";
+import { runInRounds } from "./schedule/rounds.ts";
 import { schedule } from "./schedule/schedule.ts";
 import type { Announcer, RunServices } from "./services.ts";
 import { openSink, type Sink } from "./store/sink.ts";
@@ -25,18 +28,26 @@ export const run = Effect.fnUntraced(function* (plan: RunPlan, announcer: Announ
     const locator = encodeAttemptLocator({ experimentId, snapshotStartedAt: startedAt, evalId, attempt });
     return { locator, experimentId, evalId, attempt };
   };
-  const services = yield* openServices(plan, announcer);
+  const { stopping } = plan;
+  const fold = new RunFold();
+  const services = yield* openServices(plan, stopping ? alsoTo(fold, announcer) : announcer);
   const opened = yield* Effect.forEach(plan.experiments, (own) =>
     Effect.map(openSink(plan, own, { startedAt, refOf }, announcer), (sink) => ({ own, sink })),
   );
   const info = describeRun(plan, startedAt);
   services.emit({ type: "run:start", run: info });
 
-  const lanes = opened.map(({ own, sink }) => openLane(own, sink, refOf, services));
+  const entrants = opened.map(({ own, sink }) => ({
+    info: describeExperiment(own, plan.options),
+    lane: openLane(own, sink, refOf, services),
+    sink,
+  }));
+  const lanes = entrants.map(({ lane }) => lane);
   if (opened.some(({ sink }) => sink.isBroken)) for (const lane of lanes) lane.stop();
   const overBudget = new Set<Lane<Job>>();
-  yield* schedule({
+  const drain = schedule({
     lanes,
+    takeTurns: stopping !== undefined,
     maxConcurrency: info.maxConcurrency,
     run: (job, report) => runJob(job, services, report),
     onDrop({ planned, ref, sink }, reason, lane) {
@@ -47,8 +58,19 @@ export const run = Effect.fnUntraced(function* (plan: RunPlan, announcer: Announ
       services.emit({ type: "attempt:drop", attempt: ref, reason });
     },
   });
+  yield* stopping ? runInRounds(entrants, { stopping, fold, drain, emit: services.emit }) : drain;
   for (const { sink } of opened) sink.finish();
 }, Effect.scoped);
+
+function alsoTo(fold: RunFold, { emit, notice }: Announcer): Announcer {
+  return {
+    notice,
+    emit(event) {
+      fold.apply(event);
+      emit(event);
+    },
+  };
+}
 
 const openServices = Effect.fnUntraced(function* (
   { config, code, options, persist, experiments }: RunPlan,
@@ -111,24 +133,10 @@ function openLane(
 function describeRun({ config, options, experiments, evalOrder }: RunPlan, startedAt: string): RunInfo {
   const attempts = experiments.flatMap((each) => each.attempts);
   const selected = new Set(attempts.map(({ evaluation }) => evaluation.id));
-  const describe = (own: ExperimentPlan): ExperimentInfo => {
-    const { id, agent, model, runs, earlyExit, budget } = own.experiment;
-    const onePassSuffices = earlyExit || options.command === "exp";
-    return {
-      id,
-      agent: agent.name,
-      model,
-      runs,
-      earlyExit,
-      onePassSuffices,
-      budget,
-      places: own.attempts.map(placeOf),
-    };
-  };
   return {
     startedAt,
     name: config.name,
-    experiments: experiments.map(describe),
+    experiments: experiments.map((own) => describeExperiment(own, options)),
     evalIds: evalOrder.filter((id) => selected.has(id)),
     total: attempts.length,
     reused: attempts.filter(({ decision }) => decision.action === "reuse").length,
@@ -138,4 +146,10 @@ function describeRun({ config, options, experiments, evalOrder }: RunPlan, start
       options,
     ),
   };
+}
+
+function describeExperiment({ experiment, attempts }: ExperimentPlan, { command }: RunOptions): ExperimentInfo {
+  const { id, agent, model, runs, earlyExit, budget } = experiment;
+  const onePassSuffices = earlyExit || command === "exp";
+  return { id, agent: agent.name, model, runs, earlyExit, onePassSuffices, budget, places: attempts.map(placeOf) };
 }

@@ -8,6 +8,28 @@ export const TRUE_RATES = [0.1, 0.3, 0.5, 0.7, 0.85, 0.95];
 /** The correlation between two attempts of one eval: from evals that are all alike to nearly all-or-nothing ones. */
 export const CORRELATIONS = [0.1, 0.4, 0.8];
 
+/** Suites, each as its rate and its correlation. */
+export const SCENARIOS = [
+  [0.5, 0.1],
+  [0.7, 0.4],
+  [0.95, 0.8],
+];
+
+export const shifted = (drop) => (chances) => {
+  const mean = chances.reduce((a, b) => a + b) / chances.length;
+  return chances.map((chance) => chance * Math.max(0, 1 - drop / mean));
+};
+
+/** The whole drop falls on as few evals as can bear it. */
+export const concentrated = (drop) => (chances) => {
+  let left = drop * chances.length;
+  return chances.map((chance) => {
+    const taken = Math.min(chance, left);
+    left -= taken;
+    return chance - taken;
+  });
+};
+
 /** One cell of the simulation. Each measure is the share of `repeats` seeded experiments, for every scenario in turn. */
 export function simulate({ evals, attempts, repeats }) {
   const random = seeded(evals * 1000 + attempts);
@@ -21,29 +43,11 @@ export function simulate({ evals, attempts, repeats }) {
       MARGIN,
     ).outcome;
 
-  const shifted = (drop) => (chances) => {
-    const mean = chances.reduce((a, b) => a + b) / evals;
-    return chances.map((chance) => chance * Math.max(0, 1 - drop / mean));
-  };
-  /** The whole drop falls on as few evals as can bear it. */
-  const concentrated = (drop) => (chances) => {
-    let left = drop * evals;
-    return chances.map((chance) => {
-      const taken = Math.min(chance, left);
-      left -= taken;
-      return chance - taken;
-    });
-  };
   const chanceOf = (wanted, rate, correlation, change) =>
     share(() => {
       const before = suite(rate, correlation);
       return outcome(before, change(before)) === wanted;
     });
-  const scenarios = [
-    [0.5, 0.1],
-    [0.7, 0.4],
-    [0.95, 0.8],
-  ];
 
   return {
     coverage: TRUE_RATES.flatMap((rate) =>
@@ -54,8 +58,8 @@ export function simulate({ evals, attempts, repeats }) {
         }),
       ),
     ),
-    falseWorse: scenarios.map(([rate, correlation]) => chanceOf("worse", rate, correlation, (same) => same)),
-    falseNoWorse: scenarios.flatMap(([rate, correlation]) =>
+    falseWorse: SCENARIOS.map(([rate, correlation]) => chanceOf("worse", rate, correlation, (same) => same)),
+    falseNoWorse: SCENARIOS.flatMap(([rate, correlation]) =>
       [shifted, concentrated].map((kind) => chanceOf("no-worse", rate, correlation, kind(MARGIN))),
     ),
     power: {
@@ -71,7 +75,7 @@ export function simulate({ evals, attempts, repeats }) {
 }
 
 /** An eval's own chance of passing, from the beta law with this mean and correlation. */
-function beta(random, mean, correlation) {
+export function beta(random, mean, correlation) {
   const size = 1 / correlation - 1;
   return 1 / (1 + Math.exp(logGamma(random, (1 - mean) * size) - logGamma(random, mean * size)));
 }

@@ -11,6 +11,7 @@ import {
   toShard,
 } from "../flags.ts";
 import { gateFlags, gateOf } from "../gate-flags.ts";
+import { checkStopWhenSure, stopWhenSureOf } from "../stop-when-sure.ts";
 
 export const run = runCommand("run", "Run evals against agents");
 
@@ -36,7 +37,7 @@ function runCommand(command: RunOptions["command"], describe: string): Command {
             describe: "Stop an eval's attempts at its first pass (--no-early-exit to refuse)",
           },
           force: { type: "boolean", describe: "Run every attempt, and reuse none" },
-          dry: { type: "boolean", describe: "Say why each attempt would run or be reused, and start none" },
+          dry: { type: "boolean", describe: "Say what would run, why, and at what cost, and start nothing" },
           shard: { type: "string", requiresArg: true, coerce: toShard, describe: "Run share i of n, such as 1/3" },
           "keep-sandbox": {
             type: "string",
@@ -44,6 +45,10 @@ function runCommand(command: RunOptions["command"], describe: string): Command {
             describe: "Keep the sandboxes of failed and errored attempts (=all for all)",
           },
           ...gateFlags,
+          "stop-when-sure": {
+            type: "boolean",
+            describe: "With --baseline, take --runs as a ceiling and stop once the gate's answer is plain",
+          },
           ...outputFlags,
         })
         .example(`$0 ${command} claude code/ --runs 5`, "One experiment, the evals under code/")
@@ -65,8 +70,10 @@ function runCommand(command: RunOptions["command"], describe: string): Command {
         metrics: args.metric,
         needsRate: args.minPassRate !== undefined || args.minScore !== undefined || args.baseline !== undefined,
       };
+      if (args.stopWhenSure) checkStopWhenSure(args);
       const gate = await gateOf(args, options.experiments);
       if (gate.baseline?.sides.length === 0) options.pendingBaseline = gate.baseline.name;
+      if (args.stopWhenSure) options.stopWhenSure = stopWhenSureOf(gate, options);
       if (args.dry) return (await import("../supervisor/plain-job.ts")).runPlainJob({ kind: "dry", options });
       return (await import("../supervisor/reported-job.ts")).runReportedJob(
         { kind: "run", options },

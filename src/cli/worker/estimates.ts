@@ -16,10 +16,12 @@ export function estimateLines({ experiments, config, options }: RunPlan): string
     options,
   );
   const paid = all.filter(({ attempts }) => attempts > 0);
-  return [...(paid.length > 0 ? [costLine(paid), timeLine(paid, slots)] : []), ...all.flatMap(powerLine)];
+  const mayStop = options.stopWhenSure || paid.some(({ experiment }) => experiment.earlyExit && experiment.runs > 1);
+  const about = mayStop ? "up to about" : "about";
+  return [...(paid.length > 0 ? [costLine(paid, about), timeLine(paid, slots, about)] : []), ...all.flatMap(powerLine)];
 }
 
-function costLine(paid: Estimated[]): string {
+function costLine(paid: Estimated[], about: string): string {
   const unknown = paid.filter(({ costUSD }) => costUSD === undefined);
   if (unknown.length === paid.length) return "Estimated cost: unknown, since no earlier attempt has a cost.";
   const total = sum(paid.map(({ costUSD = 0 }) => costUSD));
@@ -28,10 +30,10 @@ function costLine(paid: Estimated[]): string {
       ? [` ${line(id)} would stop at its budget of ${dollars(budget)}, short of ${dollars(costUSD)}.`]
       : [],
   );
-  return `Estimated cost: ${about(paid)} ${dollars(total)}, from earlier attempts${without(unknown)}.${budgets.join("")}`;
+  return `Estimated cost: ${about} ${dollars(total)}, from earlier attempts${without(unknown)}.${budgets.join("")}`;
 }
 
-function timeLine(paid: Estimated[], slots: number): string {
+function timeLine(paid: Estimated[], slots: number, about: string): string {
   const unknown = paid.filter(({ durationsMs }) => !durationsMs?.length);
   if (unknown.length === paid.length) return "Estimated time: unknown, since no earlier attempt is like these.";
   const ofEach = paid.map(({ durationsMs = [], experiment }) =>
@@ -41,11 +43,8 @@ function timeLine(paid: Estimated[], slots: number): string {
     paid.flatMap(({ durationsMs = [] }) => durationsMs),
     slots,
   );
-  return `Estimated time: ${about(paid)} ${duration(Math.max(together, ...ofEach))}${without(unknown)}.`;
+  return `Estimated time: ${about} ${duration(Math.max(together, ...ofEach))}${without(unknown)}.`;
 }
-
-const about = (paid: Estimated[]): string =>
-  paid.some(({ experiment }) => experiment.earlyExit && experiment.runs > 1) ? "up to about" : "about";
 
 const without = (unknown: Estimated[]): string =>
   unknown.length > 0

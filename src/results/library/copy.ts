@@ -2,9 +2,9 @@ import { existsSync, readdirSync, rmSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { groupBy } from "../../core/collections.ts";
 import { isRecord } from "../../core/json.ts";
-import { ARTIFACT_KINDS, type ArtifactKind, type SnapshotMeta } from "../format.ts";
+import { ARTIFACT_KINDS, type ArtifactKind, type SnapshotMeta, type StoredPlan } from "../format.ts";
 import { experimentDirOf } from "../layout.ts";
-import { newestFirst } from "../snapshot-reader.ts";
+import { newestFirst, readPlan } from "../snapshot-reader.ts";
 import { createSnapshot } from "../snapshot-writer.ts";
 import { experimentOfSnapshot } from "./open.ts";
 import type { AttemptHandle, Selection, Snapshot } from "./types.ts";
@@ -94,9 +94,21 @@ async function copySnapshot(snapshot: Snapshot, root: string, options: CopySnaps
     knownEvalIds: experimentOfSnapshot(snapshot)?.evalIds ?? stored.knownEvalIds,
     publish: { redaction: redact ? "applied" : "none" },
   };
-  const writer = createSnapshot(join(root, experimentDirOf(meta.experimentId), basename(dir)), meta);
+  const writer = createSnapshot(
+    join(root, experimentDirOf(meta.experimentId), basename(dir)),
+    meta,
+    stoppedPlanOf(dir, clean),
+  );
   for (const attempt of attempts)
     writer.write(clean(withoutContext(attempt.result)), toEvidence(clean(await read(attempt, artifacts))));
+}
+
+/** Without its plan, the attempts that a run did not need would look missing. Any other plan is inferred. */
+function stoppedPlanOf(dir: string, clean: (text: string) => string): StoredPlan | undefined {
+  const plan = readPlan({ root: dir, dir }, () => {});
+  if (!plan?.stop) return undefined;
+  const { complete, rule } = plan.stop;
+  return { ...plan, stop: { complete: clean(complete), rule: rule && { ...rule, baseline: clean(rule.baseline) } } };
 }
 
 async function read(attempt: AttemptHandle, kinds: ArtifactKind[]): Promise<AttemptArtifacts> {

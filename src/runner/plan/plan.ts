@@ -8,6 +8,7 @@ import type { StoredAttempt } from "../../results/stored-attempt.ts";
 import { isOpenQuestion } from "../../scoring/judge/session.ts";
 import type { Experiment } from "../experiment.ts";
 import type { RunOptions, Shard } from "../options.ts";
+import type { Stopping } from "./baseline.ts";
 import type { Change } from "./changes.ts";
 import type { Fingerprinted } from "./inputs.ts";
 
@@ -24,6 +25,7 @@ export interface RunPlan {
   /** False for attempts that are neither stored nor shown to the project's reporters. */
   persist: boolean;
   sequence?: number;
+  stopping?: Stopping;
 }
 
 export interface ExperimentPlan {

@@ -12,7 +12,7 @@ import { mean } from "../../scoring/statistics/interval.ts";
 import { resolveExperiment, runInfoOf, type Experiment } from "../experiment.ts";
 import type { RunOptions, Shard } from "../options.ts";
 import type { Announcer } from "../services.ts";
-import { baselineAmong } from "./baseline.ts";
+import { stoppingOf } from "./baseline.ts";
 import { sideOfPart } from "./changes.ts";
 import { History } from "./history.ts";
 import { inputsOf, type ExperimentInputs, type Fingerprinted, type InputSources } from "./inputs.ts";
@@ -27,7 +27,6 @@ export async function planRun(project: Project, options: RunOptions, { notice }:
   for (const selected of select(project, options, (message) => notice("warning", "selection", message)))
     whole.push(await planExperiment(selected, options, store, sources));
   const running = whole.map(({ experiment }) => experiment.id);
-  if (options.pendingBaseline) baselineAmong(running, options.pendingBaseline, options.metrics);
   return {
     config,
     code: sources.code,
@@ -36,6 +35,7 @@ export async function planRun(project: Project, options: RunOptions, { notice }:
     evalOrder: project.evals.map(({ id }) => id),
     persist: true,
     sequence: store.nextSequence(),
+    stopping: stoppingOf(running, options),
   };
 }
 

@@ -7,7 +7,7 @@ export type RunOutcome = "passed" | "failed" | "incomplete" | "interrupted";
 /** Planned attempts of one experiment that have no result, for one reason. */
 export interface Undone {
   experimentId: string;
-  reason: Exclude<DropReason, "early-exit"> | "interrupted" | "crashed";
+  reason: Exclude<DropReason, "early-exit" | "not-needed"> | "interrupted" | "crashed";
   count: number;
   evalIds: string[];
 }

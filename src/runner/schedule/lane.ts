@@ -34,7 +34,7 @@ export class Lane<J extends Job> {
   readonly settings: LaneSettings;
   readonly running = new Set<J>();
   spentUSD = 0;
-  readonly #jobs: readonly J[];
+  #jobs: readonly J[];
   #next = 0;
   #pricedAttempts = 0;
   #sawCostlessAttempt = false;
@@ -45,6 +45,22 @@ export class Lane<J extends Job> {
   constructor(jobs: readonly J[], settings: LaneSettings) {
     this.#jobs = [...jobs.filter((job) => job.isRegrade), ...jobs.filter((job) => !job.isRegrade)];
     this.settings = settings;
+  }
+
+  /** It would drop any further job. */
+  get isOver(): boolean {
+    return this.#isStopped || this.#reaches(this.spentUSD);
+  }
+
+  /** Takes jobs that have not been admitted out of the queue. */
+  withdraw(isTaken: (job: J) => boolean): J[] {
+    const waiting = this.#jobs.slice(this.#next);
+    [this.#jobs, this.#next] = [waiting.filter((job) => !isTaken(job)), 0];
+    return waiting.filter(isTaken);
+  }
+
+  enqueue(jobs: readonly J[]): void {
+    this.#jobs = this.#jobs.concat(jobs);
   }
 
   /** The next job, to start or to drop. Undefined when there is none, or it has to wait. */

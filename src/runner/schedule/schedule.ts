@@ -7,8 +7,9 @@ import type { DropReason } from "../events.ts";
 import type { Ending, Job, Lane } from "./lane.ts";
 
 export interface Workload<J extends Job> {
-  /** Earlier lanes are served first. */
+  /** Earlier lanes are served first, unless they take turns. */
   lanes: readonly Lane<J>[];
+  takeTurns?: boolean;
   maxConcurrency: number;
   /** It reports how it ended, also when it is interrupted, since it may have been paid for all the same. */
   run(job: J, report: (ending: Ending) => void): Effect.Effect<void>;
@@ -30,13 +31,18 @@ export function schedule<J extends Job>(workload: Workload<J>): Effect.Effect<vo
         fiber.addObserver((exit) => Queue.offerUnsafe(finished, { lane, job, ending, exit }));
       };
 
-      for (;;) {
-        for (const lane of workload.lanes) {
-          for (let next; running.size < workload.maxConcurrency && (next = lane.admit());) {
-            if (next.drop) workload.onDrop(next.job, next.drop, lane);
-            else start(lane, next.job);
-          }
+      const order = new Set(workload.lanes);
+      const serve = (lane: Lane<J>): void => {
+        for (let next; running.size < workload.maxConcurrency && (next = lane.admit());) {
+          if (next.drop) workload.onDrop(next.job, next.drop, lane);
+          else start(lane, next.job);
+          // It goes to the end of the set, where the loop over the lanes comes to it again.
+          if (workload.takeTurns && order.delete(lane)) return void order.add(lane);
         }
+      };
+
+      for (;;) {
+        for (const lane of order) serve(lane);
         if (running.size === 0) return;
         const { lane, job, ending, exit } = yield* Queue.take(finished);
         if (Exit.hasDies(exit)) yield* exit;

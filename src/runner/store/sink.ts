@@ -5,6 +5,7 @@ import { projectPath } from "../../core/location.ts";
 import { redact } from "../../core/redact.ts";
 import { standingOf, type EvalResult, type StoredResult } from "../../core/result.ts";
 import { clip } from "../../core/text.ts";
+import { withStop } from "../../results/current.ts";
 import type { EvidenceFiles } from "../../results/evidence-files.ts";
 import { RESULTS_DIR, type PlannedPlace, type SnapshotHeader, type StoredPlan } from "../../results/format.ts";
 import { lockSnapshot } from "../../results/lock.ts";
@@ -12,7 +13,7 @@ import { carried, openSnapshot, storableResult, type SnapshotWriter } from "../.
 import { toStorable } from "../../results/storable.ts";
 import type { StoredAttempt } from "../../results/stored-attempt.ts";
 import { sourceText, type AttemptRecord } from "../attempt/record.ts";
-import type { AttemptRef, FinishedAttempt } from "../events.ts";
+import type { AttemptRef, FinishedAttempt, Stop } from "../events.ts";
 import { placeOf, type ExperimentPlan, type PlannedAttempt, type RunPlan } from "../plan/plan.ts";
 import type { Announcer } from "../services.ts";
 
@@ -40,17 +41,18 @@ export const openSink = Effect.fnUntraced(function* (
     experiment: own.info,
   };
   if (!persist) return new Sink(header, undefined, announcer);
+  const plan = storedPlanOf(own, naming);
   let writer: SnapshotWriter;
   let unlock: () => void;
   try {
-    writer = openSnapshot(RESULTS_DIR, { ...header, sequence }, storedPlanOf(own, naming));
+    writer = openSnapshot(RESULTS_DIR, { ...header, sequence }, plan);
     unlock = lockSnapshot(writer.dir);
   } catch (cause) {
     throw new UsageError(messageOf(cause), `No attempt was started, since ${RESULTS_DIR} could not take its result.`);
   }
   yield* Effect.addFinalizer(() => Effect.sync(unlock));
   announcer.emit({ type: "snapshot", experimentId, dir: projectPath(writer.dir) });
-  return new Sink(header, writer, announcer);
+  return new Sink(header, writer, announcer, plan);
 });
 
 function storedPlanOf({ attempts, otherShards = [], asks }: ExperimentPlan, { refOf }: Naming): StoredPlan {
@@ -70,16 +72,19 @@ export class Sink {
   readonly #writer: SnapshotWriter | undefined;
   readonly #context: Pick<EvalResult, "experimentId" | "agent" | "model" | "experiment">;
   readonly #announcer: Announcer;
+  readonly #plan: StoredPlan | undefined;
 
   constructor(
     { experimentId, agent, model, experiment }: SnapshotHeader,
     writer: SnapshotWriter | undefined,
     announcer: Announcer,
+    plan?: StoredPlan,
   ) {
     const context = toStorable({ agent, model, experiment: experiment && { ...experiment, selectedEvalIds: [] } });
     this.#context = { experimentId, ...context.value };
     this.#writer = writer;
     this.#announcer = announcer;
+    this.#plan = plan;
   }
 
   /** Storing an attempt again replaces it. */
@@ -104,6 +109,11 @@ export class Sink {
   /** An attempt that is no longer wanted may have been stored while it waited for its judge. */
   discard({ evalId, attempt }: AttemptRef): void {
     this.#writing((writer) => writer.remove(evalId, attempt));
+  }
+
+  /** Until now the attempts that were not needed are missing, so a run that is cut short never looks sure. */
+  stop({ notNeeded, stop }: Stop): void {
+    this.#writing((writer) => this.#plan && writer.replacePlan(withStop(this.#plan, notNeeded, stop)));
   }
 
   finish(): void {

@@ -28,10 +28,14 @@ export function decide(pairs: readonly Pair[], margin: number, share = 1): Decis
   const difference = differenceOf(pairs);
   const p = exactTest(pairs);
   const beyondChance = singlesBeyondChance(pairs, LEVEL * share);
-  const leaning = difference.value < 0 ? "worse" : "better";
-  const shift = difference.value !== 0 && p[leaning] <= LEVEL * share ? leaning : undefined;
+  const shift = shiftOf(difference.value, p, LEVEL * share);
   const outcome = outcomeOf({ shift, beyondChance }, difference.interval[0], margin);
   return { outcome, difference, p, shift, beyondChance };
+}
+
+export function shiftOf(difference: number, p: Tails, level: number): Decision["shift"] {
+  const leaning = difference < 0 ? "worse" : "better";
+  return difference !== 0 && p[leaning] <= level ? leaning : undefined;
 }
 
 export function singlesBeyondChance(pairs: readonly Pair[], level: number): Decision["beyondChance"] {

@@ -13,11 +13,11 @@ export interface Difference {
   size: number;
 }
 
-export function differenceOf(pairs: readonly Pair[]): Difference {
+export function differenceOf(pairs: readonly Pair[], z = Z): Difference {
   const value = mean(pairs.map(changeOf));
   const variance = mean(pairs.map(varianceOf)) / pairs.length;
   const size = pairs.length / mean(pairs.map((pair) => 1 / Math.min(pair.baseline.attempts, pair.candidate.attempts)));
-  const reach = reachOf(variance, size);
+  const reach = reachOf(variance, size, z);
   return { value, interval: [Math.max(-1, value - reach), Math.min(1, value + reach)], variance, size };
 }
 
@@ -25,9 +25,9 @@ export function differenceOf(pairs: readonly Pair[]): Difference {
  * Half of a score interval: were the truth `reach` away, the flips that went unseen would add reach / size to the variance.
  * So reach² = Z² (variance + reach / size), and the interval has width even when every attempt agrees.
  */
-export function reachOf(variance: number, size: number): number {
-  const unseen = (Z * Z) / (2 * size);
-  return unseen + Math.sqrt(unseen * unseen + Z * Z * variance);
+export function reachOf(variance: number, size: number, z = Z): number {
+  const unseen = (z * z) / (2 * size);
+  return unseen + Math.sqrt(unseen * unseen + z * z * variance);
 }
 
 export function changeOf({ baseline, candidate }: Pair): number {
