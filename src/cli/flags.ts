@@ -8,6 +8,7 @@ const RULES = {
   "max-concurrency": runSettings.maxConcurrency,
   timeout: runSettings.timeoutMs,
   budget: runSettings.budget,
+  "min-agreement": between(0, 1, "a fraction from 0 to 1, such as 0.9"),
   "min-pass-rate": between(0, 1, "a fraction from 0 to 1, such as 0.9"),
 };
 

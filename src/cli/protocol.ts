@@ -10,6 +10,7 @@ export type Job =
   | { kind: "replay"; options: RunOptions; locator?: string }
   | { kind: "check"; options: RunOptions }
   | { kind: "list"; tag?: string; evals: string[]; json: boolean }
+  | { kind: "calibrate"; evals: string[]; model?: string; minAgreement?: number; json: boolean }
   | { kind: "doctor"; experiments: string[] }
   | { kind: "restore"; locator: string; turn?: string }
   | { kind: "conformance"; experiment?: string };

@@ -12,7 +12,7 @@ import type { StoredTurn } from "./turn-records.ts";
 export type Check<T> = (value: unknown) => T;
 
 /** The schemas cover what a reader computes with or lays out, so that damage is named here and crashes nothing later. */
-function checker<T>(schema: Schema.Codec<unknown>): Check<T> {
+export function checker<T>(schema: Schema.Codec<unknown>): Check<T> {
   // Made on first use, since most commands need few of them.
   let decode: Check<unknown> | undefined;
   return (value) => {
@@ -60,7 +60,7 @@ const Events = List(
 
 const question = { instructions: Text, data: Schema.Record(Text, Text) };
 
-const Question = Schema.Union([
+export const Question = Schema.Union([
   Struct({ ...question, choices: Schema.Record(Text, Finite) }),
   Struct({ ...question, criteria: List(Struct({ criterion: Text, weight: Finite })) }),
 ]);

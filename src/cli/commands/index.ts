@@ -1,10 +1,12 @@
 import type { Command } from "../command.ts";
+import { calibrate } from "./calibrate.ts";
 import { check } from "./check.ts";
 import { clean } from "./clean.ts";
 import { compare } from "./compare.ts";
 import { doctor } from "./doctor.ts";
 import { exportResults } from "./export.ts";
 import { init } from "./init.ts";
+import { label } from "./label.ts";
 import { list } from "./list.ts";
 import { merge } from "./merge.ts";
 import { replay } from "./replay.ts";
@@ -22,6 +24,8 @@ export const commands: Command[] = [
   compare,
   replay,
   check,
+  label,
+  calibrate,
   sandbox,
   merge,
   exportResults,

@@ -14,6 +14,8 @@ export async function doJob(job: Job, context: JobContext): Promise<ExitCode | u
       return (await import("./replay.ts")).replayJob(job, context);
     case "check":
       return (await import("./check.ts")).checkJob(job.options, context);
+    case "calibrate":
+      return (await import("./calibrate.ts")).calibrateJob(job, context);
     case "list":
       return (await import("./list.ts")).listJob(job, context);
     case "doctor":

@@ -8,7 +8,7 @@ import { shown } from "../../results/disk.ts";
 import type { StoredAttempt } from "../../results/stored-attempt.ts";
 import { withoutSelection } from "../../results/summary.ts";
 import { asItRan } from "../../results/tally.ts";
-import { assertionTitle, explainAssertion, explainError, titleOf } from "../failure.ts";
+import { assertionTitle, type Detail, explainAssertion, explainError, titleOf } from "../failure.ts";
 
 import { block, dollars, duration, indent, line, listed, quantity } from "../format.ts";
 import { type Style, table, VERDICTS } from "../style.ts";
@@ -68,14 +68,15 @@ async function summarySections(attempt: StoredAttempt, result: EvalResult, style
     result.phases && "--timing",
     changed.length > 0 && "--diff",
   ].filter(Boolean);
+  const judged = result.assertions.findIndex(({ question }) => question);
+  const commands = [
+    ...(next.length > 0 ? [`niceeval show ${line(attempt.locator)} ${next.join(" ")}`] : []),
+    ...(judged >= 0 ? [`niceeval label ${line(attempt.locator)} ${judged + 1} <pass or fail>`] : []),
+  ];
   return [
     explainError(result, style, detail),
     result.skipReason ? [`Skipped: ${line(result.skipReason, 1000)}`] : [],
-    result.assertions.flatMap((assertion) =>
-      assertion.outcome === "passed" && !assertion.judge
-        ? assertionTitle(assertion, style)
-        : explainAssertion(assertion, style, detail),
-    ),
+    assertionLines(result, style, detail),
     (result.diagnostics ?? []).flatMap(({ level, code, message, count = 1 }) => [
       `${style.yellow(`${line(level)}:`)} ${line(code)}${count > 1 ? ` (${count} times)` : ""}`,
       ...indent(block(message, 25)),
@@ -87,10 +88,20 @@ async function summarySections(attempt: StoredAttempt, result: EvalResult, style
         line(value, 400),
       ]),
     ),
-    next.length > 0
-      ? [`${style.dim("Next")}  ${style.cyan(`niceeval show ${line(attempt.locator)} ${next.join(" ")}`)}`]
-      : [],
+    commands.map((command, at) => `${style.dim(at === 0 ? "Next" : "    ")}  ${style.cyan(command)}`),
   ];
+}
+
+/** Each with the number that `niceeval label` takes. */
+function assertionLines({ assertions }: EvalResult, style: Style, detail: Detail): string[] {
+  const width = String(assertions.length).length;
+  return assertions.flatMap((assertion, at) => {
+    const [title = "", ...body] =
+      assertion.outcome === "passed" && !assertion.judge
+        ? [assertionTitle(assertion, style)]
+        : explainAssertion(assertion, style, detail);
+    return [`${style.dim(String(at + 1).padStart(width))} ${title}`, ...indent(body, width + 1)];
+  });
 }
 
 /** Where the files that its turns left are stored, such as a verifier's log. Undefined when there are none. */

@@ -1,0 +1,114 @@
+import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import * as Schema from "effect/Schema";
+import { Finite, Literals, optionalKey as optional, String as Text, Struct } from "effect/Schema";
+import { codeOf, messageOf, UsageError } from "../../core/errors.ts";
+import { writeAtomically } from "../../core/files.ts";
+import { hashValue } from "../../core/hash.ts";
+import { compareText } from "../../core/json.ts";
+import { redactDeep } from "../../core/redact.ts";
+import { unwritable, writingTo } from "../../results/disk.ts";
+import { checker, Question } from "../../results/schemas.ts";
+import type { StoredAttempt } from "../../results/stored-attempt.ts";
+import { flaw, readText } from "../formats/text-file.ts";
+import { counterpartsOf, isAboutLabelledWork, labelFor, type Judged, type Label } from "./label.ts";
+
+/** In the project's root. One label on each line, in an order that does not depend on when they were made. */
+export const LABELS_FILE = "niceeval.labels.jsonl";
+
+const LOCK_FILE = `${LABELS_FILE}.lock`;
+const LOCK_PATIENCE_MS = 10_000;
+
+const checkLabel = checker<Label>(
+  Struct({
+    eval: Text,
+    assertion: Struct({ name: Text, nth: Schema.Int, of: Schema.Int }),
+    label: Literals(["pass", "fail"]),
+    note: optional(Text),
+    attempt: Text,
+    threshold: optional(Finite),
+    evalVersion: Struct({ code: Text, files: optional(Schema.Record(Text, Text)) }),
+    question: Question,
+  }),
+);
+
+const caseOf = ({ eval: id, assertion, question }: Label): string =>
+  [id, assertion.name, hashValue(question)].join("\0");
+
+/** A merge may leave a case twice. It then counts once, and must have one verdict. */
+export function readLabels(): Label[] {
+  const lines = existsSync(LABELS_FILE) ? readText(LABELS_FILE).split("\n") : [];
+  const cases = new Map<string, { label: Label; line: number }>();
+  for (const [at, text] of lines.entries()) {
+    if (text.trim() === "") continue;
+    const [label, line] = [parseLabel(text, at + 1), at + 1];
+    const twin = cases.get(caseOf(label));
+    if (twin && twin.label.label !== label.label)
+      throw flaw(LABELS_FILE, line, `line ${twin.line} gives this case the opposite label`, "Delete one of the two.");
+    cases.set(caseOf(label), twin?.label.note ? twin : { label, line });
+  }
+  return [...cases.values()].map(({ label }) => label);
+}
+
+function parseLabel(text: string, line: number): Label {
+  if (/^([<=>|])\1{6}/.test(text))
+    throw flaw(
+      LABELS_FILE,
+      line,
+      "a merge left a conflict here",
+      "Keep the lines of both sides, and delete the marks.",
+    );
+  try {
+    return checkLabel(JSON.parse(text));
+  } catch (error) {
+    const cause = `this is not a label (${messageOf(error).replace(/\s+/g, " ")})`;
+    throw flaw(LABELS_FILE, line, cause, "Correct or delete that line.");
+  }
+}
+
+/** The one way to write a label. It takes the place of any on the same assertion and text, and resolves to those. */
+export function saveLabel(
+  attempt: StoredAttempt,
+  judged: Judged,
+  verdict: Pick<Label, "label" | "note">,
+): Promise<{ replaced: Label[]; count: number }> {
+  const label = redactDeep(labelFor(attempt, judged, verdict));
+  const isReplaced = (old: Label): boolean =>
+    caseOf(old) === caseOf(label) ||
+    (old.eval === label.eval &&
+      counterpartsOf(old, attempt.result).includes(judged) &&
+      isAboutLabelledWork(old, attempt, label.question));
+  return whileLocked(() => {
+    const before = readLabels();
+    const after = [...before.filter((old) => !isReplaced(old)), label];
+    const lines = after
+      .map((each) => ({ key: caseOf(each), text: `${JSON.stringify(each)}\n` }))
+      .sort((a, b) => compareText(a.key, b.key));
+    writingTo(LABELS_FILE, () => writeAtomically(LABELS_FILE, lines.map(({ text }) => text).join("")));
+    return { replaced: before.filter(isReplaced), count: after.length };
+  });
+}
+
+/** Or of two labels that are saved at once, one would be lost. */
+async function whileLocked<Value>(change: () => Value): Promise<Value> {
+  for (let waitedMs = 0; !takeLock(); waitedMs += 20) {
+    if (waitedMs > LOCK_PATIENCE_MS)
+      throw new UsageError(`another command is writing ${LABELS_FILE}`, `If none is, delete ${LOCK_FILE}.`);
+    await sleep(20);
+  }
+  try {
+    return change();
+  } finally {
+    rmSync(LOCK_FILE, { force: true });
+  }
+}
+
+function takeLock(): boolean {
+  try {
+    writeFileSync(LOCK_FILE, "", { flag: "wx" });
+    return true;
+  } catch (error) {
+    if (codeOf(error) === "EEXIST") return false;
+    throw unwritable(LABELS_FILE, error);
+  }
+}
