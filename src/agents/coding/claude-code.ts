@@ -1,6 +1,6 @@
 import { completeCoverage } from "../../core/coverage.ts";
 import { ClaudeCodeTranscript } from "../../o11y/transcripts/claude-code.ts";
-import { positive, text } from "../../core/rules.ts";
+import { oneOf, positive, text } from "../../core/rules.ts";
 import { checkOptions } from "../../sandbox/providers/options.ts";
 import type { Agent, AgentContext } from "../agent.ts";
 import { serversOf } from "../manifest.ts";
@@ -8,10 +8,14 @@ import { codingOptions, plugins } from "../option-rules.ts";
 import { writeFile } from "../workspace.ts";
 import { flag, serversByName, type CodingAgentConfig, type PluginSpec } from "./cli.ts";
 import { codingAgent } from "./coding-agent.ts";
+import { apiKeyIn, type Credentials, type SignIns } from "./credentials.ts";
+import { copyGoogleCredentials, readGoogleCredentials } from "./google-credentials.ts";
 import { installPlugins } from "./install.ts";
 import releases from "./releases.json" with { type: "json" };
 
 export interface ClaudeCodeConfig extends CodingAgentConfig {
+  /** Default: the first of these whose variable is set. */
+  auth?: "api-key" | "bedrock" | "vertex" | "bearer" | "subscription";
   /** Model requests per turn. Reaching it fails the turn. */
   maxTurns?: number;
   plugins?: PluginSpec[];
@@ -22,8 +26,37 @@ export interface ClaudeCodeConfig extends CodingAgentConfig {
 const PROGRAM = { name: "claude-code", command: "claude" };
 const TOOLS_THAT_ASK = ["Bash", "Read", "Write", "Edit", "NotebookEdit", "WebFetch", "WebSearch", "Skill"];
 
+const SIGN_INS: SignIns = [
+  apiKeyIn(["ANTHROPIC_API_KEY"], "ANTHROPIC_BASE_URL"),
+  {
+    auth: "bedrock",
+    title: "Amazon Bedrock",
+    flag: "CLAUDE_CODE_USE_BEDROCK",
+    secrets: [["AWS_BEARER_TOKEN_BEDROCK"], ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN?"]],
+    settings: ["AWS_REGION"],
+    baseUrl: "ANTHROPIC_BEDROCK_BASE_URL",
+  },
+  {
+    auth: "vertex",
+    title: "Google Vertex AI",
+    flag: "CLAUDE_CODE_USE_VERTEX",
+    secrets: [["GOOGLE_APPLICATION_CREDENTIALS"]],
+    settings: ["CLOUD_ML_REGION", "ANTHROPIC_VERTEX_PROJECT_ID"],
+    baseUrl: "ANTHROPIC_VERTEX_BASE_URL",
+    check: ({ apiKey: path }) => void readGoogleCredentials(path),
+  },
+  { auth: "bearer", title: "a bearer token", secrets: [["ANTHROPIC_AUTH_TOKEN"]], baseUrl: "ANTHROPIC_BASE_URL" },
+  {
+    auth: "subscription",
+    title: "a subscription token",
+    secrets: [["CLAUDE_CODE_OAUTH_TOKEN"]],
+    baseUrl: "ANTHROPIC_BASE_URL",
+  },
+];
+
 export function claudeCodeAgent(config: ClaudeCodeConfig = {}): Agent {
-  checkOptions("claudeCodeAgent", config, { ...codingOptions, plugins, maxTurns: positive, settingsFile: text });
+  const auth = oneOf(...SIGN_INS.map((way) => way.auth));
+  checkOptions("claudeCodeAgent", config, { ...codingOptions, auth, plugins, maxTurns: positive, settingsFile: text });
   const { settingsFile, ...rest } = config;
   return codingAgent(
     {
@@ -31,7 +64,7 @@ export function claudeCodeAgent(config: ClaudeCodeConfig = {}): Agent {
       release: releases.claude,
       coverage: completeCoverage,
       skillsDir: ".claude/skills",
-      variables: { apiKey: () => ["ANTHROPIC_API_KEY"], baseUrl: "ANTHROPIC_BASE_URL" },
+      signIns: () => SIGN_INS,
       settings: { path: "~/.claude/settings.json", format: "json", reserved: ["model", "env"], defaults: () => ({}) },
       async extend(sandbox, ctx) {
         const mcpServers = serversByName(serversOf(config, ctx));
@@ -42,7 +75,7 @@ export function claudeCodeAgent(config: ClaudeCodeConfig = {}): Agent {
           add: (id) => ["install", id],
         });
       },
-      invoke: async (ctx, { apiKey, baseUrl }) => ({
+      invoke: async (ctx, credentials) => ({
         args: [
           ..."--print --output-format stream-json --verbose".split(" "),
           ...flag("--model", ctx.model),
@@ -52,10 +85,10 @@ export function claudeCodeAgent(config: ClaudeCodeConfig = {}): Agent {
           ...(await permissionFlags(ctx, config)),
         ],
         env: {
-          ANTHROPIC_API_KEY: apiKey,
-          ...(baseUrl && { ANTHROPIC_BASE_URL: baseUrl }),
+          ...credentials.env,
           CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
         },
+        ownEnv: await googleVariables(ctx, credentials),
         transcript: new ClaudeCodeTranscript(),
       }),
       tracing: {
@@ -72,6 +105,13 @@ export function claudeCodeAgent(config: ClaudeCodeConfig = {}): Agent {
     },
     { ...rest, configFile: config.configFile ?? settingsFile },
   );
+}
+
+async function googleVariables(
+  ctx: AgentContext,
+  { auth, apiKey: path }: Credentials,
+): Promise<Record<string, string>> {
+  return auth === "vertex" ? { GOOGLE_APPLICATION_CREDENTIALS: await copyGoogleCredentials(ctx.sandbox, path) } : {};
 }
 
 /** The CLI refuses to skip permissions for root, so there the tools are allowed by name. */

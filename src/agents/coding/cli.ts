@@ -5,6 +5,7 @@ import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { AgentContext, AgentTracing, EquipmentKind, SpanMapper } from "../agent.ts";
 import type { AgentSetupManifest, McpServer, RemoteMcpServer } from "../manifest.ts";
 import type { SkillSpec } from "../skills.ts";
+import type { Credentials, SignIns } from "./credentials.ts";
 
 export interface CodingAgentConfig {
   /** Default: the agent's usual environment variable. */
@@ -27,14 +28,11 @@ export interface PluginSpec {
   name: string;
 }
 
-export interface Credentials {
-  apiKey: string;
-  baseUrl?: string;
-}
-
 export interface Invocation {
   args: string[];
   env: Record<string, string>;
+  /** Unlike `env`, these win over the option `env`. */
+  ownEnv?: Record<string, string>;
   transcript: Transcript;
 }
 
@@ -47,8 +45,9 @@ export interface CodingCli {
   skillsDir: string;
   /** Default: all. */
   accepts?: readonly EquipmentKind[];
-  /** The host's variables that stand in for the options. `apiKey` may throw a `UsageError` about the model. */
-  variables: { apiKey(model: string | undefined): string[]; baseUrl: string };
+  signIns(model: string | undefined): SignIns;
+  /** Throws a `UsageError` for a model that it could not be run with. */
+  checkModel?(model: string | undefined): void;
   settings: {
     path: string;
     format: "json" | "toml";

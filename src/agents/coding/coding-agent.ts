@@ -1,7 +1,5 @@
 import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
-import { isHttpUrl } from "../../core/chat-request.ts";
-import { UsageError } from "../../core/errors.ts";
 import { registerSecret, registerSecretsIn } from "../../core/redact.ts";
 import type { Turn, TurnInput } from "../../core/turn.ts";
 import { jsonOf } from "../../core/wire.ts";
@@ -12,10 +10,10 @@ import { ALL_EQUIPMENT, defineSandboxAgent, type Agent, type AgentContext } from
 import { hostPath, identified, withHostPaths } from "../identity.ts";
 import { serversOf, withoutSecrets, writeAgentSetup, type AgentSetupManifest } from "../manifest.ts";
 import { isBadCredentials, reportLive, throwUnlessAgents, turnOf } from "../outcome.ts";
-import { withoutLogin } from "../secrets.ts";
 import { installSkills, installTaskSkills, locateSkill } from "../skills.ts";
 import { outputTail, writeFile } from "../workspace.ts";
-import type { CodingAgentConfig, CodingCli, Credentials } from "./cli.ts";
+import type { CodingAgentConfig, CodingCli } from "./cli.ts";
+import { credentialsFor, describingCredentials, serviceOf, type Credentials } from "./credentials.ts";
 import { cliScript, ensureCli } from "./install.ts";
 import { formatOf, overlay, readSettings } from "./settings.ts";
 
@@ -38,7 +36,7 @@ export function codingAgent(cli: CodingCli, config: CodingAgentConfig): Agent {
     accepts: cli.accepts ?? ALL_EQUIPMENT,
     ...(config.tracing !== false && { tracing: cli.tracing, spanMapper: cli.spanMapper }),
     async preflight({ model }) {
-      credentialsFor(cli, config, model);
+      credentialsOf(cli, config, model);
       for (const skill of config.skills ?? []) if (skill.kind === "local") locateSkill(skill);
       if (config.configFile) await readSettings(cli, config.configFile);
     },
@@ -54,35 +52,18 @@ export function codingAgent(cli: CodingCli, config: CodingAgentConfig): Agent {
     },
     send: (input, ctx) => runTurn(input, ctx, cli, config),
   });
+  describingCredentials(agent, (model) => credentialsOf(cli, config, model).description);
   return identified(agent, () => {
-    const baseUrl = baseUrlFor(cli, config);
+    const { baseUrl, service } = serviceOf(cli.signIns(undefined), config);
     const [skills, configFile] = [withHostPaths(config.skills), hostPath(config.configFile)];
-    return { options: { ...config, baseUrl, skills, configFile }, address: baseUrl };
+    return { options: { ...config, auth: undefined, baseUrl, service, skills, configFile }, address: baseUrl };
   });
 }
 
-function baseUrlFor(cli: CodingCli, config: CodingAgentConfig): string | undefined {
-  return config.baseUrl || process.env[cli.variables.baseUrl] || undefined;
-}
-
 /** Read on use, so that an experiment that is not selected needs no key. */
-function credentialsFor(cli: CodingCli, config: CodingAgentConfig, model: string | undefined): Credentials {
-  const keyVariables = cli.variables.apiKey(model);
-  const apiKey = config.apiKey || keyVariables.map((name) => process.env[name]).find(Boolean);
-  if (!apiKey) {
-    const remedy = `Set ${keyVariables.join(" or ")} in the environment or in .env, or pass apiKey to the agent.`;
-    throw new UsageError(`${cli.name} has no API key`, remedy);
-  }
-  registerSecret(apiKey);
-  const baseUrl = baseUrlFor(cli, config);
-  const shown = baseUrl && withoutLogin(baseUrl);
-  if (shown && !isHttpUrl(shown)) {
-    throw new UsageError(
-      `${cli.name}'s address "${shown}" is not an HTTP URL`,
-      `Correct baseUrl or ${cli.variables.baseUrl}.`,
-    );
-  }
-  return { apiKey, baseUrl };
+function credentialsOf(cli: CodingCli, config: CodingAgentConfig, model: string | undefined): Credentials {
+  cli.checkModel?.(model);
+  return credentialsFor(cli.name, cli.signIns(model), config);
 }
 
 async function setUp(
@@ -98,7 +79,7 @@ async function setUp(
     ctx.diagnostic({ code: "agent-version-differs", level: "warning", message });
   }
   const file = config.configFile && { path: config.configFile, ...(await readSettings(cli, config.configFile)) };
-  const defaults = cli.settings.defaults(ctx, credentialsFor(cli, config, ctx.model));
+  const defaults = cli.settings.defaults(ctx, credentialsOf(cli, config, ctx.model));
   const settings = overlay(defaults, file ? file.values : undefined);
   await writeFile(sandbox, cli.settings.path, (await formatOf(cli)).stringify(settings));
   await installTaskSkills(sandbox, ctx.task?.skillsDir, cli.skillsDir);
@@ -112,7 +93,7 @@ async function setUp(
 }
 
 async function runTurn(input: TurnInput, ctx: AgentContext, cli: CodingCli, config: CodingAgentConfig): Promise<Turn> {
-  const { args, env, transcript } = await cli.invoke(ctx, credentialsFor(cli, config, ctx.model));
+  const { args, env, ownEnv, transcript } = await cli.invoke(ctx, credentialsOf(cli, config, ctx.model));
   const giveUp = new AbortController();
   let hopeless: Failure | undefined;
   const watch = (): void => {
@@ -130,7 +111,7 @@ async function runTurn(input: TurnInput, ctx: AgentContext, cli: CodingCli, conf
   let result: CommandResult | undefined;
   try {
     result = await ctx.sandbox.runShell(cliScript(cli.command, args), {
-      env: { ...env, ...ctx.telemetry?.env, ...config.env },
+      env: { ...env, ...ctx.telemetry?.env, ...config.env, ...ownEnv },
       stdin: await promptFor(input, ctx.sandbox),
       signal: AbortSignal.any([ctx.signal, giveUp.signal]),
       onStdout: (chunk) => recording.write(chunk),

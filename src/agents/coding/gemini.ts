@@ -7,6 +7,7 @@ import { serversOf } from "../manifest.ts";
 import { codingOptions } from "../option-rules.ts";
 import { flag, otlpBase, serversByName, type CodingAgentConfig } from "./cli.ts";
 import { codingAgent } from "./coding-agent.ts";
+import { apiKeyIn } from "./credentials.ts";
 import releases from "./releases.json" with { type: "json" };
 
 /** Gemini 2 takes a number of tokens where later models take a level. */
@@ -24,7 +25,7 @@ export function geminiAgent(config: CodingAgentConfig = {}): Agent {
         shellStatus: { status: "unavailable", reason: "Gemini CLI does not report a command's exit code" },
       },
       skillsDir: ".gemini/skills",
-      variables: { apiKey: () => ["GEMINI_API_KEY"], baseUrl: "GOOGLE_GEMINI_BASE_URL" },
+      signIns: () => [apiKeyIn(["GEMINI_API_KEY"], "GOOGLE_GEMINI_BASE_URL")],
       settings: {
         path: "~/.gemini/settings.json",
         format: "json",

@@ -8,6 +8,7 @@ import { serversOf } from "../manifest.ts";
 import { codingOptions } from "../option-rules.ts";
 import { flag, otlpBase, type CodingAgentConfig } from "./cli.ts";
 import { codingAgent } from "./coding-agent.ts";
+import { apiKeyIn } from "./credentials.ts";
 import releases from "./releases.json" with { type: "json" };
 
 /** The provider that stands for a `baseUrl`. */
@@ -25,7 +26,11 @@ export function opencodeAgent(config: CodingAgentConfig = {}): Agent {
       coverage: completeCoverage,
       // Given a `.opencode` folder, it installs packages there, which would show in the diff.
       skillsDir: ".agents/skills",
-      variables: { apiKey: (model) => keyVariables(model, config), baseUrl: "OPENCODE_BASE_URL" },
+      signIns: (model) => [apiKeyIn([keyVariable(model, config) ?? KEY], "OPENCODE_BASE_URL")],
+      checkModel(model) {
+        const remedy = 'Name one in the experiment, such as model: "anthropic/claude-sonnet-4-6".';
+        if (!keyVariable(model, config)) throw new UsageError("opencode needs a model", remedy);
+      },
       settings: {
         path: "~/.config/opencode/opencode.json",
         format: "json",
@@ -72,16 +77,13 @@ export function opencodeAgent(config: CodingAgentConfig = {}): Agent {
   );
 }
 
-function keyVariables(model: string | undefined, config: CodingAgentConfig): string[] {
-  if (model && (config.baseUrl || process.env.OPENCODE_BASE_URL)) return ["OPENCODE_API_KEY"];
+/** Undefined unless the model says whose key it takes. */
+function keyVariable(model: string | undefined, config: CodingAgentConfig): string | undefined {
+  if (model && (config.baseUrl || process.env.OPENCODE_BASE_URL)) return "OPENCODE_API_KEY";
   const provider = providerOf(model);
-  if (!provider) {
-    throw new UsageError(
-      "opencode needs a model",
-      'Name one in the experiment, such as model: "anthropic/claude-sonnet-4-6".',
-    );
-  }
-  return [provider === "google" ? "GEMINI_API_KEY" : `${provider.toUpperCase().replaceAll("-", "_")}_API_KEY`];
+  return provider === "google"
+    ? "GEMINI_API_KEY"
+    : provider && `${provider.toUpperCase().replaceAll("-", "_")}_API_KEY`;
 }
 
 function providerSettings({ model = "", reasoningEffort }: AgentContext, baseURL: string | undefined): Fields {

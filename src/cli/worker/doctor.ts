@@ -1,4 +1,5 @@
 import { accessSync, constants, existsSync } from "node:fs";
+import { describeCredentials } from "../../agents/coding/credentials.ts";
 import { messageOf, UsageError } from "../../core/errors.ts";
 import { ExitCode } from "../../core/exit-codes.ts";
 import { plural } from "../../core/text.ts";
@@ -14,6 +15,7 @@ import type { JobContext } from "./context.ts";
 
 interface Finding {
   title: string;
+  facts?: string;
   problems: string[];
   warnings: string[];
 }
@@ -56,6 +58,7 @@ async function examine({ id, definition }: LoadedExperiment, { project }: JobCon
     if (!own) throw new UsageError("its `evals` select nothing");
     const experiment = await resolveExperiment(own, project.config, options);
     finding.title += `${experiment.sandbox ? ` in the ${experiment.sandbox.provider.name} sandbox` : ""}, ${plural(own.evals.length, "eval")}`;
+    finding.facts = describeCredentials(experiment.agent, experiment.model);
     for (const step of preflightSteps(experiment, own.evals, {
       config: project.config,
       code: new CodeInputs(project.modules),
@@ -70,8 +73,8 @@ async function examine({ id, definition }: LoadedExperiment, { project }: JobCon
   return finding;
 }
 
-function linesOf({ title, problems, warnings }: Finding): string[] {
-  const details = [...problems, ...warnings.map((warning) => `warning: ${warning}`)];
+function linesOf({ title, facts, problems, warnings }: Finding): string[] {
+  const details = [...(facts ? [facts] : []), ...problems, ...warnings.map((warning) => `warning: ${warning}`)];
   return [
     `${problems.length > 0 ? "✗" : "✓"} ${line(title)}`,
     ...indent(
