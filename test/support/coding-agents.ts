@@ -1,3 +1,6 @@
+import { agentsPath, model } from "./agents.ts";
+import { project } from "./project.ts";
+
 const call = (name, input, more) => ({ calls: [{ name, input, ...more }] });
 
 /** For each real CLI: how to name it, and what a model has to say to make it act. */
@@ -56,3 +59,17 @@ require("readline").createInterface({ input: process.stdin }).on("line", (line) 
   };
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result: results[method]?.() ?? {} }));
 });`;
+
+/** A project in which a real CLI has one turn with a scripted model. `attempt` runs it, and resolves to its one result. */
+export async function realAgent(name, script, { options, settings, before = "" } = {}) {
+  const cli = codingAgents[name];
+  const server = await model(script);
+  const all = { apiKey: "made-up-key-for-tests", baseUrl: server.url + cli.path, tracing: false, ...options };
+  const { report, dir } = project({
+    "evals/e.eval.ts": `export default { async test(t) { ${before} (await t.send("Go.")).succeeded(); } };`,
+    "experiments/x.ts": `import { ${cli.factory} } from "niceeval/adapter"; import { localSandbox } from "niceeval/sandbox";
+      export default { agent: ${cli.factory}(${JSON.stringify(all)}), sandbox: localSandbox({ isolation: "none" }),
+        ...${JSON.stringify({ model: cli.model, ...settings })} };`,
+  });
+  return { server, attempt: async () => (await report("run", { PATH: agentsPath, HOME: dir })).results[0] };
+}

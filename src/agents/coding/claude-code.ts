@@ -11,6 +11,7 @@ import { codingAgent } from "./coding-agent.ts";
 import { apiKeyIn, type Credentials, type SignIns } from "./credentials.ts";
 import { copyGoogleCredentials, readGoogleCredentials } from "./google-credentials.ts";
 import { installPlugins } from "./install.ts";
+import { MCP_START_MS } from "./mcp.ts";
 import releases from "./releases.json" with { type: "json" };
 
 export interface ClaudeCodeConfig extends CodingAgentConfig {
@@ -25,6 +26,8 @@ export interface ClaudeCodeConfig extends CodingAgentConfig {
 
 const PROGRAM = { name: "claude-code", command: "claude" };
 const TOOLS_THAT_ASK = ["Bash", "Read", "Write", "Edit", "NotebookEdit", "WebFetch", "WebSearch", "Skill"];
+/** By default it begins after two seconds, without a server that is slower. This way `MCP_TIMEOUT` alone decides. */
+const AWAIT_SERVERS = { MCP_TIMEOUT: String(MCP_START_MS), CLAUDE_CODE_MCP_STARTUP_WAIT_MS: "3600000" };
 
 const SIGN_INS: SignIns = [
   apiKeyIn(["ANTHROPIC_API_KEY"], "ANTHROPIC_BASE_URL"),
@@ -87,6 +90,7 @@ export function claudeCodeAgent(config: ClaudeCodeConfig = {}): Agent {
         env: {
           ...credentials.env,
           CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+          ...(serversOf(config, ctx).length > 0 && AWAIT_SERVERS),
         },
         ownEnv: await googleVariables(ctx, credentials),
         transcript: new ClaudeCodeTranscript(),

@@ -34,6 +34,8 @@ export interface Invocation {
   /** Unlike `env`, these win over the option `env`. */
   ownEnv?: Record<string, string>;
   transcript: Transcript;
+  /** Tells the transcript what the CLI writes only to a file. Undefined while there is no sign of any such thing. */
+  readLog?(): Promise<void> | undefined;
 }
 
 /** All that sets one coding agent apart from the others. */

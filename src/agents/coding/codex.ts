@@ -6,13 +6,14 @@ import { mapCodexSpans } from "../../o11y/spans.ts";
 import { CodexTranscript } from "../../o11y/transcripts/codex.ts";
 import { checkOptions } from "../../sandbox/providers/options.ts";
 import type { Agent, AgentSession } from "../agent.ts";
-import { serversOf } from "../manifest.ts";
+import { serversOf, type McpServer, type RemoteMcpServer } from "../manifest.ts";
 import { codingOptions, plugins } from "../option-rules.ts";
 import { appendFile } from "../workspace.ts";
 import { flag, serversByName, type CodingAgentConfig, type PluginSpec } from "./cli.ts";
 import { codingAgent } from "./coding-agent.ts";
 import { apiKeyIn, type Credentials, type SignIns } from "./credentials.ts";
 import { installPlugins } from "./install.ts";
+import { MCP_START_MS } from "./mcp.ts";
 import releases from "./releases.json" with { type: "json" };
 
 export interface CodexConfig extends CodingAgentConfig {
@@ -59,7 +60,7 @@ export function codexAgent(config: CodexConfig = {}): Agent {
           analytics: { enabled: false },
           // Unbounded retries would turn an outage into the agent's timeout.
           features: { plugins: Boolean(config.plugins?.length), apps: false, unbounded_connection_retries: false },
-          mcp_servers: serversByName(serversOf(config, ctx), ({ url, headers }) => ({ url, http_headers: headers })),
+          mcp_servers: serverSettings(serversOf(config, ctx)),
           ...providerSettings(credentials),
         }),
       },
@@ -90,6 +91,12 @@ export function codexAgent(config: CodexConfig = {}): Agent {
     },
     config,
   );
+}
+
+function serverSettings(servers: (McpServer | RemoteMcpServer)[]): Fields {
+  const byName = serversByName(servers, ({ url, headers }) => ({ url, http_headers: headers }));
+  const awaited = { required: true, startup_timeout_sec: MCP_START_MS / 1000 };
+  return Object.fromEntries(Object.entries(byName).map(([name, server]) => [name, { ...server, ...awaited }]));
 }
 
 function providerSettings({ auth, baseUrl }: Credentials): Fields {

@@ -15,7 +15,10 @@ import { outputTail, writeFile } from "../workspace.ts";
 import type { CodingAgentConfig, CodingCli } from "./cli.ts";
 import { credentialsFor, describingCredentials, serviceOf, type Credentials } from "./credentials.ts";
 import { cliScript, ensureCli } from "./install.ts";
+import { checkServers, stillStartingFault } from "./mcp.ts";
 import { formatOf, overlay, readSettings } from "./settings.ts";
+
+const MAX_STDERR_LINE = 65_536;
 
 const NO_TRACE = {
   code: "trace-unavailable",
@@ -93,15 +96,19 @@ async function setUp(
 }
 
 async function runTurn(input: TurnInput, ctx: AgentContext, cli: CodingCli, config: CodingAgentConfig): Promise<Turn> {
-  const { args, env, ownEnv, transcript } = await cli.invoke(ctx, credentialsOf(cli, config, ctx.model));
+  const { args, env, ownEnv, transcript, readLog } = await cli.invoke(ctx, credentialsOf(cli, config, ctx.model));
+  const servers = serversOf(config, ctx).map(({ name }) => name);
   const giveUp = new AbortController();
   let hopeless: Failure | undefined;
+  let reading: Promise<void> | undefined;
   const watch = (): void => {
-    const { retry, stuck } = transcript;
+    const { retry, stuck, failedServers } = transcript;
     if (retry) ctx.progress({ message: `retrying the model request: ${retry.message}` });
     // Left alone, Claude Code tries a bad key for three minutes.
     hopeless ??= retry && retry.attempt > 1 && isBadCredentials(retry) ? retry : stuck;
-    if (hopeless) giveUp.abort();
+    // A log that cannot be read now is read again at the end.
+    reading ??= readLog?.()?.then(watch, () => {});
+    if (hopeless || servers.some((name) => failedServers.has(name))) giveUp.abort();
   };
   const recording = new Recording(transcript, (events) => {
     ctx.session.capture(transcript.sessionId);
@@ -115,24 +122,38 @@ async function runTurn(input: TurnInput, ctx: AgentContext, cli: CodingCli, conf
       stdin: await promptFor(input, ctx.sandbox),
       signal: AbortSignal.any([ctx.signal, giveUp.signal]),
       onStdout: (chunk) => recording.write(chunk),
-      onStderr(chunk) {
-        transcript.noteStderr(chunk);
+      onStderr: inWholeLines((lines) => {
+        transcript.noteStderr(lines);
         watch();
-      },
+      }),
     });
   } catch (error) {
-    // Time that ran out while the service was failing is not the agent's.
+    // Time that ran out while the service was failing, or a server starting, is not the agent's.
     if (transcript.retry && ctx.signal.aborted) throwUnlessAgents(cli.name, transcript.retry);
+    if (ctx.signal.aborted && recording.frames === 0 && servers.length > 0) throw stillStartingFault(cli.name, servers);
     if (error !== giveUp.signal.reason) throw error;
   } finally {
     recording.end(result);
+    await reading;
   }
+  if (result) await readLog?.();
+  checkServers(cli.name, transcript.failedServers, servers, ctx);
   return turnOf(
     cli.name,
     transcript,
     recording.events,
     result ? crashOf(cli, transcript, recording, result) : hopeless,
   );
+}
+
+/** A chunk may end within a line. Of a very long line, only the start is kept. */
+function inWholeLines(onLines: (lines: string) => void): (chunk: string) => void {
+  let begun = "";
+  return (chunk) => {
+    const end = chunk.lastIndexOf("\n") + 1;
+    if (end > 0) onLines(begun + chunk.slice(0, end));
+    begun = ((end > 0 ? "" : begun) + chunk.slice(end)).slice(0, MAX_STDERR_LINE);
+  };
 }
 
 function crashOf(

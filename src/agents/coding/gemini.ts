@@ -5,9 +5,10 @@ import { checkOptions } from "../../sandbox/providers/options.ts";
 import type { Agent, AgentContext } from "../agent.ts";
 import { serversOf } from "../manifest.ts";
 import { codingOptions } from "../option-rules.ts";
-import { flag, otlpBase, serversByName, type CodingAgentConfig } from "./cli.ts";
+import { mustRun } from "../workspace.ts";
+import { flag, otlpBase, serversByName, type CodingAgentConfig, type Invocation } from "./cli.ts";
 import { codingAgent } from "./coding-agent.ts";
-import { apiKeyIn } from "./credentials.ts";
+import { apiKeyIn, type Credentials } from "./credentials.ts";
 import releases from "./releases.json" with { type: "json" };
 
 /** Gemini 2 takes a number of tokens where later models take a level. */
@@ -38,19 +39,7 @@ export function geminiAgent(config: CodingAgentConfig = {}): Agent {
           ...effortSettings(ctx),
         }),
       },
-      invoke: (ctx, { apiKey, baseUrl }) => ({
-        args: [
-          ..."--output-format stream-json --approval-mode yolo".split(" "),
-          ...flag("--model", ctx.model),
-          ...flag("--resume", ctx.session.id),
-        ],
-        env: {
-          GEMINI_API_KEY: apiKey,
-          ...(baseUrl && { GOOGLE_GEMINI_BASE_URL: baseUrl }),
-          GEMINI_CLI_TRUST_WORKSPACE: "true",
-        },
-        transcript: new GeminiTranscript(),
-      }),
+      invoke: (ctx, credentials) => invoke(ctx, credentials, serversOf(config, ctx).length > 0),
       tracing: {
         protocol: "http/json",
         env: (endpoint) => ({
@@ -64,6 +53,28 @@ export function geminiAgent(config: CodingAgentConfig = {}): Agent {
     },
     config,
   );
+}
+
+async function invoke(ctx: AgentContext, { env }: Credentials, hasServers: boolean): Promise<Invocation> {
+  const transcript = new GeminiTranscript();
+  // `--debug` would print the same, but also changes what its tools report.
+  const log =
+    hasServers && (await mustRun(ctx.sandbox, "make a log file", "mktemp ~/.gemini/niceeval-log.XXXXXX")).trim();
+  const readLog = async (path: string): Promise<void> =>
+    transcript.noteDebugLog((await ctx.sandbox.runCommand("grep", ["-F", "[MCP error]", path])).stdout);
+  return {
+    args: [
+      ..."--output-format stream-json --approval-mode yolo".split(" "),
+      ...flag("--model", ctx.model),
+      ...flag("--resume", ctx.session.id),
+    ],
+    env: { ...env, GEMINI_CLI_TRUST_WORKSPACE: "true" },
+    transcript,
+    ...(log && {
+      ownEnv: { GEMINI_DEBUG_LOG_FILE: log },
+      readLog: () => (transcript.hasServerIssue ? readLog(log) : undefined),
+    }),
+  };
 }
 
 function effortSettings({ model, reasoningEffort: effort }: AgentContext): Fields {

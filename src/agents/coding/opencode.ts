@@ -53,8 +53,9 @@ export function opencodeAgent(config: CodingAgentConfig = {}): Agent {
       },
       invoke: (ctx, { apiKey, baseUrl }) => ({
         args: [
-          // Only its log tells that it is retrying its service.
-          ..."run --format json --thinking --print-logs --log-level ERROR".split(" "),
+          // Only its log tells that it is retrying its service, or that a server did not start.
+          ..."run --format json --thinking --print-logs".split(" "),
+          ...flag("--log-level", serversOf(config, ctx).length > 0 ? "WARN" : "ERROR"),
           ...flag("--model", baseUrl ? `${CUSTOM}/${ctx.model}` : ctx.model),
           ...flag("--variant", baseUrl ? undefined : ctx.reasoningEffort),
           // With no title, it asks the model for one, and does not report what that used.

@@ -31,6 +31,8 @@ export class ClaudeCodeTranscript extends Transcript {
   }
 
   #system(frame: Fields): StreamEvent[] {
+    for (const { name, status } of frame.subtype === "init" ? itemsOf(frame.mcp_servers) : [])
+      if (status !== "connected" && status !== "disabled") this.failedServers.set(String(name), String(status));
     if (frame.subtype === "permission_denied") this.markRejected(String(frame.tool_use_id));
     if (frame.subtype === "api_retry") {
       const reason = frame.error === "unknown" ? undefined : stringOf(frame.error);

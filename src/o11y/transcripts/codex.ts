@@ -27,6 +27,9 @@ export class CodexTranscript extends Transcript {
   }
 
   override noteStderr(chunk: string): void {
+    const servers = /required MCP servers failed to initialize: (.*)/.exec(chunk)?.[1] ?? "";
+    for (const [, name = "", reason = ""] of servers.matchAll(/([^:;\s]+): ([^;]*)/g))
+      this.failedServers.set(name, reason);
     const text = this.#stderrTail + chunk;
     this.#stderrTail = text.slice(-FAILED_PATCH.length);
     if (text.includes(FAILED_PATCH))

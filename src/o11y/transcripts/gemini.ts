@@ -12,7 +12,18 @@ export class GeminiTranscript extends Transcript {
   #lastError: string | undefined;
   readonly #open = new Map<string, Fields>();
 
+  /** Something is amiss with an MCP server. Only the debug log says which, and whether it runs all the same. */
+  hasServerIssue = false;
+
+  noteDebugLog(log: string): void {
+    const errors = log.matchAll(
+      /\[MCP error\] Error during discovery for MCP server '(.*?)': (.*?)(?: \w*Error: |$)/gm,
+    );
+    for (const [, name = "", reason = ""] of errors) this.failedServers.set(name, reason);
+  }
+
   override noteStderr(chunk: string): void {
+    this.hasServerIssue ||= chunk.includes("MCP issues detected");
     const [message, attempt] = chunk.match(/^Attempt (\d+) failed\b.*/m) ?? [];
     if (message) this.retry = { ...modelFailure(message, statusIn(message)), attempt: Number(attempt) };
   }

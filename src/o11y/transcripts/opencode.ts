@@ -14,6 +14,8 @@ export class OpencodeTranscript extends Transcript {
   #cuts = 0;
 
   override noteStderr(chunk: string): void {
+    const servers = chunk.matchAll(/message="server unavailable" key="?(.*?)"? type=\w+ status=(\S+)/g);
+    for (const [, name = "", status = ""] of servers) this.failedServers.set(name, status);
     const message = chunk.match(
       /message="stream error" .*\bsmall=false .*\berror\.error="?(.*?)"?(?: error\.|$)/m,
     )?.[1];

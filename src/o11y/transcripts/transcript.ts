@@ -35,6 +35,8 @@ export abstract class Transcript {
   retry: (Failure & { attempt: number }) | undefined;
   /** Why the turn should be ended, when the agent would go on for ever. */
   stuck: Failure | undefined;
+  /** The MCP servers that did not start, each with what the agent says of it. */
+  readonly failedServers = new Map<string, string>();
   /** What this turn is known to have done out of sight. */
   readonly gaps: EvidenceCoverage = {};
   readonly #rejected = new Set<string>();
