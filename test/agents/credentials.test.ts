@@ -132,7 +132,12 @@ describe.skipIf(!hasAgentClis())("the real CLI", () => {
   async function signIn(name, address, variables, options) {
     const { url, requests } = await cloud(name);
     // Claude Code takes a Google credential only to Google for a token, so here it talks to Vertex as it does to a gateway.
-    const env = { ...NO_METADATA, CLAUDE_CODE_SKIP_VERTEX_AUTH: "1", ...options?.env, ...(address.includes("BEDROCK") && { AWS_ENDPOINT_URL: url }) };
+    const env = {
+      ...NO_METADATA,
+      CLAUDE_CODE_SKIP_VERTEX_AUTH: "1",
+      ...options?.env,
+      ...(address.includes("BEDROCK") && { AWS_ENDPOINT_URL: url }),
+    };
     const app = agentProject(name, { ...options, env }, { "google.json": googleFile(url) });
     const run = (args, more) => app.run(args, { ...variables, [address]: url, UNRELATED: "stays-on-host", ...more });
     return { ...app, run, requests, url };

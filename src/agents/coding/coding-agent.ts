@@ -138,6 +138,8 @@ async function runTurn(input: TurnInput, ctx: AgentContext, cli: CodingCli, conf
   }
   if (result) await readLog?.();
   checkServers(cli.name, transcript.failedServers, servers, ctx);
+  // What a CLI says as it is stopped, such as that it was cancelled, is not the cause.
+  if (hopeless && !result) throwUnlessAgents(cli.name, hopeless);
   return turnOf(
     cli.name,
     transcript,

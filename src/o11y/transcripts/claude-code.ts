@@ -6,6 +6,9 @@ import { called, said, thought } from "../make-events.ts";
 import { codingTool } from "../tool-names.ts";
 import { Transcript, modelFailure } from "./transcript.ts";
 
+/** No request was made, so there is no status. */
+const NO_CLOUD_CREDENTIALS = /^API Error: Could not load [\w ]*credentials/;
+
 /** Claude Code's `stream-json`, which is also what the Claude Agent SDK yields. */
 export class ClaudeCodeTranscript extends Transcript {
   readonly #requests = new Set<unknown>();
@@ -89,7 +92,7 @@ export class ClaudeCodeTranscript extends Transcript {
     if (!frame.is_error && !stringOf(frame.subtype)?.startsWith("error")) return [];
     const errors = Array.isArray(frame.errors) ? frame.errors.join("; ") : "";
     const message = errors || stringOf(frame.result) || String(frame.subtype);
-    const status = numberOf(frame.api_error_status);
+    const status = numberOf(frame.api_error_status) ?? (NO_CLOUD_CREDENTIALS.test(message) ? 401 : undefined);
     if (status !== undefined || frame.terminal_reason === "api_error") return this.fail(modelFailure(message, status));
     return this.fail({ by: frame.startup_failure_reason ? "startup" : "agent", message });
   }

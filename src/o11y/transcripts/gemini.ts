@@ -10,6 +10,7 @@ export class GeminiTranscript extends Transcript {
   /** No frame holds a whole message. */
   #text = "";
   #lastError: string | undefined;
+  #isModelUnknown = false;
   readonly #open = new Map<string, Fields>();
 
   /** Something is amiss with an MCP server. Only the debug log says which, and whether it runs all the same. */
@@ -24,14 +25,15 @@ export class GeminiTranscript extends Transcript {
 
   override noteStderr(chunk: string): void {
     this.hasServerIssue ||= chunk.includes("MCP issues detected");
+    this.#isModelUnknown ||= /^Error when talking to Gemini API .* ModelNotFoundError: /m.test(chunk);
     const [message, attempt] = chunk.match(/^Attempt (\d+) failed\b.*/m) ?? [];
     if (message) this.retry = { ...modelFailure(message, statusIn(message)), attempt: Number(attempt) };
   }
 
   override end(exit?: Exit): StreamEvent[] {
-    // The status is not on stdout. The exit code is the status modulo 256.
+    // The status is not on stdout. The exit code is the status modulo 256, except for a 404.
     if (this.failure?.by === "service" && exit) {
-      this.failure.status ??= exit.exitCode >= 400 - 256 ? exit.exitCode + 256 : undefined;
+      this.failure.status ??= exit.exitCode >= 400 - 256 ? exit.exitCode + 256 : this.#isModelUnknown ? 404 : undefined;
     }
     return this.#flush();
   }

@@ -19,7 +19,11 @@ export class OpencodeTranscript extends Transcript {
     const message = chunk.match(
       /message="stream error" .*\bsmall=false .*\berror\.error="?(.*?)"?(?: error\.|$)/m,
     )?.[1];
-    if (message) this.retry = { ...modelFailure(message, undefined), attempt: (this.retry?.attempt ?? 0) + 1 };
+    if (!message) return;
+    // The log has neither status nor code. Google words a limit for the minute as OpenAI does an empty account.
+    const isOutOfCredit = /exceeded your current quota/i.test(message) && !/google/i.test(chunk);
+    const known = isOutOfCredit && { status: 429, body: "insufficient_quota" };
+    this.retry = { ...modelFailure(message, undefined), ...known, attempt: (this.retry?.attempt ?? 0) + 1 };
   }
 
   protected read(frame: Fields): StreamEvent[] {
@@ -91,7 +95,8 @@ function stepUsage(part: Fields): Usage | undefined {
 function failureOf(error: Fields): Failure {
   const data = fieldsOf(error.data);
   const message = stringOf(data.message) ?? String(error.name);
-  if (error.name === "APIError") return modelFailure(message, numberOf(data.statusCode));
+  if (error.name === "APIError")
+    return { ...modelFailure(message, numberOf(data.statusCode)), body: stringOf(data.responseBody) };
   if (error.name === "ProviderAuthError") return modelFailure(message, 401);
   return { by: /model not found|Unexpected server error/i.test(message) ? "startup" : "agent", message };
 }
