@@ -65,6 +65,8 @@ export function toKeepMode(mode: string): KeepMode {
   );
 }
 
+export const byFlag = textFlag("A row for each tag, folder, model, metadata.<key> or label.<key>");
+
 export const outputFlags = {
   output: {
     choices: ["auto", "human", "agent", "ci"],

@@ -32,7 +32,7 @@ export function comparisonHeadline(comparison: Comparison): string {
   return `${candidate.label} against ${baseline.label}: ${outcomeOf(comparison)}. ${differences} It rests on ${basisText(candidate)}`;
 }
 
-export function outcomeOf(comparison: Comparison): string {
+function outcomeOf(comparison: Comparison): string {
   return answersOf(comparison).every(({ unchanged }) => unchanged) ? "unchanged" : comparison.outcome;
 }
 
@@ -153,14 +153,13 @@ export function findingsOf({
 
 /** Rows of raw text. */
 export function measuresOf(comparison: Comparison): string[][] {
-  const { baseline, candidate, perAttempt, settings, difference, interval, paired } = comparison;
-  const ofPasses = changeText(PASS, { difference, interval, paired, scale: "score", better: "higher" });
+  const { baseline, candidate, perAttempt, settings } = comparison;
   const measure = (name: string, values: Both<number> | undefined, format: (value: number) => string): string[][] =>
     values ? [[name, format(values.baseline), format(values.candidate), ""]] : [];
   const count = (name: string, key: "reused" | "missing" | "outOfDate"): string[][] =>
     baseline[key] + candidate[key] > 0 ? [[name, String(baseline[key]), String(candidate[key]), ""]] : [];
   return [
-    ["Pass rate", rateText(baseline), rateText(candidate), ofPasses],
+    ["Pass rate", rateText(baseline), rateText(candidate), passChangeText(comparison)],
     ["Attempts", String(baseline.attempts), String(candidate.attempts), ""],
     ["Errored", errorsText(baseline), errorsText(candidate), ""],
     ...count("Reused", "reused"),
@@ -171,6 +170,14 @@ export function measuresOf(comparison: Comparison): string[][] {
     ...measure("Judging and other time", perAttempt.otherMs, duration),
     ...settings.map((setting) => [setting.name, setting.baseline ?? "(unset)", setting.candidate ?? "(unset)", ""]),
   ];
+}
+
+export function passChangeText({
+  difference,
+  interval,
+  paired,
+}: Pick<Comparison, "difference" | "interval" | "paired">): string {
+  return changeText(PASS, { difference, interval, paired, scale: "score", better: "higher" });
 }
 
 function metricMeasures({ metrics }: Comparison): string[][] {

@@ -1,5 +1,6 @@
 import { plural } from "../core/text.ts";
 import { tokensOf } from "../core/usage.ts";
+import type { OfGroup } from "../results/groups.ts";
 import { type MetricSummary, summarizeMetrics } from "../results/metrics.ts";
 import { type Tally, tally } from "../results/tally.ts";
 import type { RunReport } from "../runner/report/report.ts";
@@ -23,7 +24,7 @@ export function experimentsOf({ experiments, sides }: RunReport): ExperimentNumb
   }));
 }
 
-export function rateText({ passRate, interval, ungraded }: Tally): string {
+export function rateText({ passRate, interval, ungraded }: OfGroup<Tally>): string {
   if (passRate === undefined || !interval) return "no rate";
   return `${percent(passRate)} (${interval.map(percent).join(" to ")})${ungradedText({ ungraded })}`;
 }
@@ -43,14 +44,14 @@ export function savingsText({ attempts, missing, notNeeded = 0, savedUSD }: Tall
   return `stopped when sure, which saved ${notNeeded} of ${plural(attempts + missing + notNeeded, "attempt")}${money}`;
 }
 
-export function errorsText({ errored, errors }: Tally): string {
+export function errorsText({ errored, errors }: OfGroup<Tally>): string {
   const blames = Object.entries(errors);
   const parts = blames.map(([blame, count]) => line(blames.length > 1 ? `${count} ${blame}` : blame));
   return errored === 0 ? "0" : `${errored} (${parts.join(", ")})`;
 }
 
 /** `~` marks an estimate, and `≥` a sum that lacks some attempts. */
-export function costText({ costUSD, costIsEstimate, unpriced }: Tally): string {
+export function costText({ costUSD, costIsEstimate, unpriced }: OfGroup<Tally>): string {
   return costUSD === undefined ? "" : `${unpriced ? "≥" : ""}${costIsEstimate ? "~" : ""}${dollars(costUSD)}`;
 }
 
@@ -68,7 +69,7 @@ export const NUMBER_HEADINGS = [
 ];
 
 /** The cells after the experiment's name. Those that say nothing are empty. */
-export function numberCells(numbers: Tally): string[] {
+export function numberCells(numbers: OfGroup<Tally>): string[] {
   const { passed, failed, skipped, missing, costPerPassUSD, costIsEstimate } = numbers;
   const perPass = costPerPassUSD === undefined ? "" : `${costIsEstimate ? "~" : ""}${dollars(costPerPassUSD)}`;
   const tokens = tokensOf(numbers);

@@ -4,7 +4,9 @@ import { type EvalResult, totalCostOf } from "../core/result.ts";
 import { plural } from "../core/text.ts";
 import type { Current, Gap } from "../results/current.ts";
 import { shown } from "../results/disk.ts";
+import { tallyGroups } from "../results/groups.ts";
 import { summarizeMetrics } from "../results/metrics.ts";
+import { rank } from "../results/ranking.ts";
 import type { Query, Selected } from "../results/selection.ts";
 import { storedSide } from "../results/resolve-side.ts";
 import type { Side } from "../results/side.ts";
@@ -12,6 +14,7 @@ import { withoutSelection } from "../results/summary.ts";
 import { asItRan, type Tally, tally } from "../results/tally.ts";
 import { isProblem, reasonOf, titleOf } from "./failure.ts";
 import { dollars, duration, indent, line, listed, shellWord } from "./format.ts";
+import { groupLines, rankingLines } from "./groups.ts";
 import { metricsTable } from "./metrics.ts";
 import { type ExperimentNumbers, NUMBER_HEADINGS, numberCells, numbersTable } from "./numbers.ts";
 import { markOf, type Style, table } from "./style.ts";
@@ -30,10 +33,12 @@ export interface HistoryRow extends Tally {
   locators?: string[];
 }
 
-export function overviewDocument(selected: Selected): object {
+export function overviewDocument(selected: Selected, by?: string): object {
   const sides = sidesOf(selected);
   return {
     experiments: sides.map((side) => numbersOf(side, selected)),
+    groups: by === undefined ? undefined : tallyGroups(sides, by),
+    ranking: rank(sides),
     outOfDate: [...selected.experiments].flatMap(([experimentId, { missing }]) =>
       missing.flatMap(({ eval: id, attempt, outOfDate: locator }) =>
         locator ? { experimentId, id, attempt, locator } : [],
@@ -44,22 +49,25 @@ export function overviewDocument(selected: Selected): object {
   };
 }
 
-export function overviewLines(selected: Selected, query: Query, style: Style): string[] {
+export function overviewLines(selected: Selected, query: Query & { by?: string }, style: Style): string[] {
   const sides = sidesOf(selected);
   const results = sides.flatMap((side) => side.results);
   const gaps = [...selected.experiments].flatMap(([experimentId, { missing }]) =>
     missing.map((gap) => ({ experimentId, ...gap })),
   );
-  const evals = evalRows(results, gaps);
   const experiments = sides.map((side) => numbersOf(side, selected));
   const telling = results.find(isProblem) ?? results[0];
   const source = query.run === undefined ? "" : ` --run ${shellWord(query.run)}`;
+  const details = (): string[][] => {
+    if (query.by !== undefined) return [groupLines(tallyGroups(sides, query.by), query.by, style)];
+    if (new Set(results.map(({ id }) => id)).size === 1) return [attemptRows(results, style)];
+    return [evalGrid(evalRows(results, gaps), sides, style), problemRows(results, style)];
+  };
   const sections = [
-    ...(new Set(results.map(({ id }) => id)).size === 1
-      ? [attemptRows(results, style)]
-      : [evalGrid(evals, sides, style), problemRows(results, style)]),
+    ...details(),
     numbersTable(experiments, style),
-    metricsTable(experiments, style),
+    query.by === undefined ? metricsTable(experiments, style) : [],
+    rankingLines(rank(sides)),
     [...selected.experiments].flatMap(([id, current]) => gapLines(id, current)).map(style.yellow),
     telling ? [`${style.dim("Next")}  ${style.cyan(`niceeval show ${line(telling.locator ?? "")}${source}`)}`] : [],
   ];

@@ -95,15 +95,16 @@ export function compareSides(
   baseline: Side[],
   candidate: Side[],
   terms: Terms = {},
-): { comparisons: Comparison[]; unpaired: Side[] } {
-  const comparisons: Comparison[] = [];
+): { comparisons: Comparison[]; pairs: Both<Side>[]; unpaired: Side[] } {
+  const pairs: Both<Side>[] = [];
   const unpaired: Side[] = [];
   for (const side of candidate) {
     const other = counterpartOf(side, baseline, candidate);
-    if (other) comparisons.push(compare(other, side, terms));
+    if (other) pairs.push({ baseline: other, candidate: side });
     else unpaired.push(side);
   }
-  if (comparisons.length > 0) return { comparisons, unpaired };
+  const comparisons = pairs.map((pair) => compare(pair.baseline, pair.candidate, terms));
+  if (comparisons.length > 0) return { comparisons, pairs, unpaired };
   const ids = (sides: Side[]): string => sides.map(({ experimentId }) => experimentId).join(", ");
   throw new UsageError(
     `the sides have nothing in common: the baseline has ${ids(baseline)}, and the candidate ${ids(candidate)}`,

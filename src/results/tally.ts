@@ -21,6 +21,8 @@ export interface TallyOptions {
   /** These two default to what each result's `experiment` says. */
   runs?: number;
   earlyExit?: boolean;
+  /** For results that are not those of one whole experiment, and so cannot say this themselves. */
+  cutShort?: boolean;
   /** The eval id of each planned attempt that has no result. */
   missing?: readonly string[];
   /** The attempts that `--stop-when-sure` did without. */
@@ -146,6 +148,7 @@ export function assuming(standing: "pass" | "fail", { passes, attempts, unknown 
 
 /** Whether early exit dropped attempts. Stopping at the first pass inflates a rate. */
 export function isCutShort(results: readonly EvalResult[], options: TallyOptions = {}): boolean {
+  if (options.cutShort !== undefined) return options.cutShort;
   const stoppable = results.filter(({ experiment }) => options.earlyExit ?? experiment?.earlyExit);
   return [...groupBy(stoppable, ({ id }) => id).values()].some((group) => {
     const runs = options.runs ?? group[0]?.experiment?.runs ?? 1;

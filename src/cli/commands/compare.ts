@@ -1,7 +1,7 @@
 import type { Options } from "yargs";
 import { UsageError } from "../../core/errors.ts";
 import { defineCommand } from "../command.ts";
-import { commaList, textFlag } from "../flags.ts";
+import { byFlag, commaList, textFlag } from "../flags.ts";
 
 export const comparisonOptions = {
   margin: {
@@ -33,6 +33,7 @@ export const compare = defineCommand({
       .positional("candidate", { type: "string", demandOption: true, describe: "Likewise" })
       .options({
         ...comparisonOptions,
+        by: byFlag,
         experiment: textFlag("Of results folders, compare only this experiment"),
         json: { type: "boolean", describe: "Print one JSON document" },
         markdown: { type: "string", describe: "Write a pull-request comment to this path, or with no path print it" },

@@ -1,4 +1,5 @@
 import { defineCommand } from "../command.ts";
+import { byFlag } from "../flags.ts";
 import { withQuery } from "./results-query.ts";
 
 const ONE_ATTEMPT = "With a locator:";
@@ -9,6 +10,7 @@ export const show = defineCommand({
   options: (parser) =>
     withQuery(parser)
       .options({
+        by: byFlag,
         history: { type: "boolean", describe: "One row for each snapshot, newest first" },
         json: { type: "boolean", describe: "Print one JSON document" },
         eval: { type: "boolean", group: ONE_ATTEMPT, describe: "The eval's source, with each assertion's outcome" },

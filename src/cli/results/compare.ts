@@ -2,11 +2,13 @@ import { UsageError } from "../../core/errors.ts";
 import type { ExitCode } from "../../core/exit-codes.ts";
 import { type Comparison, compareSides, comparisonExitCode } from "../../results/comparison.ts";
 import { RESULTS_DIR } from "../../results/format.ts";
+import { compareGroups } from "../../results/groups.ts";
 import { requireMetrics } from "../../results/metrics.ts";
 import { resolveSide } from "../../results/resolve-side.ts";
 import type { Side } from "../../results/side.ts";
 import { comparisonLines, comparisonMarkdown } from "../../reporters/comparison.ts";
 import { writeReportFile } from "../../reporters/files.ts";
+import { groupComparisonLines, groupComparisonMarkdown } from "../../reporters/groups.ts";
 import { jsonText } from "../../reporters/json-text.ts";
 import { warn, write, writeLines } from "../../reporters/output.ts";
 import { styleFor } from "../../reporters/style.ts";
@@ -18,6 +20,7 @@ export interface CompareArguments {
   candidate: string;
   margin?: number;
   metric?: string[];
+  by?: string;
   require?: "no-worse";
   experiment?: string;
   json?: boolean;
@@ -31,19 +34,29 @@ export function runCompare(args: CompareArguments): ExitCode {
   requireMetrics(args.metric ?? [], baseline, args.baseline);
   requireMetrics(args.metric ?? [], candidate, args.candidate);
   const terms = { margin: args.margin, metrics: args.metric };
-  const { comparisons, unpaired } = compareSides(baseline, candidate, terms);
+  const { comparisons, pairs, unpaired } = compareSides(baseline, candidate, terms);
+  const { by } = args;
+  const groups = by === undefined ? undefined : compareGroups(pairs, by, terms);
   const isLeftOver = (side: Side): boolean => comparisons.every((each) => each.baseline.label !== side.label);
   const leftOver = candidate.some(({ isNamed }) => isNamed) ? [] : baseline.filter(isLeftOver);
   for (const { label } of [...leftOver, ...unpaired]) warn(`${label} has no counterpart, so it is not compared`);
-  const markdown = (): string => comparisons.map((comparison) => comparisonMarkdown(comparison)).join("\n");
+  const markdown = (): string =>
+    [
+      ...comparisons.map((comparison) => comparisonMarkdown(comparison)),
+      ...(by && groups ? [groupComparisonMarkdown(groups, by)] : []),
+    ].join("\n");
+  const style = styleFor(process.stdout);
+  const lines = (): string[] =>
+    [
+      ...comparisons.map((each) => comparisonLines(each, style)),
+      ...(by && groups ? [groupComparisonLines(groups, by, style)] : []),
+    ]
+      .flatMap((section) => ["", ...section])
+      .slice(1);
   if (args.markdown) writeReportFile(args.markdown, markdown());
-  if (args.json) write(process.stdout, jsonText(toDocument(comparisons)));
+  if (args.json) write(process.stdout, jsonText({ ...toDocument(comparisons), groups }));
   else if (args.markdown === "") write(process.stdout, markdown());
-  else
-    writeLines(
-      process.stdout,
-      comparisons.flatMap((each) => ["", ...comparisonLines(each, styleFor(process.stdout))]).slice(1),
-    );
+  else writeLines(process.stdout, lines());
   return comparisonExitCode(comparisons, args.require);
 }
 

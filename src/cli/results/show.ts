@@ -10,6 +10,7 @@ import { historyOf, historyLines, overviewDocument, overviewLines } from "../../
 import { styleFor } from "../../reporters/style.ts";
 
 export interface ShowArguments extends Query, AttemptViews {
+  by?: string;
   history?: boolean;
   json?: boolean;
 }
@@ -17,6 +18,11 @@ export interface ShowArguments extends Query, AttemptViews {
 export async function runShow(typed: ShowArguments): Promise<ExitCode> {
   const args = reclaimLocator(typed);
   const selected = select(args, warn);
+  if (args.by !== undefined && (selected.attempt || args.history || viewOf(args)))
+    throw new UsageError(
+      "--by groups current results, not one attempt or the history",
+      "Give it eval prefixes, or nothing.",
+    );
   const output = await (selected.attempt ? showAttempt(selected.attempt, args) : showResults(selected, args));
   if (Array.isArray(output)) writeLines(process.stdout, output);
   else write(process.stdout, jsonText(output));
@@ -36,10 +42,14 @@ async function showAttempt(attempt: NonNullable<Selected["attempt"]>, args: Show
   return args.json ? attemptDocument(attempt) : attemptLines(attempt, args, styleFor(process.stdout));
 }
 
-async function showResults(selected: Selected, args: ShowArguments): Promise<object | string[]> {
-  const view = (["eval", "execution", "timing", "diff"] as const).find(
+function viewOf(args: AttemptViews): keyof AttemptViews | undefined {
+  return (["eval", "execution", "timing", "diff"] as const).find(
     (name) => args[name] !== undefined && args[name] !== false,
   );
+}
+
+async function showResults(selected: Selected, args: ShowArguments): Promise<object | string[]> {
+  const view = viewOf(args);
   if (view) {
     const [only, another] = attemptsOf(selected);
     if (only && !another) return showAttempt(only, args);
@@ -48,7 +58,7 @@ async function showResults(selected: Selected, args: ShowArguments): Promise<obj
       `Name it: niceeval show ${only?.locator ?? "@locator"} --${view}`,
     );
   }
-  if (args.json) return args.history ? { snapshots: historyOf(selected) } : overviewDocument(selected);
+  if (args.json) return args.history ? { snapshots: historyOf(selected) } : overviewDocument(selected, args.by);
   if (selected.experiments.size === 0)
     return [`No results in ${shown(selected.store.root)} yet. Make some with \`niceeval run\`.`];
   const style = styleFor(process.stdout);

@@ -1,5 +1,5 @@
 import { type Interval, mean, sum, Z } from "./interval.ts";
-import { boundedMean } from "./pass-rate.ts";
+import { boundedMean, UNSEEN_SPREAD } from "./pass-rate.ts";
 
 /** A `score` lies from 0 to 1. Nothing is known of the range of a `number`. */
 export type Scale = "score" | "number";
@@ -18,7 +18,9 @@ export function metricMean(evals: readonly number[][], scale: Scale): { mean: nu
   }
   if (evals.length < 2) return { mean: centre };
   const error = Math.sqrt(varianceOfMean(means));
-  const reach = studentT(evals.length - 1) * error;
+  // Evals that all agree prove little: the suite may have missed one that is off by as much as the usual value.
+  const unseen = (Math.sqrt(UNSEEN_SPREAD) * mean(means.map(Math.abs))) / evals.length;
+  const reach = Math.hypot(studentT(evals.length - 1) * error, Z * unseen);
   if (centre <= 0 || means.some((value) => value < 0))
     return { mean: centre, interval: [centre - reach, centre + reach] };
   // Amounts are skewed, so the interval is on a log scale. A sample that missed the large ones understates the spread

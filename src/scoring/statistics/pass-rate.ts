@@ -1,7 +1,7 @@
 import { type Interval, mean, rateOf, sum, type Trials, wilson } from "./interval.ts";
 
 /** As if one more eval had always gone the other way: a small suite may well have missed such an eval. */
-const UNSEEN_SPREAD = 0.5;
+export const UNSEEN_SPREAD = 0.5;
 
 /** The mean of the evals' rates, with a 95% interval for the agent's rate on tasks like these. */
 export function passRate(evals: readonly Trials[]): { rate: number; interval: Interval } | undefined {
