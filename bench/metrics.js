@@ -35,6 +35,14 @@ row("Ten metrics", results.measured, times(results.measured, results.plain));
 if (BENCH_BEFORE) {
   row("The other build, three plain assertions", results.plainBefore);
   row("The other build, ten metrics", results.measuredBefore);
-  row("Ten metrics, against the other build on the same results", results.measured, times(results.measured, results.measuredBefore));
-  row("Ten metrics, against the other build on plain ones", results.measured, times(results.measured, results.plainBefore));
+  row(
+    "Ten metrics, against the other build on the same results",
+    results.measured,
+    times(results.measured, results.measuredBefore),
+  );
+  row(
+    "Ten metrics, against the other build on plain ones",
+    results.measured,
+    times(results.measured, results.plainBefore),
+  );
 }

@@ -105,7 +105,7 @@ await niceeval(large, "run");
 const aged = await withOldSnapshots(large, 1000);
 const snapshot = join(large, ".niceeval/echo", readdirSync(join(large, ".niceeval/echo"))[0]);
 const commands = await alternate({
-  first: () => (rmSync(join(snapshot, ".cache-2.json"), { force: true }), niceeval(large, "show")),
+  first: () => (rmSync(join(snapshot, ".cache-3.json"), { force: true }), niceeval(large, "show")),
   show: () => niceeval(large, "show"),
   showAged: () => niceeval(aged, "show"),
   compare: () => niceeval(large, "compare echo echo"),

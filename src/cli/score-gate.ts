@@ -59,7 +59,7 @@ function scoreReaches({ name, minimum }: MinScore, metric: Metric | undefined, s
 
 /** The mean if every unknown value were at its lowest, and at its highest. For a number, those are the extremes seen. */
 function boundsOf(metric: Metric): Interval {
-  const evals = [...evalsOf(metric).values()];
+  const evals = evalsOf(metric);
   const [low, high] = metric.scale === "score" ? [0, 1] : extremesOf(evals.flatMap(({ values }) => values));
   const assuming = (value: number): number => mean(evals.map((each) => mean(assumingValue(value, each))));
   return [assuming(low), assuming(high)];

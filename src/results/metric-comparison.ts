@@ -1,4 +1,5 @@
 import { memoized } from "../core/collections.ts";
+import { compareText } from "../core/json.ts";
 import type { EvalResult } from "../core/result.ts";
 import type { Outcome } from "../scoring/statistics/decision.ts";
 import { extremesOf, type Interval } from "../scoring/statistics/interval.ts";
@@ -75,11 +76,13 @@ function compareMetric(before: Metric | undefined, after: Metric | undefined, te
 const sizeOf = ({ values, unknown }: EvalValues): number => values.length + unknown;
 
 function pairUp(before: Metric, after: Metric): EvalPair[] {
-  const theirs = evalsOf(before);
-  return [...evalsOf(after)].flatMap(([id, candidate]) => {
-    const baseline = theirs.get(id);
-    return baseline ? [{ id, baseline, candidate }] : [];
+  const theirs = new Map(evalsOf(before).map((each) => [each.id, each]));
+  const pairs = evalsOf(after).flatMap((candidate) => {
+    const baseline = theirs.get(candidate.id);
+    return baseline ? [{ id: candidate.id, baseline, candidate }] : [];
   });
+  // The shuffles of the test follow this order, and `run` and `compare` must agree.
+  return pairs.sort((a, b) => compareText(a.id, b.id));
 }
 
 /** The rule of pass rates, for each metric by itself: grading the same work again may move a score and no verdict. */

@@ -17,15 +17,16 @@ export type Attempts = TallyOptions & { results: readonly EvalResult[] };
 
 /** One eval's values of one metric, and how many of its attempts should have one and do not. */
 export interface EvalValues {
+  id: string;
   values: number[];
   unknown: number;
 }
 
 export interface Metric extends MetricKind {
   /** The evals that are seen to have it. */
-  evals: Map<string, EvalValues>;
-  /** The evals of which no attempt ran to its end, and which so may have any metric. All metrics share this map. */
-  unread: ReadonlyMap<string, EvalValues>;
+  evals: EvalValues[];
+  /** The evals of which no attempt ran to its end, and which so may have any metric. All metrics share this list. */
+  unread: readonly EvalValues[];
 }
 
 /** Plain JSON. There is no mean without a value, nor after early exit, which favours good attempts. */
@@ -44,31 +45,43 @@ export function readMetrics(
   { results, missing = [], notNeeded }: Attempts,
   isLeftOut?: (result: EvalResult, name: string) => boolean,
 ): Map<string, Metric> {
-  const unread = new Map<string, EvalValues>();
-  const metrics = new Map<string, Metric>(
-    AGENT_METRICS.map((name) => [name, { scale: "number", better: "lower", evals: new Map(), unread }]),
-  );
-  const graded = inWholeRounds(results, { notNeeded }).filter(({ verdict }) => verdict !== "skipped");
-  const [held, lacking] = [groupBy(graded, ({ id }) => id), groupBy(missing, (id) => id)];
-  for (const id of new Set([...held.keys(), ...lacking.keys()])) {
-    const attempts = held.get(id) ?? [];
-    const cutOff = attempts.filter((result) => !isWhole(result));
-    // Each attempt that was cut off is unknown for each metric, until it is seen to have that one.
-    const unknown = cutOff.length + (lacking.get(id)?.length ?? 0);
-    if (cutOff.length === attempts.length) unread.set(id, { values: [], unknown });
+  const unread: EvalValues[] = [];
+  const metrics = new Map<string, Metric>();
+  for (const name of AGENT_METRICS) metrics.set(name, { scale: "number", better: "lower", evals: [], unread });
+
+  function metricFor(name: string, { scale, better }: MetricKind): Metric {
+    let metric = metrics.get(name);
+    if (!metric) metrics.set(name, (metric = { scale, better, evals: [], unread }));
+    if (scale === "number") metric.scale = scale;
+    if (better === "lower") metric.better = better;
+    return metric;
+  }
+
+  function readEval(id: string, attempts: EvalResult[], missed: number): void {
+    const whole = attempts.filter(isWhole).length;
+    // An attempt that was cut off counts as unknown for each metric, until it is seen to have that one.
+    const unknown = attempts.length - whole + missed;
+    if (whole === 0) unread.push({ id, values: [], unknown });
     for (const result of attempts) {
-      const wasCutOff = cutOff.length > 0 && !isWhole(result);
-      for (const [name, { scale, better, value }] of readingsOf(result)) {
-        const metric = entryOf(metrics, name, () => ({ scale, better, evals: new Map(), unread }));
-        const own = entryOf(metric.evals, id, () => ({ values: [], unknown }));
-        if (scale === "number") metric.scale = scale;
-        if (better === "lower") metric.better = better;
+      const wasCutOff = whole < attempts.length && !isWhole(result);
+      readingsOf(result).forEach((reading, name) => {
+        const { evals } = metricFor(name, reading);
+        let own = evals.at(-1);
+        if (own?.id !== id) evals.push((own = { id, values: [], unknown }));
         if (wasCutOff) own.unknown--;
-        if (value === undefined) own.unknown++;
-        else if (!isLeftOut?.(result, name)) own.values.push(value);
-      }
+        if (reading.value === undefined) own.unknown++;
+        else if (isLeftOut?.(result, name)) return;
+        // A list that is pushed to takes room for many values, and most hold one.
+        else if (own.values.length === 0) own.values = [reading.value];
+        else own.values.push(reading.value);
+      });
     }
   }
+
+  const graded = inWholeRounds(results, { notNeeded }).filter(({ verdict }) => verdict !== "skipped");
+  const [held, lacking] = [groupBy(graded, ({ id }) => id), groupBy(missing, (id) => id)];
+  held.forEach((attempts, id) => readEval(id, attempts, lacking.get(id)?.length ?? 0));
+  for (const [id, { length }] of lacking) if (!held.has(id)) readEval(id, [], length);
   return new Map([...metrics].sort(([a], [b]) => byName(a, b)));
 }
 
@@ -77,8 +90,10 @@ export function byName(a: string, b: string): number {
 }
 
 /** Every eval that has the metric, or may have it. */
-export function evalsOf({ evals, unread }: Metric): ReadonlyMap<string, EvalValues> {
-  return unread.size === 0 ? evals : new Map([...unread, ...evals]);
+export function evalsOf({ evals, unread }: Metric): readonly EvalValues[] {
+  if (unread.length === 0) return evals;
+  const seen = new Set(evals.map(({ id }) => id));
+  return [...evals, ...unread.filter(({ id }) => !seen.has(id))];
 }
 
 /** The values as they would be if every unknown one were this. */
@@ -93,7 +108,7 @@ export function summarizeMetrics(attempts: Attempts): Record<string, MetricSumma
 
 export function summarize(metric: Metric, isFair = true): MetricSummary {
   const { scale, better } = metric;
-  const evals = [...evalsOf(metric).values()];
+  const evals = evalsOf(metric);
   const known = evals.map(({ values }) => values).filter(({ length }) => length > 0);
   return {
     ...(isFair && known.length > 0 && metricMean(known, scale)),
@@ -114,12 +129,4 @@ export function requireMetrics(names: readonly string[], sides: readonly Attempt
   const more = known.size > MAX_NAMED ? `, and ${known.size - MAX_NAMED} more` : "";
   const listed = nearest(absent, known, MAX_NAMED).sort(byName).join(", ");
   throw new UsageError(`${whose} has no metric "${absent}"`, `Its metrics are: ${listed}${more}.`);
-}
-
-function entryOf<Value>(map: Map<string, Value>, key: string, make: () => Value): Value {
-  const known = map.get(key);
-  if (known) return known;
-  const made = make();
-  map.set(key, made);
-  return made;
 }

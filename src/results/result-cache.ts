@@ -7,7 +7,7 @@ import { isSettled, readAttempts, readJsonWithin } from "./snapshot-reader.ts";
 import { StoredAttempt, type StoredSnapshot } from "./stored-attempt.ts";
 
 /** No eval's folder starts with a dot. It lies in the snapshot, so that it is deleted with it. */
-const CACHE_FILE = ".cache-2.json";
+const CACHE_FILE = ".cache-3.json";
 
 /** A file's size and the time of its last change, which no copy or edit keeps. */
 type Stamp = [size: number, changedMs: number];
@@ -28,7 +28,8 @@ type Row = Omit<StoredResult, "assertions" | "coverage" | "inputs"> & {
 interface Cache {
   meta: Stamp;
   shared: (AssertionResult & StoredResult["coverage"] & StoredResult["inputs"])[];
-  attempts: [folder: string, stamp: Stamp, row: Row][];
+  /** Scores other than 0 and 1 stand apart, by their assertion's place, or no two assertions would be alike. */
+  attempts: [folder: string, stamp: Stamp, row: Row, scores?: (number | null)[]][];
 }
 
 /**
@@ -56,7 +57,8 @@ function readCache(snapshot: StoredSnapshot, warn: Warn): StoredAttempt[] | unde
     if (!holds(SNAPSHOT_FILE, meta) || !attempts.every(([folder, stamp]) => holds(`${folder}/${RESULT_FILE}`, stamp)))
       return undefined;
     return attempts.map(
-      ([folder, , row]) => new StoredAttempt(snapshot, folder, resultOf(row, shared), row.locator, warn),
+      ([folder, , row, scores]) =>
+        new StoredAttempt(snapshot, folder, resultOf(row, scores, shared), row.locator, warn),
     );
   } catch {
     return undefined;
@@ -64,18 +66,26 @@ function readCache(snapshot: StoredSnapshot, warn: Warn): StoredAttempt[] | unde
 }
 
 /** Changes the row in place, since a copy of each would cost as much as the sharing saves. */
-function resultOf(row: Row, shared: Cache["shared"]): StoredResult {
+function resultOf(row: Row, scores: (number | null)[] | undefined, shared: Cache["shared"]): StoredResult {
   const partAt = (index: number): Cache["shared"][number] => {
     const part = shared[index];
     if (!part) throw new RangeError("the cache is damaged");
     return part;
   };
+  const assertionAt = (index: number, at: number): AssertionResult => {
+    const [part, score] = [partAt(index), scores?.[at]];
+    return typeof score === "number" && part.outcome !== "unavailable" ? { ...part, score } : part;
+  };
   const { assertions, coverage, inputs } = row;
   const rest: Omit<Row, "assertions" | "coverage" | "inputs"> = row;
-  const result: StoredResult = Object.assign(rest, { assertions: assertions.map(partAt) });
+  const result: StoredResult = Object.assign(rest, { assertions: assertions.map(assertionAt) });
   if (coverage !== undefined) result.coverage = partAt(coverage);
   if (inputs !== undefined) result.inputs = partAt(inputs);
   return result;
+}
+
+function ownScoreOf(assertion: AssertionResult): number | null {
+  return assertion.outcome === "unavailable" || assertion.score === 0 || assertion.score === 1 ? null : assertion.score;
 }
 
 function writeCache({ dir }: StoredSnapshot, attempts: StoredAttempt[], readAt: number): void {
@@ -91,7 +101,10 @@ function writeCache({ dir }: StoredSnapshot, attempts: StoredAttempt[], readAt: 
     const rows = attempts.map(({ folder, result }, at) => {
       const { assertions, coverage, inputs } = result;
       const places = { coverage: coverage && placeOf(coverage), inputs: inputs && placeOf(inputs) };
-      return JSON.stringify([folder, stamps[at], { ...result, ...places, assertions: assertions.map(placeOf) }]);
+      const scores = assertions.map(ownScoreOf);
+      const alike = assertions.map((each, place) => (scores[place] === null ? each : { ...each, score: 0 }));
+      const row = { ...result, ...places, assertions: alike.map(placeOf) };
+      return JSON.stringify([folder, stamps[at], row, ...(scores.some((score) => score !== null) ? [scores] : [])]);
     });
     const meta = JSON.stringify(stampOf(`${dir}/${SNAPSHOT_FILE}`));
     const json = `{"meta":${meta},"shared":[${[...shared.keys()].join(",")}],"attempts":[${rows.join(",")}]}`;

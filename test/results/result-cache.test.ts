@@ -14,7 +14,7 @@ test("a snapshot's cache never hides a change to its results", async () => {
     "x",
     suite(5, () => "P"),
   );
-  const [cache, file] = [join(dir, ".cache-2.json"), (id) => join(dir, id, "a0/result.json")];
+  const [cache, file] = [join(dir, ".cache-3.json"), (id) => join(dir, id, "a0/result.json")];
   const edit = (path, from, to) => writeFileSync(path, readFileSync(path, "utf8").replace(from, to));
   const read = async () => {
     await sleep(20);

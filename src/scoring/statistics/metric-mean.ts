@@ -12,7 +12,8 @@ export function metricMean(evals: readonly number[][], scale: Scale): { mean: nu
   const means = evals.map(mean);
   const centre = mean(means);
   if (scale === "score") {
-    const spread = sum(evals.map((values) => mean(values.map((value) => (value - centre) ** 2))));
+    let spread = 0;
+    for (const values of evals) for (const value of values) spread += (value - centre) ** 2 / values.length;
     const sizes = evals.map(({ length }) => length);
     return { mean: centre, interval: boundedMean(means, sizes, spread) };
   }
