@@ -105,7 +105,7 @@ export function metricDifferenceText(name: string, metric: MetricComparison): st
 }
 
 export function metricFindings(metric: MetricComparison, margin: number): string[] {
-  const { outcome, shift, beyondChance, scale, better, paired, errorsCouldHideRegression } = metric;
+  const { outcome, shift, beyondChance, scale, better, paired, errorsCouldHideRegression, oneSided = [] } = metric;
   const loss = `${better === "higher" ? "drop" : "rise"} of ${points(margin)}${scale === "score" ? " points" : "%"}`;
   const moved = (side: "worse" | "better"): string | false => {
     const ids = beyondChance?.[side] ?? [];
@@ -120,5 +120,6 @@ export function metricFindings(metric: MetricComparison, margin: number): string
     moved("better"),
     outcome === "no-worse" && `A ${loss} or more is ruled out.`,
     outcome === "inconclusive" && paired > 0 && doubt,
+    oneSided.length > 0 && `Left out, since only one side recorded it: ${listed(oneSided)}.`,
   ].filter((finding) => finding !== false);
 }

@@ -17,6 +17,8 @@ export interface MetricComparison extends MetricKind, Partial<MetricDifference> 
   /** All of the candidate's values are the baseline's own, so nothing was measured. */
   unchanged?: true;
   outcome?: Outcome;
+  /** Evals that both sides ran, and for which only one recorded the metric. */
+  oneSided?: string[];
   shift?: "worse" | "better";
   /** The evals that each moved beyond chance. */
   beyondChance?: Record<"worse" | "better", string[]>;
@@ -37,11 +39,20 @@ export function compareMetrics(baseline: Side, candidate: Side, terms: MetricTer
   const [before, after] = [readMetrics(baseline), readMetrics(candidate, sharedWith(baseline, candidate))];
   const names = [...new Set([...before.keys(), ...after.keys(), ...terms.names])].sort(byName);
   return Object.fromEntries(
-    names.map((name) => [
-      name,
-      compareMetric(before.get(name), after.get(name), terms.names.includes(name) ? terms : undefined),
-    ]),
+    names.map((name) => {
+      const [was, is] = [before.get(name), after.get(name)];
+      if (!terms.names.includes(name)) return [name, compareMetric(was, is)];
+      const oneSided = [...lackedBy(candidate, is, was), ...lackedBy(baseline, was, is)];
+      return [name, { ...compareMetric(was, is, terms), oneSided }];
+    }),
   );
+}
+
+/** The evals that this side ran without the metric, though the other side has it for them. */
+function lackedBy({ results }: Side, own: Metric | undefined, other: Metric | undefined): string[] {
+  const ran = new Set(results.map(({ id }) => id));
+  for (const { id } of own ? evalsOf(own) : []) ran.delete(id);
+  return (other?.evals ?? []).map(({ id }) => id).filter((id) => ran.has(id));
 }
 
 function compareMetric(before: Metric | undefined, after: Metric | undefined, terms?: MetricTerms): MetricComparison {
