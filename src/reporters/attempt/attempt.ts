@@ -130,6 +130,7 @@ function factsOf(result: EvalResult, changed: string[], files: string | undefine
       .join(", "),
     Cost: cost === undefined ? undefined : `${dollars(cost)}${cost === usage?.costUSD ? "" : " (estimated)"}`,
     Judge: judgeCostUSD === undefined ? undefined : dollars(judgeCostUSD),
+    Metrics: result.metrics?.map(({ name, value }) => `${name} ${value}`).join(", "),
     Changed: changed.length > 0 ? `${plural(changed.length, "file")}: ${listed(changed)}` : undefined,
     Sandbox: sandbox?.kept ? `${sandbox.provider}, kept: niceeval sandbox enter ${locator}` : sandbox?.provider,
     Files: files,
