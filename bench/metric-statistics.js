@@ -12,7 +12,7 @@ headings.push("Finds a score 10 points lower", "Finds a cost 50% higher");
 row(headings);
 row(headings.map(() => "---"));
 for (const evals of [5, 20, 50, 200]) {
-  for (const attempts of [1, 3, 10]) {
+  for (const attempts of evals < 200 ? [1, 3, 10] : [1, 3]) {
     const cells = Object.entries(LAWS).map(([name, law]) => ({
       name,
       scale: law.kind.scale,

@@ -19,8 +19,8 @@ const ROUNDING = 1e-9;
  */
 export function risesBeyondChance(pairs: readonly Samples[], level: number): boolean {
   const pools = pairs.map(toPool).filter(({ values }) => values.some((value) => value !== values[0]));
-  const seen = sum(pools.map(({ values, drawn, weight }) => weight * sum(values.slice(0, drawn))));
-  const random = seededRandom();
+  const seen = sum(pools.map(({ values, drawn, weight }) => weight * sum([...values.subarray(0, drawn)])));
+  const random = new SeededRandom();
   let asHigh = 0;
   for (let shuffles = 1; ; shuffles++) {
     let total = 0;
@@ -32,7 +32,7 @@ export function risesBeyondChance(pairs: readonly Samples[], level: number): boo
 }
 
 interface Pool {
-  values: number[];
+  values: Float64Array;
   /** How many are the candidate's. */
   drawn: number;
   /** Turns their sum into the difference of the two means. */
@@ -43,14 +43,14 @@ function toPool({ baseline, candidate }: Samples): Pool {
   const values = [...candidate, ...baseline];
   const centre = mean(values);
   const weight = 1 / candidate.length + 1 / baseline.length;
-  return { values: values.map((value) => value - centre), drawn: candidate.length, weight };
+  return { values: Float64Array.from(values, (value) => value - centre), drawn: candidate.length, weight };
 }
 
 /** The sum of a random choice, which it moves to the front. */
-function draw({ values, drawn }: Pool, random: () => number): number {
+function draw({ values, drawn }: Pool, random: SeededRandom): number {
   let total = 0;
   for (let at = 0; at < drawn; at++) {
-    const other = at + Math.floor(random() * (values.length - at));
+    const other = at + random.below(values.length - at);
     const value = values[other] ?? 0;
     values[other] = values[at] ?? 0;
     values[at] = value;
@@ -60,12 +60,13 @@ function draw({ values, drawn }: Pool, random: () => number): number {
 }
 
 /** A counter, put through the last mixing step of MurmurHash3. */
-function seededRandom(): () => number {
-  let counter = 0;
-  return () => {
-    counter = (counter + 0x9e3779b9) | 0;
+class SeededRandom {
+  readonly #counter = new Int32Array(1);
+
+  below(limit: number): number {
+    const counter = (this.#counter[0] = ((this.#counter[0] ?? 0) + 0x9e3779b9) | 0);
     let bits = Math.imul(counter ^ (counter >>> 16), 0x85ebca6b);
     bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
-    return ((bits ^ (bits >>> 16)) >>> 0) / 2 ** 32;
-  };
+    return ((((bits ^ (bits >>> 16)) >>> 0) * limit) / 2 ** 32) | 0;
+  }
 }

@@ -3,6 +3,7 @@ import { groupBy } from "../../core/collections.ts";
 import { shortHash } from "../../core/hash.ts";
 import { compareText } from "../../core/json.ts";
 import { numberNotes } from "../../reporters/numbers.ts";
+import { summarizeMetrics } from "../../results/metrics.ts";
 import type { Side } from "../../results/side.ts";
 import type { StoredAttempt, StoredSnapshot } from "../../results/stored-attempt.ts";
 import { type Tally, tally, trialsByEval } from "../../results/tally.ts";
@@ -20,7 +21,7 @@ export function toNumbers(numbers: Tally): Numbers {
 
 /** `snapshots` are newest first. */
 export function toExperiment(side: Side, snapshots: StoredSnapshot[]): Experiment {
-  const numbers = toNumbers(tally(side.results, side));
+  const numbers = { ...toNumbers(tally(side.results, side)), metrics: summarizeMetrics(side) };
   const { agent = "", model, experiment, completedAt } = snapshots[0]?.meta ?? {};
   return {
     ...toSideRef(side.experimentId),
