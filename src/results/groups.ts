@@ -6,6 +6,7 @@ import type { EvalResult } from "../core/result.ts";
 import { compare, type Comparison, sharesAnEval, type Terms } from "./comparison.ts";
 import { type MetricSummary, summarizeMetrics } from "./metrics.ts";
 import type { Both, Side } from "./side.ts";
+import { isStopped, refuseStopped } from "./stopped.ts";
 import { isCutShort, type Tally, tally } from "./tally.ts";
 
 const MAX_NAMED = 30;
@@ -55,6 +56,7 @@ export function tallyGroups(sides: Side[], by: string): GroupNumbers[] {
 
 /** The groups share the false alarms, so that among many, none is called worse by chance. */
 export function compareGroups(pairs: Both<Side>[], by: string, terms: Terms): GroupComparison[] {
+  for (const { baseline, candidate } of pairs) refuseStopped([baseline, candidate], "and that says nothing of a group");
   const grouping = groupingOf(by, [...pairs.map((pair) => pair.candidate), ...pairs.map((pair) => pair.baseline)]);
   const groups: [Key, Both<Side>[]][] =
     "ofSide" in grouping
@@ -157,13 +159,14 @@ function evalIdsOf(...sides: Side[]): string[] {
 
 /** Makes the side as it would be with only some of its evals. */
 function partsOf(side: Side): (evalIds: string[]) => Side {
-  const { label, experimentId, results, missing = [] } = side;
+  const { label, experimentId, results, missing = [], notNeeded } = side;
   const [held, lacking] = [groupBy(results, ({ id }) => id), groupBy(missing, (id) => id)];
   const cutShort = isCutShort(results, side);
   return (evalIds) => ({
     label,
     experimentId,
     cutShort,
+    notNeeded,
     results: evalIds.flatMap((id) => held.get(id) ?? []),
     missing: evalIds.flatMap((id) => lacking.get(id) ?? []),
   });
@@ -203,6 +206,7 @@ function pooled(sides: Side[]): Side {
     experimentId: idsOf(sides).join(","),
     results: sides.flatMap(({ results }) => results),
     missing: sides.flatMap(({ missing = [] }) => missing),
+    notNeeded: sides.some(isStopped) ? sides.flatMap(({ notNeeded = [] }) => notNeeded) : undefined,
     cutShort: sides.some((side) => isCutShort(side.results, side)),
   };
 }

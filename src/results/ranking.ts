@@ -1,6 +1,7 @@
 import { exactTest } from "../scoring/statistics/exact-test.ts";
 import { mean, rateOf, type Trials } from "../scoring/statistics/interval.ts";
 import { readingsOf } from "./readings.ts";
+import { inWholeRounds } from "./savings.ts";
 import type { Side } from "./side.ts";
 import { type EvalTrials, isCutShort, trialsByEval } from "./tally.ts";
 
@@ -65,7 +66,7 @@ export function rank(sides: Side[]): Ranking | undefined {
 const idsOf = (entries: { id: string }[]): string[] => entries.map(({ id }) => id);
 
 function gradedEvalsOf(side: Side): Map<string, EvalTrials> {
-  const evals = isCutShort(side.results, side) ? [] : [...trialsByEval(side.results)];
+  const evals = isCutShort(side.results, side) ? [] : [...trialsByEval(inWholeRounds(side.results, side))];
   return new Map(evals.filter(([, { attempts }]) => attempts > 0));
 }
 

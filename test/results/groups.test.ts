@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { rank } from "../../src/results/ranking.ts";
 import { project } from "../support/project.ts";
 import { seeded } from "../support/random.ts";
+import { direct, suite as running } from "../support/suites.ts";
 import { begin, noEvidence, results, store, suite } from "./support.ts";
 
 /** `evals` maps an id to its marks and what else its results have. */
@@ -92,6 +93,25 @@ test("compare --by calls a group worse only after correcting for the number of g
     baseline: { attempts: 26 },
     outcome: "worse",
   });
+});
+
+test("a run that stopped when sure has groups to show, and none to compare", async () => {
+  const tests = Object.fromEntries(
+    Array.from({ length: 12 }, (_, n) => [
+      `n${n}`,
+      ['t.check((await t.send("go")).message, includes("go"));', `tags: ["t${n % 2}"]`],
+    ]),
+  );
+  const app = running(tests, direct(), { "experiments/y.ts": direct({ send: 'return reply("no");' }) });
+  await app.run("run x --runs 6");
+  expect((await app.run("run y --runs 6 --baseline x --stop-when-sure")).code).toBe(1);
+  const { groups } = await json(app, "show --by tag --experiment y");
+  expect(groups.map(({ attempts, notNeeded, missing }) => [attempts + notNeeded, notNeeded > 0, missing])).toEqual([
+    [36, true, 0],
+    [36, true, 0],
+  ]);
+  const { code, stderr } = await app.run("compare x y --by tag");
+  expect([code, stderr]).toEqual([2, expect.stringContaining("says nothing of a group")]);
 });
 
 test("show says which experiments cannot be told from the best, and which no other beats", async () => {

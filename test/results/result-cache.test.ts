@@ -5,6 +5,23 @@ import { expect, test } from "vitest";
 import { store, suite } from "./support.ts";
 import { project } from "../support/project.ts";
 
+test("a snapshot's cache gives each assertion its own score", async () => {
+  const app = project();
+  const scored = (score) => ({ name: "q", severity: "soft", outcome: "passed", score });
+  const assertions = [
+    scored(0.25),
+    scored(0),
+    { name: "q", severity: "soft", outcome: "unavailable", reason: "no" },
+    scored(-3),
+    scored(1),
+  ];
+  const { dir } = store(join(app.dir, ".niceeval"), "x", { a: "P" }, { each: { assertions } });
+  await sleep(20);
+  await app.run("show");
+  expect(existsSync(join(dir, ".cache-3.json"))).toBe(true);
+  expect(JSON.parse((await app.run("show --json")).stdout).results[0].assertions).toEqual(assertions);
+});
+
 test("a snapshot's cache never hides a change to its results", async () => {
   const app = project();
   const root = join(app.dir, ".niceeval");
