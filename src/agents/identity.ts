@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
-import { isHttpUrl } from "../core/chat-request.ts";
 import { projectPath } from "../core/location.ts";
-import { isKeyLike, redact } from "../core/redact.ts";
+import { namesCredential, redact } from "../core/redact.ts";
+import { isHttpUrl } from "../core/rules.ts";
 import type { Agent } from "./agent.ts";
 import type { SkillSpec } from "./skills.ts";
 
@@ -48,11 +48,6 @@ function portable(this: unknown, key: string, value: unknown): unknown {
   const previous: unknown = Array.isArray(this) && this[Number(key) - 1];
   const name = typeof previous === "string" && /^--[\w-]+$/.test(previous) ? previous : key;
   return namesCredential(name) ? undefined : portableText(value);
-}
-
-/** Of a variable, a header, a flag, a URL's parameter or a field. */
-function namesCredential(name: string): boolean {
-  return /(authorization|cookie)$/i.test(name) || isKeyLike(name.replace(/(?<=[a-z])(?=[A-Z])|-/g, "_"));
 }
 
 function portableText(text: string): string {

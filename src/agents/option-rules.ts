@@ -1,7 +1,6 @@
-import { isHttpUrl } from "../core/chat-request.ts";
 import { isRecord } from "../core/json.ts";
 import { fieldsOf, type Fields } from "../core/wire.ts";
-import { anyText, anyTexts, boolean, callable, text, variables, type Rule } from "../core/rules.ts";
+import { anyText, anyTexts, boolean, callable, isHttpUrl, text, variables, type Rule } from "../core/rules.ts";
 
 function listOf(example: string, accepts: (item: Fields) => boolean): Rule {
   return {

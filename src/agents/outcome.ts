@@ -1,34 +1,32 @@
 import { Fault } from "../core/errors.ts";
 import type { StreamEvent } from "../core/events.ts";
-import { isTransientStatus } from "../core/transient.ts";
 import { clip } from "../core/text.ts";
 import type { Turn } from "../core/turn.ts";
+import { diagnose, failureThrown, ServiceFault, setbackOf, type ServiceFailure } from "../models/failure.ts";
 import { subjectOf } from "../o11y/summary.ts";
 import type { Failure, Transcript } from "../o11y/transcripts/transcript.ts";
 import type { AgentContext } from "./agent.ts";
 
-const CONTEXT_OVERFLOW = /context.(window|length)|prompt is too long|too many tokens|maximum number of tokens/i;
-/** Google answers a bad key with 400. */
-const BAD_KEY = /API key not valid|API_KEY_INVALID/;
-
-export function isBadCredentials({ by, status, message }: Failure): boolean {
-  return by === "service" && (status === 401 || status === 403 || BAD_KEY.test(message));
+/** No further try can mend it, as with a bad key or an empty account. */
+export function isLasting(failure: Failure): boolean {
+  return failure.by === "service" && diagnose(failure).kind === "lasting";
 }
 
 /** Throws unless the failure is the agent's own, which makes a failed turn. */
-export function throwUnlessAgents(agent: string, failure: Failure): void {
-  const { by, status } = failure;
-  const message = clip(failure.message.trim(), 2000);
-  const fault = (code: string, what: string, options?: { fatal?: true; retryable?: true }): Fault =>
-    new Fault(`${agent} ${what}: ${message}`, { code, ...options });
-  if (by === "startup") throw fault("agent-did-not-start", "did not start");
-  if (isBadCredentials(failure)) throw fault("credentials-rejected", "was refused; check its key", { fatal: true });
-  if (status === 429) throw fault("rate-limited", "hit a rate limit; lower the concurrency", { retryable: true });
-  if (by === "agent" || CONTEXT_OVERFLOW.test(message)) return;
-  if (isTransientStatus(status)) {
-    throw fault("service-unavailable", "got no answer from its service", { retryable: true });
-  }
-  throw fault("request-rejected", "had its request rejected; check its model and address");
+export function throwUnlessAgents(agent: string, failure: Failure & ServiceFailure): void {
+  const { by, message, status } = failure;
+  if (by === "startup")
+    throw new Fault(`${agent} did not start: ${clip(message.trim(), 2000)}`, { code: "agent-did-not-start" });
+  const diagnosis = diagnose(failure);
+  if (diagnosis.kind === "request" || (by === "agent" && status !== 429)) return;
+  throw new ServiceFault(agent, failure, diagnosis, setbackOf(failure));
+}
+
+/** What an adapter threw, as a service's fault if it is a rate limit or an overload as the vendors' SDKs throw them. */
+export function asServiceFault(agent: string, thrown: unknown): ServiceFault | undefined {
+  const failure = failureThrown(thrown);
+  if (!failure || ![429, 503, 529].includes(failure.status ?? 0)) return undefined;
+  return new ServiceFault(agent, failure, diagnose(failure), setbackOf(failure));
 }
 
 /** Hands new events to the runner, so that they survive a killed turn, and shows the tool that is running. */

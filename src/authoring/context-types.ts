@@ -74,11 +74,33 @@ export interface InputRequestFilter {
 
 export type RespondAnswer = string | { request: InputRequest; optionId?: string; text?: string };
 
+export interface SimulateUserOptions {
+  /** What the user wants, with the facts that they know. The agent does not see it. */
+  goal: string;
+  /** Who they are, and how they write. */
+  persona?: string;
+  /** Default: 10. */
+  maxTurns?: number;
+  /** Default: the judge's. */
+  model?: string;
+}
+
+export interface Simulation {
+  /** As the simulated user sees it. */
+  goalMet: boolean;
+  /** After `waiting`, answer with `respond` and call `simulateUser` again. */
+  ended: "goal-met" | "max-turns" | "turn-failed" | "waiting";
+  reason: string;
+  turns: TurnHandle[];
+}
+
 export interface SessionHandle extends ScopedAssertions {
   /** A failed turn does not throw: check it with `succeeded()` or `expectOk()`. */
   send(input: string | SendOptions): Promise<TurnHandle>;
   /** Sends a file of the host, relative to the project. */
   sendFile(path: string, text?: string): Promise<TurnHandle>;
+  /** Lets a model play the user until the goal is met or the turns run out. It asserts nothing by itself. */
+  simulateUser(options: SimulateUserOptions): Promise<Simulation>;
   /** The one pending request that fits. Throws when there is none, or several. */
   requireInputRequest(filter?: InputRequestFilter): InputRequest;
   respond(...answers: RespondAnswer[]): Promise<TurnHandle>;

@@ -1,4 +1,3 @@
-import { Fault } from "../core/errors.ts";
 import { callerLocation } from "../core/location.ts";
 import { requireThreshold } from "../scoring/arguments.ts";
 import type { Check } from "../scoring/assertion.ts";
@@ -7,7 +6,7 @@ import type { ValueAssertion } from "../scoring/matchers.ts";
 import { deferredCheck, headingOf, valueCheck } from "../scoring/value-check.ts";
 import type { SandboxHandle, SessionHandle, TestContext } from "./context-types.ts";
 import { ConversationView, sessionHandle, startConversation, type Conversation } from "./conversation.ts";
-import type { EvalHost } from "./host.ts";
+import { needsSandbox, type EvalHost } from "./host.ts";
 import { toMetric } from "./metric.ts";
 import { inGroup, TestEnded, type Recording } from "./recording.ts";
 import { FileReference, sandboxHandle } from "./sandbox-handle.ts";
@@ -70,13 +69,6 @@ export function createContext(host: EvalHost): TestContext {
     first.actions,
     own,
   );
-}
-
-export function needsSandbox(what: string): Fault {
-  const remedy = "Define it with defineSandboxAgent, or leave this eval out of the experiment's `evals`.";
-  return new Fault(`${what} needs a sandbox, and this agent is a direct one. ${remedy}`, {
-    code: "sandbox-required",
-  });
 }
 
 function checkOf(recording: Recording, value: unknown, matcher: ValueAssertion): Check {

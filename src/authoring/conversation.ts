@@ -1,30 +1,22 @@
-import { readFileSync } from "node:fs";
-import { basename, extname } from "node:path";
 import type { AgentSession } from "../agents/agent.ts";
 import { createSession } from "../agents/session.ts";
 import { lastReply, type InputRequest, type SourceLocation, type StreamEvent } from "../core/events.ts";
-import type { InputFile, TurnInput } from "../core/turn.ts";
+import type { TurnInput } from "../core/turn.ts";
 import type { Usage } from "../core/usage.ts";
 import { literal } from "../scoring/describe.ts";
 import type { Judge } from "../scoring/judge/index.ts";
 import type { Material } from "../scoring/judge/questions.ts";
 import type { ScopedAssertions, SessionHandle, TurnHandle } from "./context-types.ts";
 import type { EvalHost } from "./host.ts";
+import { readInputFile } from "./input-file.ts";
 import { answerAllInput, answerInput, onlyRequest } from "./input-requests.ts";
 import { callerLocation } from "../core/location.ts";
 import { judgeHandle } from "./judge-handle.ts";
 import { eventsOf, type PlayedTurn } from "./recording.ts";
 import { scopedAssertions, type ScopeSource } from "./scoped-assertions.ts";
+import { simulateUser } from "./simulate-user.ts";
 import { usageOf } from "./usage.ts";
 import { turnHandle } from "./turn-handle.ts";
-
-const IMAGE_TYPES: Record<string, string> = {
-  ".png": "image/png",
-  ".jpg": "image/jpeg",
-  ".jpeg": "image/jpeg",
-  ".gif": "image/gif",
-  ".webp": "image/webp",
-};
 
 export class ConversationView {
   readonly #host: EvalHost;
@@ -56,7 +48,7 @@ export class ConversationView {
   get judge(): Judge {
     const turns = this.#turns;
     const material = (): Material => ({ task: turns.at(-1)?.input.text ?? "", output: transcriptOf(turns) });
-    return judgeHandle(this.#host, { material, isWholeAttempt: true });
+    return judgeHandle(this.#host, turns, { material, isWholeAttempt: true });
   }
 }
 
@@ -71,10 +63,11 @@ export function startConversation(host: EvalHost, sessionIndex: number): Convers
   const { recording } = host;
   const session = createSession();
   const turns: PlayedTurn[] = [];
+  const nextLabel = (): string => `s${sessionIndex}/t${turns.length + 1}`;
 
   async function play(input: () => TurnInput, loc = callerLocation(), timeoutMs?: number): Promise<TurnHandle> {
     const turnIndex = turns.length + 1;
-    const turn = startTurn(`s${sessionIndex}/t${turnIndex}`, input(), loc);
+    const turn = startTurn(nextLabel(), input(), loc);
     host.signal.throwIfAborted();
     turns.push(turn);
     recording.addTurn(turn);
@@ -94,6 +87,15 @@ export function startConversation(host: EvalHost, sessionIndex: number): Convers
         ),
       ),
     sendFile: (path, text = "") => recording.track(play(() => ({ text, files: [readInputFile(path)] }))),
+    simulateUser(options) {
+      const loc = callerLocation(actions.simulateUser);
+      return recording.track(
+        simulateUser(options, {
+          ask: (brief) => host.askUser({ ...brief, turn: nextLabel(), transcript: transcriptOf(turns) }),
+          send: (text) => play(() => ({ text }), loc),
+        }),
+      );
+    },
     requireInputRequest: (filter) => onlyRequest(pending(), filter),
     respond: (...answers) => recording.track(play(() => answerInput(pending(), answers))),
     respondAll: (optionId) => recording.track(play(() => answerAllInput(pending(), optionId))),
@@ -125,14 +127,6 @@ function toInput(input: Parameters<SessionHandle["send"]>[0]): TurnInput {
     throw new TypeError(`the timeoutMs of send() must be a number above 0, but is ${literal(timeoutMs)}`);
   }
   return files ? { text, files } : { text };
-}
-
-function readInputFile(path: string): InputFile {
-  return {
-    filename: basename(path),
-    mimeType: IMAGE_TYPES[extname(path).toLowerCase()] ?? "application/octet-stream",
-    dataBase64: readFileSync(path).toString("base64"),
-  };
 }
 
 function transcriptOf(turns: readonly PlayedTurn[]): string {

@@ -78,6 +78,8 @@ export interface ExperimentDef {
   inputs?: string[];
   /** An attempt older than this runs again. */
   maxAgeMs?: number;
+  /** `false` lets an attempt error when its agent meets a rate limit, where it would start again from scratch. */
+  restarts?: boolean;
 }
 
 // These only give types. A definition is validated when it loads, where the message can name its file.

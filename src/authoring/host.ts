@@ -1,6 +1,8 @@
 import type { AgentSession } from "../agents/agent.ts";
+import { Fault } from "../core/errors.ts";
 import type { Feedback } from "../core/feedback.ts";
-import type { JudgeQuestion } from "../core/result.ts";
+import type { JudgeQuestion, UserStep } from "../core/result.ts";
+import type { Brief } from "../models/simulated-user.ts";
 import type { Environment, Instance } from "../sandbox/provider.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Evaluation } from "../scoring/assertion.ts";
@@ -16,6 +18,14 @@ export interface TurnRequest {
   timeoutMs?: number;
 }
 
+export interface UserRequest extends Brief {
+  /** The label of the turn that the message would start. */
+  turn: string;
+  model?: string;
+  /** The conversation so far. */
+  transcript: string;
+}
+
 /** What `t` needs from whoever runs the eval. */
 export interface EvalHost extends Pick<TestContext, "model" | "reasoningEffort" | "flags" | "verify"> {
   recording: Recording;
@@ -26,6 +36,8 @@ export interface EvalHost extends Pick<TestContext, "model" | "reasoningEffort" 
   play(request: TurnRequest): Promise<void>;
   /** For a test that needs a judge's answer to go on. The wait does not count against its timeout. */
   ask(question: JudgeQuestion): Promise<Evaluation>;
+  /** What the simulated user does next. That wait does not count either. */
+  askUser(request: UserRequest): Promise<UserStep>;
   /** What is left of the attempt's timeout. */
   remainingMs(): number;
   /** Undefined for a direct agent. */
@@ -38,4 +50,11 @@ export interface Machines {
   viewOf(instance: Instance): Sandbox;
   /** Calls `use` with another sandbox of the same provider, which ends with it. */
   open<Value>(environment: Environment, use: (instance: Instance) => Promise<Value>): Promise<Value>;
+}
+
+export function needsSandbox(what: string): Fault {
+  const remedy = "Define it with defineSandboxAgent, or leave this eval out of the experiment's `evals`.";
+  return new Fault(`${what} needs a sandbox, and this agent is a direct one. ${remedy}`, {
+    code: "sandbox-required",
+  });
 }

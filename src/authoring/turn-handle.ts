@@ -20,22 +20,25 @@ class TurnView {
   readonly message: string;
   readonly data: unknown;
   readonly usage: Usage | undefined;
-  readonly #task: string;
+  readonly #turn: PlayedTurn;
   readonly #host: EvalHost;
 
-  constructor({ events, status, data, usage, input }: PlayedTurn, host: EvalHost) {
+  constructor(turn: PlayedTurn, host: EvalHost) {
+    const { events, status, data, usage } = turn;
     this.events = [...events];
     this.toolCalls = toolCallsOf(events);
     this.status = status;
     this.message = lastReply(events);
     this.data = data;
     this.usage = usage;
-    this.#task = input.text;
+    this.#turn = turn;
     this.#host = host;
   }
 
   get judge(): Judge {
-    return judgeHandle(this.#host, { material: () => ({ task: this.#task, output: this.message }) });
+    return judgeHandle(this.#host, [this.#turn], {
+      material: () => ({ task: this.#turn.input.text, output: this.message }),
+    });
   }
 }
 

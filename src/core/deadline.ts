@@ -34,6 +34,13 @@ export class Deadline {
     return this.#shifted(1, body);
   }
 
+  /** For code outside Effect. It gives `lostMs` back, and stops the clock until the returned function is called. */
+  pause(lostMs = 0): () => void {
+    this.#shift(-1);
+    this.#spentMs = Math.max(this.#spentMs - lostMs, 0);
+    return () => this.#shift(1);
+  }
+
   paused<Value, Error, Needs>(body: Effect.Effect<Value, Error, Needs>): Effect.Effect<Value, Error, Needs> {
     return this.#shifted(-1, body);
   }

@@ -53,6 +53,18 @@ export function registerSecretsIn(env: Readonly<Record<string, string | undefine
   }
 }
 
+/** Of a variable, a header, a flag, a URL's parameter or a field. */
+export function namesCredential(name: string): boolean {
+  return /(authorization|cookie)$/i.test(name) || isKeyLike(name.replace(/(?<=[a-z])(?=[A-Z])|-/g, "_"));
+}
+
+/** Registers the values of headers such as `Authorization` and `X-Api-Key`, without a scheme such as `Bearer`. */
+export function registerSecretHeaders(headers: Record<string, string> = {}): void {
+  for (const [name, value] of Object.entries(headers)) {
+    registerSecretsIn({ [name.replace(/orization$/i, "").replaceAll("-", "_")]: value?.split(" ").at(-1) });
+  }
+}
+
 export function onSecret(listener: (secret: string) => void): void {
   listeners.add(listener);
 }

@@ -38,6 +38,8 @@ export interface JudgeRecord {
   reasoning: string;
   choice?: string;
   criteria?: { criterion: string; score: number; reasoning: string }[];
+  /** The material was too long for the model. In characters. */
+  cut?: { shown: number; total: number };
   usage?: Usage;
   costUSD?: number;
 }
@@ -54,6 +56,22 @@ export type JudgeQuestion = {
   | { /** The score of each choice, by its letter. */ choices: Record<string, number> }
   | { criteria: { criterion: string; weight: number }[] }
 );
+
+/** One move of a simulated user, and what it cost. */
+export interface UserStep {
+  /** The label of the turn that its message starts. */
+  turn: string;
+  /** A hash of the goal, the persona and the model that the eval named. */
+  brief: string;
+  /** Absent once the goal is met. */
+  message?: string;
+  reasons: string;
+  /** Its model gave no valid answer. */
+  failed?: true;
+  model: string;
+  usage?: Usage;
+  costUSD?: number;
+}
 
 export type AssertionResult = {
   name: string;
@@ -173,6 +191,8 @@ export interface AttemptInputs {
   image?: string;
   /** The attempt or one of its turns ran out of time, so a longer timeout might end otherwise. */
   timedOut?: boolean;
+  /** The judge's settings, where a simulated user ran on them. A change of those does run the agent again. */
+  user?: string;
   /** The origin of a service that the agent called from this process. */
   address?: string;
 }
@@ -217,6 +237,12 @@ export interface StoredResult {
   /** The agent's cost. It is an estimate from tokens, in whole or in part, unless it equals `usage.costUSD`. */
   estimatedCostUSD?: number;
   judgeCostUSD?: number;
+  /** The simulated user's. */
+  userCostUSD?: number;
+  userSteps?: UserStep[];
+  /** How often it started again from scratch, since its agent met a rate limit, and what those tries cost. */
+  restarts?: number;
+  restartCostUSD?: number;
   skipReason?: string;
   coverage?: ResolvedCoverage;
   error?: AttemptError;
@@ -229,12 +255,9 @@ export interface StoredResult {
   /** The locator of the attempt that this one grades again. It takes that attempt's place, and is no further sample. */
   replayOf?: string;
   /** For a replay, which spends nothing on the agent: what the agent's own run took. */
-  original?: {
-    usage?: Usage;
+  original?: Pick<StoredResult, "usage" | "durationMs" | "startedAt" | "userCostUSD" | "restartCostUSD"> & {
     costUSD?: number;
-    durationMs: number;
     turnMs?: Record<string, number>;
-    startedAt?: string;
   };
   hasEvents?: boolean;
   hasTrace?: boolean;
@@ -295,6 +318,12 @@ export function standingOf(result: StoredResult): "pass" | "fail" | "unknown" | 
   return result.verdict === "failed" || blameOf(result) === "agent" ? "fail" : "unknown";
 }
 
+/** Its conversation was broken off by something other than the agent or the eval, so only a new attempt can mend it. */
+export function isBrokenOff(result: StoredResult): boolean {
+  const blame = blameOf(result);
+  return blame === "infrastructure" || (blame === "judge" && result.error?.code.startsWith("user-") === true);
+}
+
 /** When the agent did the work, which a replay may have graded much later. */
 export function ranAt({ original, startedAt }: StoredResult): string | undefined {
   return original?.startedAt ?? startedAt;
@@ -304,7 +333,7 @@ export function agentCostOf(result: StoredResult): number | undefined {
   return result.estimatedCostUSD ?? result.usage?.costUSD;
 }
 
-/** The agent's and the judge's cost together. */
+/** All that it cost: the agent, the judge, a simulated user and restarts. */
 export function totalCostOf(result: StoredResult): number | undefined {
-  return sumKnown([agentCostOf(result), result.judgeCostUSD]);
+  return sumKnown([agentCostOf(result), result.judgeCostUSD, result.userCostUSD, result.restartCostUSD]);
 }

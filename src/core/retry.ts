@@ -3,7 +3,6 @@ import * as Schedule from "effect/Schedule";
 
 const TRIES = 4;
 const FIRST_DELAY_MS = 500;
-const LONGEST_WAIT_MS = 60_000;
 
 export interface RetryOptions<Failure> {
   isTransient(failure: Failure): boolean;
@@ -11,23 +10,15 @@ export interface RetryOptions<Failure> {
   tries?: number;
   /** It doubles with each try, give or take a fifth. Default: 500. */
   firstDelayMs?: number;
-  /** The wait that the service asked for, in place of ours. If it is over a minute, there is no further try. */
-  retryAfterMs?(failure: Failure): number | undefined;
 }
 
-/** The one retry policy. When the tries run out, it fails as the last one did. */
+/** The retry policy for sandboxes and their services. When the tries run out, it fails as the last one did. */
 export function retrying<Value, Failure, Needs>(
   effect: Effect.Effect<Value, Failure, Needs>,
-  { isTransient, tries = TRIES, firstDelayMs = FIRST_DELAY_MS, retryAfterMs }: RetryOptions<NoInfer<Failure>>,
+  { isTransient, tries = TRIES, firstDelayMs = FIRST_DELAY_MS }: RetryOptions<NoInfer<Failure>>,
 ): Effect.Effect<Value, Failure, Needs> {
-  const schedule = Schedule.exponential(firstDelayMs).pipe(
-    Schedule.jittered,
-    Schedule.setInputType<Failure>(),
-    Schedule.modifyDelay(({ input, duration }) => Effect.succeed(retryAfterMs?.(input) ?? duration)),
-  );
-  const isWorthWaiting = (failure: Failure): boolean =>
-    isTransient(failure) && (retryAfterMs?.(failure) ?? 0) <= LONGEST_WAIT_MS;
-  return Effect.retry(effect, { schedule, times: tries - 1, while: isWorthWaiting });
+  const schedule = Schedule.jittered(Schedule.exponential(firstDelayMs));
+  return Effect.retry(effect, { schedule, times: tries - 1, while: (failure) => isTransient(failure) });
 }
 
 /** `retrying` for a call that is safe to repeat. Once the signal aborts, it rejects with its reason, and starts no further try. */

@@ -48,6 +48,10 @@ export const variables = rule(
   (value) => isRecord(value) && Object.values(value).every((item) => item === undefined || typeof item === "string"),
 );
 
+export function isHttpUrl(address: string): boolean {
+  return URL.canParse(address) && /^https?:$/.test(new URL(address).protocol);
+}
+
 /** Node's timers fire at once past this. */
 export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 

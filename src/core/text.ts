@@ -29,6 +29,15 @@ export function shellWord(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${line(text, 1000).replaceAll("'", "'\\''")}'`;
 }
 
+/** Like `clip`, but it keeps the start and the end, and says how much it left out. */
+export function abridge(text: string, length: number): string {
+  const clean = redact(text);
+  if (clean.length <= length) return clean;
+  const [start, end] = [clean.slice(0, Math.ceil(length / 2)), clean.slice(-Math.floor(length / 2))];
+  const whole = (part: string): string => part.replace(/\p{Surrogate}/gu, "");
+  return `${whole(start)}\n[${clean.length - length} characters were left out here, as the text is too long]\n${whole(end)}`;
+}
+
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

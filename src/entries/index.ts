@@ -11,6 +11,8 @@ export type {
   RespondAnswer,
   SandboxHandle,
   SessionHandle,
+  SimulateUserOptions,
+  Simulation,
   TestContext,
   TurnHandle,
 } from "../authoring/context-types.ts";

@@ -58,8 +58,9 @@ export class CodeInputs {
   }
 
   /** Whether the eval's file, or a module of the project that it imports, calls on a judge or a simulated user. */
-  usesJudge({ file, definition }: LoadedEval): boolean {
-    return translationOf(definition).usesJudge === true || this.#reachesJudge(file);
+  usesJudge({ file, definition }: LoadedEval, { isReplay = false } = {}): boolean {
+    const isNeeded = (call: string): boolean => call === "judge" || !isReplay;
+    return translationOf(definition).usesJudge === true || this.#modelCalls(file).some(isNeeded);
   }
 
   ofSettings(file: string, kind: DefinitionKind, definition: object): Hashes {
@@ -121,8 +122,8 @@ export class CodeInputs {
     return hashes;
   }
 
-  readonly #reachesJudge = memoized((file: string): boolean =>
-    [...this.#modules.closureOf(realpathSync(file))].some((module) => this.#modules.sourceOf(module).reachesJudge()),
+  readonly #modelCalls = memoized((file: string): string[] =>
+    [...this.#modules.closureOf(realpathSync(file))].flatMap((module) => this.#modules.sourceOf(module).modelCalls()),
   );
 
   /** Undefined for a pattern that matches nothing. A variable that the user declares counts even if it is a secret. */

@@ -3,7 +3,7 @@ import { once } from "../core/collections.ts";
 import { shortHash } from "../core/hash.ts";
 import { parseJson } from "../core/wire.ts";
 import { hashPackage, hashVariable, Kind } from "./input-keys.ts";
-import { reachesJudge, referencesIn } from "./syntax/references.ts";
+import { modelCallsIn, referencesIn } from "./syntax/references.ts";
 import { settingsIn, type DefinitionKind } from "./syntax/settings.ts";
 import { keepsState } from "./syntax/state.ts";
 import { hashTree, parseCode, type AnyNode } from "./syntax/tree.ts";
@@ -32,9 +32,9 @@ export class ModuleSource {
     return !program || keepsState(program);
   });
 
-  readonly reachesJudge = once(() => {
+  readonly modelCalls = once(() => {
     const program = extname(this.#path) === ".json" ? undefined : parseCode(this.#code);
-    return program !== undefined && reachesJudge(program);
+    return program ? [...modelCallsIn(program)] : [];
   });
 
   /** With `own`, for the file of a definition: its settings are left out. */

@@ -9,13 +9,21 @@ import { amount, anyText, anyTexts, boolean, callable, either, object, oneOf, po
 import { rule, runSettings, text, texts, variables, wholeBetween } from "../core/rules.ts";
 import { objectOf, problemsIn, recordOf, ruleOf, type Shape } from "../core/schema.ts";
 import { clip } from "../core/text.ts";
+import { modelApi } from "../models/endpoint.ts";
 import { isSandboxSpec } from "../sandbox/spec.ts";
 import { literal } from "../scoring/describe.ts";
 
 const { timeoutMs, maxConcurrency } = runSettings;
 
 const sandbox = rule("a spec from niceeval/sandbox, such as dockerSandbox()", isSandboxSpec);
-const judge = objectOf({ model: anyText, baseUrl: anyText, apiKeyEnv: anyText });
+const judge = objectOf({
+  model: anyText,
+  baseUrl: anyText,
+  apiKeyEnv: anyText,
+  api: modelApi,
+  headers: variables,
+  body: object,
+});
 
 const reporters = ruleOf('a list of reporters, such as [JUnit("junit.xml")]', Schema.Array(Schema.declare(isRecord)));
 
@@ -115,6 +123,7 @@ const EXPERIMENT = objectOf(
     cache: boolean,
     inputs: texts,
     maxAgeMs: positive,
+    restarts: boolean,
   },
   ["agent"],
 );

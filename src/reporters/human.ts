@@ -62,15 +62,15 @@ export function humanLive(progress: Progress, style: Style, rows: number): strin
   if (!run) return [];
   const spinner = style.cyan(SPINNER[Math.floor(elapsedMs / 100) % SPINNER.length] ?? "");
   const shown = [...running.values()].slice(0, Math.max(1, Math.min(12, rows - 5)));
-  const attempts = shown.map(({ evalId, attempt, experimentId, since, phase = "", message = "" }) => {
+  const attempts = shown.map(({ evalId, attempt, experimentId, since, phase = "", message = "", waiting }) => {
     const context =
       (showsOf(run).attempt ? ` #${attempt + 1}` : "") +
       (showsOf(run).experiment ? ` [${line(experimentId, 30)}]` : "");
     return [
       `${spinner} ${line(evalId, 50)}${style.dim(context)}`,
       style.dim(clock(Date.now() - since)),
-      style.cyan(phase),
-      style.dim(line(message, 120)),
+      waiting ? style.yellow("waiting") : style.cyan(phase),
+      style.dim(line(waiting ?? message, 120)),
     ];
   });
   const filled = Math.round((BAR_WIDTH * done) / Math.max(run.total, done, 1));

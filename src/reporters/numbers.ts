@@ -24,14 +24,14 @@ export function experimentsOf({ experiments, sides }: RunReport): ExperimentNumb
   }));
 }
 
-export function rateText({ passRate, interval, ungraded }: OfGroup<Tally>): string {
+export function rateText({ passRate, interval, ungraded, restarts }: OfGroup<Tally>): string {
   if (passRate === undefined || !interval) return "no rate";
-  return `${percent(passRate)} (${interval.map(percent).join(" to ")})${ungradedText({ ungraded })}`;
+  return `${percent(passRate)} (${interval.map(percent).join(" to ")})${ungradedText({ ungraded, restarts })}`;
 }
 
 /** It goes beside every rate. */
-export function ungradedText({ ungraded }: Pick<Tally, "ungraded">): string {
-  return ungraded > 0 ? `, ${ungraded} ungraded` : "";
+export function ungradedText({ ungraded, restarts }: Pick<Tally, "ungraded" | "restarts">): string {
+  return (ungraded > 0 ? `, ${ungraded} ungraded` : "") + (restarts ? `, ${plural(restarts, "restart")}` : "");
 }
 
 /** What a gate rests on. */
@@ -106,6 +106,7 @@ export function numberNotes(numbers: Tally): string[] {
       `${numbers.evalsNotRun} of ${plural(evals + numbers.evalsNotRun, "eval")} ${verb} no result, since no run has selected them`,
     );
   }
+  if (numbers.userCostUSD) notes.push(`of the cost, ${dollars(numbers.userCostUSD)} is the simulated user's`);
   if (unpriced) notes.push(`the cost leaves out ${plural(unpriced, "attempt")} with no known price`);
   return notes;
 }

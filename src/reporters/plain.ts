@@ -57,7 +57,9 @@ export function plainEvent(profile: PlainProfile, event: RunEvent, { counts }: P
 /** Shows that a quiet run is alive. */
 export function heartbeat(profile: PlainProfile, { run, done, counts, running, spent, elapsedMs }: Progress): string {
   const active = listed(
-    [...running.values()].map(({ evalId, phase }) => `${evalId} (${phase ?? "starting"})`),
+    [...running.values()].map(
+      ({ evalId, phase, waiting }) => `${evalId} (${waiting ? `waiting: ${waiting}` : (phase ?? "starting")})`,
+    ),
     3,
   );
   const fields = {

@@ -7,6 +7,8 @@ export interface RunningAttempt extends AttemptRef {
   since: number;
   phase?: string;
   message?: string;
+  /** Why it waits for a model service, while it does. */
+  waiting?: string;
 }
 
 /** How far a run has come, folded from its events. */
@@ -26,6 +28,7 @@ export class Progress {
       this.running.set(event.attempt.locator, { ...event.attempt, since: Date.now() });
     else if (event.type === "attempt:phase") this.#update(event.locator, { phase: event.phase, message: undefined });
     else if (event.type === "attempt:progress") this.#update(event.locator, { message: event.message });
+    else if (event.type === "attempt:wait") this.#update(event.locator, { waiting: event.reason });
     else if (event.type === "attempt:drop") this.#end(event.attempt.locator);
     else if (event.type === "attempt:retract") {
       this.counts.passed--;

@@ -174,8 +174,8 @@ function currencyUnder(newest: PastRun<Answer>): (attempt: Answer, plan: StoredP
 }
 
 function inputsBeyondPlan({ result }: Answer): string[] {
-  const { agentFiles = {}, judge, prices, image } = result.inputs ?? {};
-  const settings = { judge: result.assertions.some((each) => each.judge) ? judge : undefined, prices, image };
+  const { agentFiles = {}, judge, user, prices, image } = result.inputs ?? {};
+  const settings = { judge: result.assertions.some((each) => each.judge) ? judge : user, prices, image };
   return [...Object.entries(agentFiles), ...Object.entries(settings)].flatMap(([name, hash]) =>
     hash === undefined ? [] : `${hash} ${name}`,
   );

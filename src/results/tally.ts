@@ -64,9 +64,13 @@ export interface Tally extends Record<Verdict, number>, Savings {
   flaky: string[];
   /** Soft assertions that were below their threshold. */
   softFailures: number;
+  /** How often attempts started again from scratch after a rate limit. Absent if none did. */
+  restarts?: number;
   usage?: Usage;
-  /** The agent's and the judge's, over the attempts that have a cost. */
+  /** All that was paid for, over the attempts that have a cost. */
   costUSD?: number;
+  /** Of that, the simulated user's. */
+  userCostUSD?: number;
   costIsEstimate?: true;
   /** Attempts whose agent used tokens that have no price. `costUSD` then understates. */
   unpriced?: number;
@@ -106,6 +110,7 @@ export function tally(stored: readonly EvalResult[], options: TallyOptions = {})
     evalsWithPass: [...evals.values()].filter(({ passes }) => passes > 0).length,
     flaky: [...evals].flatMap(([id, { passes, attempts }]) => (passes > 0 && passes < attempts ? [id] : [])),
     softFailures: sum(results.map(({ assertions }) => assertions.filter(isSoftFailure).length)),
+    restarts: sumKnown(results.map(({ restarts }) => restarts)),
     usage: sumUsage(results.map(({ usage }) => usage)),
     ...costsOf(results, counts.passed),
     ...savingsOf(results, options),
@@ -118,9 +123,9 @@ const isSoftFailure = ({ severity, outcome }: AssertionResult): boolean => sever
 /** A replay spends nothing on the agent. What the agent's work took is that of its original. */
 export function asItRan<Result extends StoredResult>(result: Result): Result {
   const { original } = result;
-  return original
-    ? { ...result, usage: original.usage, estimatedCostUSD: original.costUSD, durationMs: original.durationMs }
-    : result;
+  if (!original) return result;
+  const { usage, costUSD: estimatedCostUSD, durationMs, userCostUSD, restartCostUSD } = original;
+  return { ...result, usage, estimatedCostUSD, durationMs, userCostUSD, restartCostUSD };
 }
 
 export function trialsByEval(results: readonly EvalResult[], missing: readonly string[] = []): Map<string, EvalTrials> {
@@ -179,9 +184,12 @@ function costsOf(results: readonly EvalResult[], passed: number): Partial<Tally>
   const costUSD = sumKnown(results.map(totalCostOf));
   if (costUSD === undefined) return {};
   const unpriced = results.filter((result) => result.usage && agentCostOf(result) === undefined).length;
-  const isEstimate = results.some((result) => result.judgeCostUSD || agentCostOf(result) !== result.usage?.costUSD);
+  const isEstimate = results.some(
+    (result) => result.judgeCostUSD || result.userCostUSD || agentCostOf(result) !== result.usage?.costUSD,
+  );
   return {
     costUSD,
+    userCostUSD: sumKnown(results.map(({ userCostUSD }) => userCostUSD)),
     ...(isEstimate && { costIsEstimate: true }),
     ...(unpriced > 0 ? { unpriced } : passed > 0 && { costPerPassUSD: costUSD / passed }),
   };

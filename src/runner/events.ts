@@ -56,6 +56,8 @@ export type RunEvent =
   | { type: "run:start"; run: RunInfo }
   | { type: "attempt:start"; attempt: AttemptRef; timeoutMs: number }
   | { type: "attempt:phase"; locator: string; phase: Phase }
+  /** It waits for a model service, off its clock. With no reason, the wait is over. */
+  | { type: "attempt:wait"; locator: string; reason?: string }
   | { type: "attempt:progress"; locator: string; message: string }
   | ({ type: "attempt:end"; locator: string } & FinishedAttempt)
   /** Replaces the pass that `attempt:end` reported. */

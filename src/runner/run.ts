@@ -13,6 +13,7 @@ import { RunFold } from "./report/fold.ts";
 import { PreparedSnapshots } from "./sandboxes/snapshots.ts";
 import { Lane } from "./schedule/lane.ts";
 import { runInRounds } from "./schedule/rounds.ts";
+import { Pace } from "./schedule/pace.ts";
 import { schedule } from "./schedule/schedule.ts";
 import type { Announcer, RunServices } from "./services.ts";
 import { openSink, type Sink } from "./store/sink.ts";
@@ -93,6 +94,7 @@ const openServices = Effect.fnUntraced(function* (
     },
     reportersIdle: reporters.areListening ? Effect.promise(() => reporters.idle) : Effect.void,
     snapshots: new PreparedSnapshots(yield* Effect.scope),
+    paces: new Map(),
     openTelemetry: telemetry.open,
     creationSlots({ name, createConcurrency }) {
       const semaphore = slots.get(name) ?? Semaphore.makeUnsafe(createConcurrency);
@@ -107,7 +109,7 @@ function openLane(
   { experiment, attempts, expectedCostUSD }: ExperimentPlan,
   sink: Sink,
   refOf: (planned: PlannedAttempt) => AttemptRef,
-  { emit }: RunServices,
+  { emit, paces, code }: RunServices,
 ): Lane<Job> {
   const jobs: Job[] = [];
   for (const planned of attempts) {
@@ -127,7 +129,10 @@ function openLane(
   const { budget, definition } = experiment;
   // Every record is graded again, whatever its siblings come to.
   const earlyExit = experiment.earlyExit && attempts[0]?.decision.action !== "replay";
-  return new Lane(jobs, { earlyExit, budget, expectedCostUSD, maxConcurrency: definition.maxConcurrency });
+  const lane = new Lane(jobs, { earlyExit, budget, expectedCostUSD, maxConcurrency: definition.maxConcurrency });
+  const judges = jobs.flatMap(({ planned }) => (code.usesJudge(planned.evaluation) ? [planned.inputs.judge] : []));
+  paces.set(experiment.id, new Pace(experiment.id, new Set(judges), lane));
+  return lane;
 }
 
 function describeRun({ config, options, experiments, evalOrder }: RunPlan, startedAt: string): RunInfo {

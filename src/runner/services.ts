@@ -5,6 +5,7 @@ import type { AttemptEvidence } from "../core/evidence.ts";
 import type { CodeInputs } from "../project/code-inputs.ts";
 import type { Provider } from "../sandbox/provider.ts";
 import type { PreparedSnapshots } from "./sandboxes/snapshots.ts";
+import type { Pace } from "./schedule/pace.ts";
 import type { RunEvent } from "./events.ts";
 import type { RunOptions } from "./options.ts";
 import type { RunTelemetry } from "./attempt/telemetry.ts";
@@ -26,6 +27,8 @@ export interface RunServices extends Announcer {
   emit(event: RunEvent, evidence?: AttemptEvidence): void;
   reportersIdle: Effect.Effect<void>;
   snapshots: PreparedSnapshots;
+  /** By the experiment's id. */
+  paces: Map<string, Pace>;
   creationSlots(provider: Provider): Semaphore.Semaphore;
   openTelemetry: RunTelemetry["open"];
 }

@@ -49,12 +49,10 @@ const CODES: Record<Blame, string[]> = {
   ],
   judge: [
     "judge-unanswered",
-    "judge-timeout",
-    "judge-request-failed",
-    "judge-answer-invalid",
-    "judge-model-unresolved",
-    "judge-key-unresolved",
-    "judge-url-invalid",
+    // A simulated user runs on the judge's settings.
+    ...["timeout", "request-failed", "answer-invalid", "model-unresolved", "key-unresolved", "url-invalid"].flatMap(
+      (code) => [`judge-${code}`, `user-${code}`],
+    ),
   ],
   infrastructure: [
     "sandbox-lost",

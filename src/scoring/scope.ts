@@ -52,7 +52,8 @@ export function scopedCheck(
   });
 }
 
-function gapIn(channel: Evidence, scope: Scope): Unavailable | undefined {
+/** Undefined if the agent has shown all of that channel. */
+export function gapIn(channel: Evidence, scope: Scope): Unavailable | undefined {
   const { status, reason } = channelOf(coverageOf(scope.declared, scope.turns), channel);
   if (status === "complete") return undefined;
   const named = channel === "shellStatus" ? "actions" : channel;

@@ -24,14 +24,14 @@ async function refunds(answer) {
   return { app, server, env };
 }
 
-const isRubric = ({ body }) => body.tools[0].function.name === "score_criteria";
+const isRubric = ({ body }) => body.messages[1].content.includes("on each criterion");
 const scored = {
   calls: [{ name: "score_criteria", input: { scores: [{ criterion: 1, score: 0.8, reasons: "so" }] } }],
 };
 const outcomes = ({ assertions }) => assertions.map(({ outcome }) => outcome);
 
 test.each([
-  ["fails", () => ({ status: 400 }), "judge-request-failed"],
+  ["fails", () => ({ status: 413 }), "judge-request-failed"],
   ["hangs", never, "judge-timeout"],
 ])("when it %s, the attempt keeps the rest, and only the open question is sent again", async (_, broken, code) => {
   let isDown = true;

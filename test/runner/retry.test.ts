@@ -4,7 +4,7 @@ import * as Fiber from "effect/Fiber";
 import { TestClock } from "effect/testing";
 import { expect, test, vi } from "vitest";
 import { retrying, withRetries } from "../../src/core/retry.ts";
-import { isTransientStatus, parseRetryAfter } from "../../src/core/transient.ts";
+import { isTransientStatus } from "../../src/core/transient.ts";
 
 /** Fails with each of `failures` in turn, and then succeeds. Gives the waits between the tries. */
 function waitsFor(failures, options = {}) {
@@ -15,7 +15,6 @@ function waitsFor(failures, options = {}) {
   });
   const policy = {
     isTransient: ({ status }) => isTransientStatus(status),
-    retryAfterMs: ({ wait }) => wait,
     ...options,
   };
   const driven = Effect.gen(function* () {
@@ -32,17 +31,6 @@ test("a lasting fault gets four tries, with waits that double, and ends as the l
   expect([outcome, waits.length]).toEqual([{ status: 503 }, 3]);
   for (const [index, wait] of waits.entries()) expect(Math.abs(wait / (1000 * 2 ** index) - 1)).toBeLessThan(0.21);
   expect(waits).not.toEqual([1000, 2000, 4000]);
-});
-
-test("a service's own wait is kept to, up to a minute", async () => {
-  expect(await waitsFor([{ wait: 60_000 }, { wait: 0 }])).toEqual({ outcome: "done", waits: [60_000, 0] });
-  expect(await waitsFor([{ wait: 60_001 }])).toEqual({ outcome: { wait: 60_001 }, waits: [] });
-  expect(["1.5", "soon", null, new Date(0).toUTCString()].map(parseRetryAfter)).toEqual([
-    1500,
-    undefined,
-    undefined,
-    0,
-  ]);
 });
 
 test("a refusal is not tried again", async () => {

@@ -51,8 +51,9 @@ export function project(files = {}) {
 }
 
 function startCli(cwd, args, env) {
-  const { PATH, HOME, TMPDIR, DOCKER_HOST } = process.env;
-  const child = spawn(process.execPath, [cli, ...args], { cwd, env: { PATH, HOME, TMPDIR, DOCKER_HOST, ...env } });
+  const { PATH, HOME, TMPDIR, DOCKER_HOST, NICEEVAL_SERVICE_WAIT_MS } = process.env;
+  const inherited = { PATH, HOME, TMPDIR, DOCKER_HOST, NICEEVAL_SERVICE_WAIT_MS };
+  const child = spawn(process.execPath, [cli, ...args], { cwd, env: { ...inherited, ...env } });
   onTestFinished(() => void child.kill("SIGKILL"));
   const seen = { stdout: "", stderr: "", output: "" };
   for (const name of ["stdout", "stderr"]) {

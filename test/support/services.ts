@@ -25,3 +25,8 @@ export const hasCloud =
   hasDocker &&
   found("Node 24", node24 ?? "/none", ["--version"]) &&
   found("Kubernetes", `${cluster}/kubectl`, [`--kubeconfig=${cluster}/admin.kubeconfig`, "get", "--raw=/readyz"]);
+
+/** Installed by `.ci/llama.sh`. */
+export const llamaServer = `${process.env.NICEEVAL_CI_CACHE ?? "/var/cache/niceeval-ci"}/llama/bin/llama-server`;
+
+export const hasLlama = found("llama.cpp", llamaServer, ["--version"]);

@@ -4,6 +4,7 @@ import type { Turn, TurnInput } from "../../core/turn.ts";
 import { fieldsOf, numberOf, type Fields } from "../../core/wire.ts";
 import { modelFailure, type Failure } from "../../o11y/transcripts/transcript.ts";
 import { callable, object } from "../../core/rules.ts";
+import { failureThrown } from "../../models/failure.ts";
 import { checkOptions } from "../../sandbox/providers/options.ts";
 import { defineAgent, type Agent, type AgentContext, type Telemetry } from "../agent.ts";
 import { identified } from "../identity.ts";
@@ -146,7 +147,8 @@ function callFailureOf(error: unknown): Failure | undefined {
   if (status === 200 || (name === "TypeError" && messageOf(error) === "terminated"))
     return { by: "agent", message: CLOSED_EARLY };
   if (name === "AI_LoadAPIKeyError") return modelFailure(messageOf(error), 401);
-  return name === "AI_APICallError" || status !== undefined ? modelFailure(messageOf(error), status) : undefined;
+  if (name !== "AI_APICallError" && status === undefined) return undefined;
+  return { ...failureThrown(error), ...modelFailure(messageOf(error), status) };
 }
 
 function failedTurn(name: string, { events, usage }: Pick<Turn, "events" | "usage">, failure: Failure): Turn {

@@ -1,37 +1,24 @@
-import { postChatCompletion } from "../../core/chat-request.ts";
 import { completeCoverage } from "../../core/coverage.ts";
-import { UsageError, messageOf } from "../../core/errors.ts";
-import type { StreamEvent } from "../../core/events.ts";
-import { isRecord, type JsonValue } from "../../core/json.ts";
-import { registerSecret } from "../../core/redact.ts";
-import { chatCompletionUsage } from "../../core/token-counts.ts";
-import type { Turn, TurnInput } from "../../core/turn.ts";
-import { sumUsage, type Usage } from "../../core/usage.ts";
-import { fieldsOf, itemsOf, jsonOf, stringOf, type Fields } from "../../core/wire.ts";
-import { resulted } from "../../o11y/make-events.ts";
-import type { Failure } from "../../o11y/transcripts/transcript.ts";
+import { UsageError } from "../../core/errors.ts";
+import type { JsonValue } from "../../core/json.ts";
+import { registerSecret, registerSecretHeaders } from "../../core/redact.ts";
 import { anyText, object, positive, text, variables } from "../../core/rules.ts";
+import { modelApi, type Endpoint, type ModelApi } from "../../models/endpoint.ts";
 import { checkOptions } from "../../sandbox/providers/options.ts";
 import { defineAgent, type Agent, type AgentContext } from "../agent.ts";
 import { identified } from "../identity.ts";
 import { httpUrl, identity, toolSet } from "../option-rules.ts";
-import { chatMessageEvents } from "../convert/openai.ts";
-import { reportLive, throwUnlessAgents } from "../outcome.ts";
-import { registerSecretHeaders } from "../secrets.ts";
+import { chatTurn, type OpenAiCompatibleTool } from "./chat-turn.ts";
+
+export type { OpenAiCompatibleTool };
 
 const MAX_STEPS = 20;
-
-export interface OpenAiCompatibleTool {
-  description?: string;
-  /** A JSON Schema. */
-  parameters?: object;
-  /** What it throws is a failed call, which the model is told of. */
-  execute(input: Record<string, JsonValue>, ctx: AgentContext): unknown;
-}
 
 export interface OpenAiCompatibleAgentOptions {
   /** Such as `http://localhost:11434/v1`. */
   baseUrl: string;
+  /** What the server speaks. Default: `"chat"`, for chat completions. */
+  api?: ModelApi;
   /** Used when the experiment names no model. */
   model?: string;
   apiKey?: string;
@@ -51,6 +38,7 @@ export interface OpenAiCompatibleAgentOptions {
 const RULES = {
   ...identity,
   baseUrl: httpUrl,
+  api: modelApi,
   model: text,
   apiKey: anyText,
   apiKeyEnv: text,
@@ -61,7 +49,7 @@ const RULES = {
   body: object,
 };
 
-/** Any chat-completions server, with the conversation kept here. */
+/** A model at any chat-completions server, with the conversation kept here. */
 export function openAiCompatibleAgent(options: OpenAiCompatibleAgentOptions): Agent {
   checkOptions("openAiCompatibleAgent", options, RULES, ["baseUrl"]);
   const name = options.name ?? "openai-compatible";
@@ -71,7 +59,10 @@ export function openAiCompatibleAgent(options: OpenAiCompatibleAgentOptions): Ag
     model: options.model,
     coverage: completeCoverage,
     preflight: () => void keyOf(name, options),
-    send: (input, ctx) => runTurn(name, options, input, ctx),
+    async send(input, ctx) {
+      const { system, tools = {}, maxSteps = MAX_STEPS } = options;
+      return chatTurn({ name, endpoint: endpointOf(name, options, ctx), system, tools, maxSteps }, input, ctx);
+    },
   });
   return identified(agent, () => ({ options, address: options.baseUrl }));
 }
@@ -85,90 +76,8 @@ function keyOf(name: string, { apiKey, apiKeyEnv, headers }: OpenAiCompatibleAge
   return key;
 }
 
-async function runTurn(
-  name: string,
-  options: OpenAiCompatibleAgentOptions,
-  input: TurnInput,
-  ctx: AgentContext,
-): Promise<Turn> {
-  const history = ctx.session.history<Fields>();
-  const messages = [...history.get(), userMessage(input)];
-  const events: StreamEvent[] = [];
-  let usage: Usage | undefined;
-  const add = (more: StreamEvent[]): void => {
-    events.push(...more);
-    reportLive(ctx, more, usage);
-  };
-  const fail = (failure: Failure): Turn => {
-    throwUnlessAgents(name, failure);
-    return { events: [...events, { type: "error", message: failure.message }], status: "failed", usage };
-  };
-
-  const maxSteps = options.maxSteps ?? MAX_STEPS;
-  for (let step = 0; step < maxSteps; step++) {
-    const outcome = await postChatCompletion({
-      baseUrl: options.baseUrl,
-      apiKey: keyOf(name, options),
-      headers: { ...ctx.telemetry?.headers, ...options.headers },
-      body: bodyFor(options, messages, ctx),
-      signal: ctx.signal,
-    });
-    if ("failure" in outcome) return fail({ by: "service", ...outcome.failure });
-    const reply = fieldsOf(outcome.reply);
-    const message = itemsOf(reply.choices)[0]?.message;
-    if (!isRecord(message))
-      return fail({ by: "service", message: `${options.baseUrl} did not answer with a chat completion` });
-    usage = sumUsage([usage, chatCompletionUsage(reply.usage)]);
-    const spoken = chatMessageEvents(message);
-    const calls = spoken.filter((event) => event.type === "action.called");
-    add(spoken);
-    messages.push(message);
-    for (const call of calls) {
-      const { status, output } = await execute(options.tools ?? {}, call, ctx);
-      add([resulted(call.callId, status, output)]);
-      messages.push({ role: "tool", tool_call_id: call.callId, content: stringOf(output) ?? JSON.stringify(output) });
-    }
-    history.commit(messages);
-    if (calls.length === 0) return { events, status: "completed", usage };
-  }
-  return fail({ by: "agent", message: `the model was still calling tools after ${maxSteps} requests` });
-}
-
-function userMessage({ text, files = [] }: TurnInput): Fields {
-  const attached = files.map(({ filename, mimeType, dataBase64 }) => {
-    const url = `data:${mimeType};base64,${dataBase64}`;
-    return mimeType.startsWith("image/")
-      ? { type: "image_url", image_url: { url } }
-      : { type: "file", file: { filename, file_data: url } };
-  });
-  return { role: "user", content: attached.length > 0 ? [{ type: "text", text }, ...attached] : text };
-}
-
-function bodyFor(options: OpenAiCompatibleAgentOptions, messages: Fields[], ctx: AgentContext): Fields {
-  const tools = Object.entries(options.tools ?? {}).map(([name, { description, parameters }]) => ({
-    type: "function",
-    function: { name, description, parameters: parameters ?? { type: "object", properties: {} } },
-  }));
-  return {
-    model: ctx.model ?? options.model,
-    reasoning_effort: ctx.reasoningEffort,
-    ...(tools.length > 0 && { tools }),
-    ...options.body,
-    messages: options.system ? [{ role: "system", content: options.system }, ...messages] : messages,
-  };
-}
-
-async function execute(
-  tools: Record<string, OpenAiCompatibleTool>,
-  { name, input }: { name: string; input: JsonValue },
-  ctx: AgentContext,
-): Promise<{ status: "completed" | "failed"; output: JsonValue }> {
-  if (!Object.hasOwn(tools, name)) return { status: "failed", output: `there is no tool ${name}` };
-  if (!isRecord(input)) return { status: "failed", output: "the arguments are not a JSON object" };
-  try {
-    return { status: "completed", output: jsonOf(await tools[name]?.execute(input, ctx)) };
-  } catch (error) {
-    ctx.signal.throwIfAborted();
-    return { status: "failed", output: messageOf(error) };
-  }
+function endpointOf(name: string, options: OpenAiCompatibleAgentOptions, ctx: AgentContext): Endpoint {
+  const { api = "chat", baseUrl, body } = options;
+  const headers = { ...ctx.telemetry?.headers, ...options.headers };
+  return { api, baseUrl, model: ctx.model ?? options.model, apiKey: keyOf(name, options), headers, body };
 }

@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { failureOf, unreachable, type RequestFailure } from "../../core/chat-request.ts";
 import { completeCoverage } from "../../core/coverage.ts";
 import { UsageError } from "../../core/errors.ts";
 import type { Turn, TurnInput } from "../../core/turn.ts";
 import type { Fields } from "../../core/wire.ts";
 import { callable, either, object, text, variables } from "../../core/rules.ts";
+import { registerSecretHeaders } from "../../core/redact.ts";
+import { failureIn, unreachable, type ServiceFailure } from "../../models/failure.ts";
 import { checkOptions } from "../../sandbox/providers/options.ts";
 import { defineAgent, type Agent, type AgentContext, type AgentTracing, type SpanMapper } from "../agent.ts";
 import { identified } from "../identity.ts";
@@ -14,7 +15,6 @@ import { driveFrameStream, sseJsonFrames } from "../convert/frames.ts";
 import type { WireShape } from "../convert/reducers.ts";
 import { throwUnlessAgents } from "../outcome.ts";
 import { decide } from "./approvals.ts";
-import { registerSecretHeaders } from "../secrets.ts";
 import { UiMessageTranscript } from "./ui-message-chunks.ts";
 
 export type UIMessagePartLike = WireShape<{ type: string }>;
@@ -136,7 +136,7 @@ async function post(
   options: UiMessageStreamAgentOptions,
   body: Fields,
   ctx: AgentContext,
-): Promise<ReadableStream<Uint8Array> | RequestFailure> {
+): Promise<ReadableStream<Uint8Array> | ServiceFailure> {
   const url = new URL(typeof options.url === "function" ? await options.url(ctx) : options.url);
   const own = typeof options.headers === "function" ? await options.headers(ctx) : options.headers;
   const headers = new Headers({ "content-type": "application/json", ...ctx.telemetry?.headers, ...own });
@@ -145,10 +145,10 @@ async function post(
   try {
     const response = await fetch(url, { method: "POST", headers, body: json, signal: ctx.signal });
     const isStream = response.ok && response.headers.get("content-type")?.includes("text/event-stream");
-    return isStream && response.body ? response.body : await failureOf(response);
+    return isStream && response.body ? response.body : failureIn(url.href, response, await response.text());
   } catch (error) {
     ctx.signal.throwIfAborted();
-    return unreachable(url, error);
+    return unreachable(url.href, error);
   }
 }
 

@@ -9,7 +9,7 @@ import type { CommandResult, Sandbox } from "../../sandbox/sandbox.ts";
 import { ALL_EQUIPMENT, defineSandboxAgent, type Agent, type AgentContext } from "../agent.ts";
 import { hostPath, identified, withHostPaths } from "../identity.ts";
 import { serversOf, withoutSecrets, writeAgentSetup, type AgentSetupManifest } from "../manifest.ts";
-import { isBadCredentials, reportLive, throwUnlessAgents, turnOf } from "../outcome.ts";
+import { isLasting, reportLive, throwUnlessAgents, turnOf } from "../outcome.ts";
 import { installSkills, installTaskSkills, locateSkill } from "../skills.ts";
 import { outputTail, writeFile } from "../workspace.ts";
 import type { CodingAgentConfig, CodingCli } from "./cli.ts";
@@ -105,7 +105,7 @@ async function runTurn(input: TurnInput, ctx: AgentContext, cli: CodingCli, conf
     const { retry, stuck, failedServers } = transcript;
     if (retry) ctx.progress({ message: `retrying the model request: ${retry.message}` });
     // Left alone, Claude Code tries a bad key for three minutes.
-    hopeless ??= retry && retry.attempt > 1 && isBadCredentials(retry) ? retry : stuck;
+    hopeless ??= retry && retry.attempt > 1 && isLasting(retry) ? retry : stuck;
     // A log that cannot be read now is read again at the end.
     reading ??= readLog?.()?.then(watch, () => {});
     if (hopeless || servers.some((name) => failedServers.has(name))) giveUp.abort();

@@ -1,4 +1,4 @@
-import { isHttpUrl } from "../../core/chat-request.ts";
+import { isHttpUrl } from "../../core/rules.ts";
 import { UsageError } from "../../core/errors.ts";
 import { registerSecret } from "../../core/redact.ts";
 import type { Agent } from "../agent.ts";

@@ -4,6 +4,7 @@ import { sumUsage, type Usage } from "../../core/usage.ts";
 import { fieldsOf, itemsOf, jsonOf, type Fields } from "../../core/wire.ts";
 import { called, resulted, said, thought } from "../../o11y/make-events.ts";
 import type { WireShape } from "./reducers.ts";
+import { endedBy } from "./finish.ts";
 
 export type AiSdkToolCallLike = WireShape<{ toolCallId: string; toolName: string }>;
 export type AiSdkToolResultLike = WireShape<{ toolCallId: string }>;
@@ -28,11 +29,12 @@ export function fromAiSdk(result: AiSdkResultLike): AiSdkTurn {
     .filter((part) => part.type === "tool-approval-request" && !part.isAutomatic && !answered.has(part.approvalId))
     .map((part) => approvalRequest(part.approvalId, fieldsOf(part.toolCall)));
   const total = usageOf(result.totalUsage ?? result.usage);
-  return {
+  const turn: AiSdkTurn = {
     events: [...resultsOfApprovals(result, parts), ...parts.flatMap(partEvents), ...requests],
     usage: total ? { ...total, requests: steps.length } : sumUsage(steps.map((step) => usageOf(step.usage))),
     status: requests.length > 0 ? "waiting" : "completed",
   };
+  return endedBy(fieldsOf(result).finishReason, turn);
 }
 
 /** What the result adds to the conversation. */

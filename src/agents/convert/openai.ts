@@ -3,7 +3,9 @@ import { chatCompletionUsage, inclusiveUsage } from "../../core/token-counts.ts"
 import type { Turn } from "../../core/turn.ts";
 import { sumUsage } from "../../core/usage.ts";
 import { fieldsOf, itemsOf, stringOf, textOfContent, type Fields } from "../../core/wire.ts";
+import { splitReasoning } from "../../models/reasoning.ts";
 import { called, parseArguments, said, thought } from "../../o11y/make-events.ts";
+import { endedBy } from "./finish.ts";
 import type { WireShape } from "./reducers.ts";
 
 export type ChatCompletionToolCallLike = WireShape<{ id: string; function?: { name: string; arguments: string } }>;
@@ -28,21 +30,22 @@ export type ResponseLike = WireShape<{ output: ResponseOutputItemLike[]; usage?:
 
 /** One response of the chat-completions API. Its calls have no results, since nothing has run them. */
 export function fromChatCompletion(response: ChatCompletionLike): Turn {
-  const message = fieldsOf(itemsOf(response.choices)[0]?.message);
-  return {
-    events: chatMessageEvents(message),
+  const { message, finish_reason: finishReason } = itemsOf(response.choices)[0] ?? {};
+  return endedBy<Turn>(finishReason, {
+    events: chatMessageEvents(fieldsOf(message)),
     status: "completed",
     usage: sumUsage([chatCompletionUsage(response.usage)]),
-  };
+  });
 }
 
-export function chatMessageEvents(message: Fields): StreamEvent[] {
+function chatMessageEvents(message: Fields): StreamEvent[] {
   const calls = itemsOf(message.tool_calls).map((call) => {
     const { name, arguments: args, input } = fieldsOf(call.function ?? call.custom);
     return called(String(call.id), String(name), parseArguments(args ?? input));
   });
-  const text = textOfContent(message.content) || message.refusal;
-  return [...thought(message.reasoning_content ?? message.reasoning), ...said(text), ...calls];
+  const { reasoning, text } = splitReasoning(textOfContent(message.content));
+  const thoughts = [message.reasoning_content ?? message.reasoning, reasoning].flatMap(thought);
+  return [...thoughts, ...said(text || message.refusal), ...calls];
 }
 
 /** One response of OpenAI's Responses API. */
@@ -51,7 +54,8 @@ export function fromResponses(response: ResponseLike): Turn {
   const { cached_tokens: cacheRead, cache_write_tokens: cacheWrite } = fieldsOf(details);
   const usage = sumUsage([inclusiveUsage({ input, output, cacheRead, cacheWrite })]);
   const events = itemsOf(response.output).flatMap(outputEvents);
-  if (response.status !== "failed") return { events, status: "completed", usage };
+  if (response.status !== "failed")
+    return endedBy<Turn>(fieldsOf(response.incomplete_details).reason, { events, status: "completed", usage });
   const message = stringOf(fieldsOf(response.error).message) ?? "the response failed";
   return { events: [...events, { type: "error", message }], status: "failed", usage };
 }

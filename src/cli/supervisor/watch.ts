@@ -13,6 +13,8 @@ export interface InFlight extends AttemptRef {
   phase: Phase;
   /** The worker gives each phase after the eval a limit of its own. */
   deadline: number;
+  /** For a model service, which is off its clock. */
+  isWaiting?: boolean;
 }
 
 /** Follows what the worker is doing, to tell when its own deadlines have stopped working. */
@@ -36,10 +38,12 @@ export class Watch {
         deadline: now + timeoutMs,
       });
     }
-    const attempt = message.type === "attempt:phase" ? this.inFlight.get(message.locator) : undefined;
-    if (!attempt || message.type !== "attempt:phase") return;
-    attempt.phase = message.phase;
-    if (message.phase === "sandbox.create" || message.phase === "scoring.evaluate")
+    if (message.type !== "attempt:phase" && message.type !== "attempt:wait") return;
+    const attempt = this.inFlight.get(message.locator);
+    if (!attempt) return;
+    if (message.type === "attempt:wait") attempt.isWaiting = message.reason !== undefined;
+    else attempt.phase = message.phase;
+    if (message.type === "attempt:wait" || message.phase === "sandbox.create" || message.phase === "scoring.evaluate")
       attempt.deadline = now + attempt.timeoutMs;
   }
 
@@ -50,8 +54,9 @@ export class Watch {
 
   get isStuck(): boolean {
     const now = Date.now();
-    if (this.inFlight.size === 0) return now - this.#heardAt > IDLE_PATIENCE_MS;
-    const isOverdue = [...this.inFlight.values()].some(({ deadline }) => now - deadline > PATIENCE_MS);
+    const timed = [...this.inFlight.values()].filter(({ isWaiting }) => !isWaiting);
+    if (timed.length === 0) return now - this.#heardAt > IDLE_PATIENCE_MS;
+    const isOverdue = timed.some(({ deadline }) => now - deadline > PATIENCE_MS);
     return isOverdue && now - this.#heardAt > PATIENCE_MS;
   }
 }

@@ -29,15 +29,15 @@ export function referencesIn(program: Program, without: ReadonlySet<AnyNode>): R
   return found;
 }
 
-/** Whether code takes `judge` or `simulateUser`, which has the judge's settings, from an object. */
-export function reachesJudge(program: Program): boolean {
-  let isFound = false;
+/** Which of `judge` and `simulateUser`, which both need the judge's settings, code takes from an object. */
+export function modelCallsIn(program: Program): Set<string> {
+  const found = new Set<string>();
   visit(program, (node, ancestors) => {
     const isTaken = node.type === "MemberExpression" || ancestors.at(-1)?.type === "ObjectPattern";
-    isFound ||= isTaken && ["judge", "simulateUser"].includes(keyOf(node) ?? "");
-    return !isFound;
+    const key = isTaken ? keyOf(node) : undefined;
+    if (key === "judge" || key === "simulateUser") found.add(key);
   });
-  return isFound;
+  return found;
 }
 
 type Test = (node: AnyNode | null | undefined) => boolean;

@@ -9,7 +9,7 @@ const SCHEDULING = ["runs", "earlyExit", "maxConcurrency", "evals"];
 /** Keys that do not change what an attempt does, or whose values are compared by themselves. */
 const SETTINGS: Record<DefinitionKind, string[]> = {
   eval: ["timeoutMs", "judge"],
-  experiment: [...SCHEDULING, "budget", "description", "labels", "timeoutMs", "maxAgeMs"],
+  experiment: [...SCHEDULING, "budget", "description", "labels", "timeoutMs", "maxAgeMs", "restarts"],
   config: ["maxConcurrency", "name", "timeoutMs", "judge", "pricing", "reporters"],
 };
 

@@ -131,6 +131,10 @@ function factsOf(result: EvalResult, changed: string[], files: string | undefine
     Cost: cost === undefined ? undefined : `${dollars(cost)}${cost === usage?.costUSD ? "" : " (estimated)"}`,
     Judge: judgeCostUSD === undefined ? undefined : dollars(judgeCostUSD),
     Metrics: result.metrics?.map(({ name, value }) => `${name} ${value}`).join(", "),
+    "Simulated user": result.userCostUSD === undefined ? undefined : dollars(result.userCostUSD),
+    Restarts:
+      result.restarts &&
+      `${result.restarts}, after a rate limit${result.restartCostUSD ? `, for ${dollars(result.restartCostUSD)}` : ""}`,
     Changed: changed.length > 0 ? `${plural(changed.length, "file")}: ${listed(changed)}` : undefined,
     Sandbox: sandbox?.kept ? `${sandbox.provider}, kept: niceeval sandbox enter ${locator}` : sandbox?.provider,
     Files: files,

@@ -1,13 +1,11 @@
-import { structuredPatch } from "diff";
 import type { DiffData, WindowChange } from "../../core/changes.ts";
 import { UsageError } from "../../core/errors.ts";
 import { nearest, selects } from "../../core/ids.ts";
+import { patchOf } from "../../core/patch.ts";
 import { printable } from "../../core/text.ts";
 import { line } from "../format.ts";
 import type { Style } from "../style.ts";
 
-/** Finding the smallest patch is quadratic in its size. Past this, the file is shown as replaced whole. */
-const MAX_EDITS = 3000;
 /** For each file, unless a path was asked for. */
 const MAX_LINES = 200;
 
@@ -54,24 +52,4 @@ export function notesOn({ status, link, mode, binary, cut }: WindowChange): stri
 function patchLines(change: WindowChange, style: Style): string[] {
   const paints: Record<string, Style["dim"]> = { "+": style.green, "-": style.red, "@": style.cyan };
   return patchOf(change).map((text) => (paints[text.charAt(0)] ?? String)(printable(text)));
-}
-
-/** Unified hunks, or nothing for content that is binary or was not stored. */
-export function patchOf({ before = "", after = "", binary, cut }: WindowChange): string[] {
-  if (binary || cut) return [];
-  const hunks = structuredPatch("", "", before, after, "", "", { context: 3, maxEditLength: MAX_EDITS })?.hunks;
-  const marked = (sign: string, text: string): string[] =>
-    text
-      ? text
-          .replace(/\n$/, "")
-          .split("\n")
-          .map((each) => sign + each)
-      : [];
-  const range = (start: number, length: number): string => `${length === 0 ? start - 1 : start},${length}`;
-  return hunks
-    ? hunks.flatMap((hunk) => [
-        `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@`,
-        ...hunk.lines,
-      ])
-    : [...marked("-", before), ...marked("+", after)];
 }

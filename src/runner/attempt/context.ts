@@ -1,11 +1,14 @@
 import * as Effect from "effect/Effect";
 import { copyData } from "../../core/data.ts";
 import { Deadline } from "../../core/deadline.ts";
-import type { Phase, PhaseTiming } from "../../core/result.ts";
-import type { JudgeSession } from "../../scoring/judge/session.ts";
+import type { Phase, PhaseTiming, StoredResult } from "../../core/result.ts";
+import type { Waiter } from "../../models/waiting.ts";
+import type { JudgeTerms } from "../../scoring/judge/consult.ts";
+import { JudgeSession } from "../../scoring/judge/session.ts";
 import type { AttemptRef } from "../events.ts";
 import type { Experiment } from "../experiment.ts";
 import type { PlannedAttempt } from "../plan/plan.ts";
+import type { Pace } from "../schedule/pace.ts";
 import type { RunServices } from "../services.ts";
 import type { Failure } from "./failure.ts";
 import { Journal } from "./journal.ts";
@@ -22,15 +25,28 @@ export interface Attempt {
   readonly deadline: Deadline;
   readonly user: UserCode;
   readonly judge: JudgeSession;
+  /** The judge's, on which a simulated user runs too. */
+  readonly terms: JudgeTerms;
+  readonly pace: Pace;
+  /** Shows that it waits for a service. */
+  readonly waiter: Waiter;
+  /** Of its earlier tries. */
+  readonly restarted: Pick<StoredResult, "restarts" | "restartCostUSD">;
 }
 
-export function beginAttempt(given: Pick<Attempt, "planned" | "ref" | "services" | "judge">): Effect.Effect<Attempt> {
+export type Given = Omit<Attempt, "flags" | "journal" | "deadline" | "user" | "judge">;
+
+export function beginAttempt(given: Given): Effect.Effect<Attempt> {
   const { planned, ref, services } = given;
   const { experiment, evaluation } = planned;
   return Effect.map(Deadline.make(experiment.timeoutOf(evaluation)), (deadline) => {
     const journal = new Journal(ref.locator, experiment.agent.coverage, services.emit);
     const user = new UserCode(ref.evalId, journal, services.notice);
-    return { flags: copyData(experiment.flags), journal, deadline, user, ...given };
+    const judge = new JudgeSession({
+      ...given.terms,
+      warn: (code, message) => (journal.warn(code, message), given.terms.warn?.(code, message)),
+    });
+    return { flags: copyData(experiment.flags), journal, deadline, user, judge, ...given };
   });
 }
 

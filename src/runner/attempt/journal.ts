@@ -5,7 +5,7 @@ import type { EvidenceCoverage } from "../../core/coverage.ts";
 import { elapsed } from "../../core/deadline.ts";
 import type { Feedback } from "../../core/feedback.ts";
 import type { JsonValue } from "../../core/json.ts";
-import type { AssertionResult, Phase, PhaseTiming, StoredResult } from "../../core/result.ts";
+import type { AssertionResult, Phase, PhaseTiming, StoredResult, UserStep } from "../../core/result.ts";
 import type { TraceSpan } from "../../core/trace.ts";
 import type { Decision } from "../../scoring/verdict.ts";
 import type { RunEvent } from "../events.ts";
@@ -42,6 +42,7 @@ export class Journal {
   readonly feedback: Feedback;
   /** In the order in which they happened. */
   readonly failures: Failure[] = [];
+  readonly userSteps: UserStep[] = [];
   readonly #findings: Findings = {};
   readonly #announce: (phase: Phase) => void;
   #phase: Phase = "eval.run";

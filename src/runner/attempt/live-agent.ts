@@ -1,23 +1,26 @@
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
 import type { AgentContext } from "../../agents/agent.ts";
+import { asServiceFault } from "../../agents/outcome.ts";
 import { createSession } from "../../agents/session.ts";
 import { assertTurn } from "../../agents/turn-schema.ts";
 import type { TurnRequest } from "../../authoring/host.ts";
 import type { PlayedTurn } from "../../authoring/recording.ts";
 import { translationOf } from "../../authoring/translation.ts";
 import { copyData } from "../../core/data.ts";
-import { elapsed } from "../../core/deadline.ts";
+import { Deadline, elapsed } from "../../core/deadline.ts";
 import type { TimingNode } from "../../core/result.ts";
+import { MAX_TIMEOUT_MS } from "../../core/rules.ts";
 import type { TraceSpan } from "../../core/trace.ts";
 import type { Turn } from "../../core/turn.ts";
+import { together, WAITER, type HasWaiter, type Waiter } from "../../models/waiting.ts";
 import { seenAs } from "../../project/formats/machine.ts";
 import type { TrackedWorkspace } from "../../sandbox/ledger/tracked-workspace.ts";
 import type { Instance } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { blameFor } from "../../scoring/blame.ts";
 import { timedPhase, type Attempt } from "./context.ts";
-import { awaiting, timeout, type Failure } from "./failure.ts";
+import { awaiting, failure, timeout, type Failure } from "./failure.ts";
 import { CLEANUP_LIMIT_MS, runHook, viewOf, type Teardown } from "./hooks.ts";
 import { finishTurn, type Player } from "./player.ts";
 import type { AttemptTelemetry } from "./telemetry.ts";
@@ -91,10 +94,24 @@ const runSetup = Effect.fnUntraced(function* (live: Live, workspace: TrackedWork
 
 /** Past a limit of its own, a turn ends as a failed one and the eval goes on. */
 const answer = Effect.fnUntraced(function* (live: Live, request: TurnRequest, node: TimingNode) {
-  const { journal } = live.attempt;
-  const { turn, timeoutMs } = request;
-  if (timeoutMs === undefined) return yield* send(live, request, node);
-  const overdue = yield* Effect.raceFirst(Effect.as(send(live, request, node), undefined), elapsed(timeoutMs));
+  const { journal, pace, deadline, waiter } = live.attempt;
+  const { turn, timeoutMs = MAX_TIMEOUT_MS } = request;
+  const own = yield* Deadline.make(timeoutMs);
+  const offTheClock = together(
+    waiter,
+    (_reason, lostMs) => deadline.pause(lostMs),
+    (_reason, lostMs) => own.pause(lostMs),
+    (_reason, lostMs) => countWait(node, lostMs),
+  );
+  // A sandbox would be paid for meanwhile, and coding agents wait for their service by themselves.
+  if (!live.instance) yield* pace.pacer.unpaused(offTheClock);
+  if (pace.stoppedBy !== undefined) {
+    const message = `the experiment was stopped before this turn: ${pace.stoppedBy}`;
+    return yield* failure({ code: "experiment-stopped", phase: "agent.run", message });
+  }
+  const sending = send(live, request, node, offTheClock);
+  if (request.timeoutMs === undefined) return yield* sending;
+  const overdue = yield* own.counting(Effect.raceFirst(Effect.as(sending, undefined), own.expiry));
   if (!overdue) return;
   if (overdue.stalled) return yield* timeout(timeoutMs, "agent.run", true);
   const [outage] = journal.failures;
@@ -104,7 +121,17 @@ const answer = Effect.fnUntraced(function* (live: Live, request: TurnRequest, no
   finishTurn(turn, { ...turn, events: [...turn.events, notice], status: "failed" });
 });
 
-const send = Effect.fnUntraced(function* (live: Live, { turn, session }: TurnRequest, node: TimingNode) {
+function countWait(node: TimingNode, lostMs: number): () => void {
+  const since = performance.now() - lostMs;
+  return () => (node.waitedMs = (node.waitedMs ?? 0) + Math.floor(performance.now() - since));
+}
+
+const send = Effect.fnUntraced(function* (
+  live: Live,
+  { turn, session }: TurnRequest,
+  node: TimingNode,
+  waiter: Waiter,
+) {
   const { attempt, instance } = live;
   const { agent } = attempt.planned.experiment;
   const controller = attempt.user.controller();
@@ -115,6 +142,7 @@ const send = Effect.fnUntraced(function* (live: Live, { turn, session }: TurnReq
     sandbox: viewOf({ attempt, instance, parent: node, side: "agent", turn }, controller.signal),
     session,
     telemetry: traced?.telemetry,
+    [WAITER]: waiter,
     report({ events = [], usage }) {
       if (!isOpen) return;
       assertTurn({ status: "failed", events, usage }, agent.name);
@@ -123,9 +151,13 @@ const send = Effect.fnUntraced(function* (live: Live, { turn, session }: TurnReq
     },
   });
   const sending = attempt.user.enter("agent", async () => {
-    const returned: unknown = await agent.send(turn.input, context);
-    assertTurn(returned, agent.name);
-    return returned;
+    try {
+      const returned: unknown = await agent.send(turn.input, context);
+      assertTurn(returned, agent.name);
+      return returned;
+    } catch (error) {
+      throw asServiceFault(agent.name, error) ?? error;
+    }
   });
   const close = Effect.sync(() => {
     isOpen = false;
@@ -176,7 +208,7 @@ function collectTrace({ journal, user }: Attempt, telemetry: AttemptTelemetry): 
 
 function contextFor(
   { attempt: { planned, journal, flags }, teardown }: Live,
-  own: Pick<AgentContext, "signal" | "sandbox" | "session" | "telemetry" | "report">,
+  own: Pick<AgentContext, "signal" | "sandbox" | "session" | "telemetry" | "report"> & HasWaiter,
 ): AgentContext {
   const { progress, diagnostic } = journal.feedback;
   const { id: experimentId, model, definition } = planned.experiment;

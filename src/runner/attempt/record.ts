@@ -40,6 +40,9 @@ export function recordOf(attempt: Attempt, grading: Grading): AttemptRecord {
     usage,
     estimatedCostUSD,
     judgeCostUSD: attempt.judge.costUSD,
+    userCostUSD: userCostOf(attempt),
+    userSteps: journal.userSteps.length > 0 ? journal.userSteps : undefined,
+    ...attempt.restarted,
     coverage: coverageOf(recording.declared, recording.turns),
     diagnostics: notes.diagnostics.length > 0 ? notes.diagnostics : undefined,
     sandbox: findings.sandbox,
@@ -73,17 +76,30 @@ function agentCostOf({ journal: { recording } }: Attempt): number | undefined {
   return sumKnown(recording.turns.map(({ costUSD }) => costUSD));
 }
 
-/** What the attempt has cost so far. A replay pays only the judge. */
+function userCostOf({ journal }: Attempt): number | undefined {
+  return sumKnown(journal.userSteps.map(({ costUSD }) => costUSD));
+}
+
+/** What this try has cost so far. A replay pays only the judge. */
 export function spendingOf(attempt: Attempt): number | undefined {
   const isReplay = attempt.planned.decision.action === "replay";
-  return sumKnown([isReplay ? undefined : agentCostOf(attempt), attempt.judge.costUSD]);
+  return sumKnown([isReplay ? undefined : agentCostOf(attempt), attempt.judge.costUSD, userCostOf(attempt)]);
 }
 
 /** A replay spends nothing on the agent, so what that took moves to `original`. */
 export function replayFields({ result, locator }: Pick<StoredAttempt, "result" | "locator">): Partial<StoredResult> {
-  const { usage, estimatedCostUSD: costUSD, durationMs, startedAt } = result;
-  const original = result.original ?? { usage, costUSD, durationMs, turnMs: turnTimesOf(result), startedAt };
-  return { usage: undefined, estimatedCostUSD: undefined, replayOf: result.replayOf ?? locator, original };
+  const { usage, estimatedCostUSD: costUSD, durationMs, startedAt, userCostUSD, restartCostUSD } = result;
+  const original = result.original ?? {
+    usage,
+    costUSD,
+    durationMs,
+    turnMs: turnTimesOf(result),
+    startedAt,
+    userCostUSD,
+    restartCostUSD,
+  };
+  const unspent = { usage: undefined, estimatedCostUSD: undefined, userCostUSD: undefined, restartCostUSD: undefined };
+  return { ...unspent, restarts: result.restarts, replayOf: result.replayOf ?? locator, original };
 }
 
 /** A replay's plan has the agent's side already, from the attempt in which the agent ran. */
@@ -97,7 +113,8 @@ function inputsOf({ planned, user, journal, services: { code } }: Attempt): Atte
   if (decision.action === "replay") return { ...inputs, files };
   const { address, turnTimedOut, image = inputs.image } = journal.findings;
   const timedOut = turnTimedOut || journal.failures.some(({ ending }) => ending.code === "timeout") || undefined;
-  return Object.assign({}, inputs, { files, agentFiles: used("agent", experiment.file), address, timedOut, image });
+  const [agentFiles, userSettings] = [used("agent", experiment.file), journal.userSteps[0] && inputs.judge];
+  return Object.assign({}, inputs, { files, agentFiles, address, timedOut, image, user: userSettings });
 }
 
 const sourceTexts = new Map<string, string | undefined>();

@@ -64,13 +64,21 @@ const answer = Effect.fnUntraced(function* ({ attempt, records, workspace }: Rep
   const record = records.find((each) => each.label === label);
   if (!record)
     return yield* diverged(attempt, `the eval now sends turn ${label}, which the record does not have`, input);
-  if (hashValue(redactDeep(input)) !== hashValue(record.input))
+  if (hashOfInput(redactDeep(input)) !== hashOfInput(record.input))
     return yield* diverged(attempt, `the eval now sends something else in turn ${label}`, input, record.input);
   yield* apply(workspace, record.changes?.files ?? []);
   session.capture(record.sessionId);
   finishTurn(turn, record);
   Object.assign(turn, { sessionId: record.sessionId, madeFromCutOutput: record.madeFromCutOutput });
 });
+
+/** A file's type follows from its name, in a way that has changed between releases. */
+function hashOfInput(input: TurnInput): string {
+  return hashValue({
+    ...input,
+    files: input.files?.map((file) => ({ ...file, mimeType: file.filename ?? file.mimeType })),
+  });
+}
 
 const review = Effect.fnUntraced(function* (replay: Replay, { turn }: TurnRequest) {
   const { attempt, records, stored } = replay;

@@ -13,11 +13,15 @@ import { timedPhase, type Attempt } from "./context.ts";
 import { awaiting, toFailure, type Failure } from "./failure.ts";
 import { addTeardownHooks, setUpSandbox, teardownPhase } from "./hooks.ts";
 
+/** A sandbox's lifetime follows from its timeout, and must also cover the waits for a judge or a simulated user. */
+const WAITS_MS = 30 * 60_000;
+
 /** What every sandbox of the attempt is ordered with. */
 export function orderFor({ deadline, journal, services, planned }: Attempt, { provider }: SandboxChoice): Order {
   const { environment } = planned.evaluation.definition;
+  const timeoutMs = deadline.limitMs + (services.code.usesJudge(planned.evaluation) ? WAITS_MS : 0);
   const slots = services.creationSlots(provider);
-  return { provider, timeoutMs: deadline.limitMs, feedback: journal.feedback, environment, slots };
+  return { provider, timeoutMs, feedback: journal.feedback, environment, slots };
 }
 
 /** From `sandbox.queue` to `workspace.baseline`. The sandbox is kept or stopped when the scope closes. */

@@ -5,8 +5,8 @@ import * as Exit from "effect/Exit";
 import * as FiberSet from "effect/FiberSet";
 import type * as Scope from "effect/Scope";
 import * as Semaphore from "effect/Semaphore";
-import { createContext, needsSandbox } from "../../authoring/context.ts";
-import type { EvalHost, TurnRequest } from "../../authoring/host.ts";
+import { createContext } from "../../authoring/context.ts";
+import { needsSandbox, type EvalHost, type TurnRequest } from "../../authoring/host.ts";
 import { TestEnded } from "../../authoring/recording.ts";
 import { agentMsIn, turnTimesOf } from "../../core/agent-time.ts";
 import { priceTurns } from "../../o11y/cost.ts";
@@ -20,6 +20,7 @@ import { awaiting, Failure } from "./failure.ts";
 import { CLEANUP_LIMIT_MS, viewOf } from "./hooks.ts";
 import type { Player } from "./player.ts";
 import { orderFor } from "./sandbox.ts";
+import { userStep } from "./simulated-user.ts";
 import type { Timed } from "./timeline.ts";
 import { openCopy, protectedPaths } from "./verify.ts";
 
@@ -101,6 +102,7 @@ function hostFor(test: Test): EvalHost {
     sandbox: workspace && view(workspace.forEval),
     play: (request) => bridge(oneAtATime?.withPermit(playTurn(test, request)) ?? playTurn(test, request)),
     ask: (question) => bridge(deadline.paused(judge.ask(question))),
+    askUser: (request) => bridge(userStep(attempt, request)),
     remainingMs: () => deadline.remainingMs,
     machines: () =>
       workspace &&

@@ -37,6 +37,7 @@ export function changesSince(result: StoredResult, today: Today): Change[] {
   if (then.image && now.image && then.image !== now.image) changes.push(changed("agent", "the sandbox's image"));
   if (!endsWithin(result, now.timeoutMs)) changes.push(changed("agent", "the timeout"));
   if (then.judge !== now.judge && hasAnswerWithoutQuestion(result)) changes.push(changed("grading", "the judge"));
+  if (then.user !== undefined && then.user !== now.judge) changes.push(changed("agent", "the simulated user's model"));
   // An attempt from the future was timed by a wrong clock, and its age is unknown.
   const ageMs = Math.abs(today.nowMs - Date.parse(ranAt(result) ?? ""));
   if (today.maxAgeMs !== undefined && !(ageMs <= today.maxAgeMs))

@@ -1,6 +1,6 @@
 import type { Config } from "../../authoring/definitions.ts";
 import { hashValue } from "../../core/hash.ts";
-import { blameOf, standingOf, type ExperimentRunInfo, type StoredResult } from "../../core/result.ts";
+import { blameOf, isBrokenOff, standingOf, type ExperimentRunInfo, type StoredResult } from "../../core/result.ts";
 import type { CodeInputs } from "../../project/code-inputs.ts";
 import type { LoadedEval } from "../../project/load.ts";
 import type { PlannedPlace, StoredPlan } from "../../results/format.ts";
@@ -118,7 +118,7 @@ function decide(place: Place, earlier: Earlier | undefined, force: boolean): Dec
   if (!earlier) return run("no stored attempt");
   const { stored, result, changes } = earlier;
   const [standing, blame] = [standingOf(result), blameOf(result)];
-  const isLost = standing === "unknown" && blame !== "judge";
+  const isLost = isBrokenOff(result) || (standing === "unknown" && blame !== "judge");
   if (isLost && (changes.length === 0 || !result.inputs))
     return run(`it errored (${result.error?.code ?? "no evidence"}), and the agent was not to blame`);
   if (changes.length > 0) return run(describeChanges(changes));

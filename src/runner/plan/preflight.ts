@@ -29,7 +29,7 @@ export async function preflightPlan(
   ];
   await checkJudges(
     plan.flatMap(({ decision, evaluation }) => (decision.action === "regrade" ? evaluation : [])),
-    intent,
+    { ...intent, callsAgent: false },
   );
   const work = plan.filter(({ decision }) => decision.action === "run" || decision.action === "replay");
   for (const [experiment, attempts] of groupBy(work, (planned) => planned.experiment)) {
@@ -64,11 +64,11 @@ export function preflightSteps(
   ];
 }
 
-async function checkJudges(evals: LoadedEval[], { config, code }: Pick<Intent, "config" | "code">): Promise<void> {
+async function checkJudges(evals: LoadedEval[], { config, code, callsAgent }: Omit<Intent, "keep">): Promise<void> {
   for (const evaluation of evals) {
     const { file, definition } = evaluation;
     const judge = definition.judge ?? config.judge;
-    if (judge?.model && code.usesJudge(evaluation))
+    if (judge?.model && code.usesJudge(evaluation, { isReplay: !callsAgent }))
       await naming(`${file} uses a judge.`, async () => preflightJudge(judge));
   }
 }

@@ -1,6 +1,6 @@
 import { UsageError } from "../../core/errors.ts";
 import { selects } from "../../core/ids.ts";
-import { blameOf, standingOf, type AttemptInputs } from "../../core/result.ts";
+import { isBrokenOff, standingOf, type AttemptInputs } from "../../core/result.ts";
 import { CodeInputs } from "../../project/code-inputs.ts";
 import type { LoadedEval, LoadedExperiment, Project } from "../../project/load.ts";
 import { selectEvals, selectExperiments } from "../../project/select.ts";
@@ -122,12 +122,12 @@ function isReplayable(
   }
   if (restore) return true;
   // The record of an attempt that its sandbox or model service broke off says nothing about the agent.
-  const isBrokenOff = blameOf(result) === "infrastructure" || (standingOf(result) === "unknown" && !result.hasEvents);
-  if (isBrokenOff)
+  const isEmpty = isBrokenOff(result) || (standingOf(result) === "unknown" && !result.hasEvents);
+  if (isEmpty)
     warn(
       `${locator} (${result.id}) errored before the agent was done, so it is not replayed. \`niceeval run\` runs it again.`,
     );
-  return !isBrokenOff;
+  return !isEmpty;
 }
 
 /** The agent's inputs stay as they were, so `run` reuses a replay exactly as long as it would have reused the agent's work. */

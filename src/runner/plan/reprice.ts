@@ -1,5 +1,5 @@
 import { agentCostOf, type AssertionResult, type AttemptInputs, type StoredResult } from "../../core/result.ts";
-import { sumKnown } from "../../core/usage.ts";
+import { sumKnown, type Usage } from "../../core/usage.ts";
 import { estimateCost, priceTurns } from "../../o11y/cost.ts";
 import { asItRan } from "../../results/tally.ts";
 import { resultOf } from "../../scoring/evaluate.ts";
@@ -26,12 +26,16 @@ export async function repriced(
   const isLimitLost = result.assertions.some(({ name, costLimit }) => name.startsWith("maxCost(") && !costLimit);
   if ((usage && turns.length === 0) || (isLimitLost && !isSameCost)) return undefined;
 
+  async function priced<Call extends { model: string; usage?: Usage }>(call: Call): Promise<Call> {
+    return {
+      ...call,
+      costUSD: call.usage && (call.usage.costUSD ?? (await estimateCost(call.model, call.usage, pricing))),
+    };
+  }
+
   async function again(assertion: AssertionResult): Promise<AssertionResult> {
     const { costLimit, judge } = assertion;
-    if (judge?.usage) {
-      const price = judge.usage.costUSD ?? (await estimateCost(judge.model, judge.usage, pricing));
-      return { ...assertion, judge: { ...judge, costUSD: price } };
-    }
+    if (judge?.usage) return { ...assertion, judge: await priced(judge) };
     if (!costLimit || isSameCost) return assertion;
     const scope = {
       turns: turns.filter(({ label }) => costLimit.turns.includes(label)),
@@ -46,6 +50,7 @@ export async function repriced(
     );
   }
 
+  const userSteps = result.userSteps && (await Promise.all(result.userSteps.map(priced)));
   const assertions = await Promise.all(result.assertions.map(again));
   const { verdict, error, laterError } = isSameCost
     ? result
@@ -58,6 +63,8 @@ export async function repriced(
     laterError,
     assertions,
     judgeCostUSD: sumKnown(assertions.map(({ judge }) => judge?.costUSD)),
+    userSteps,
+    userCostUSD: result.original ? undefined : sumKnown(userSteps?.map((step) => step.costUSD) ?? []),
     inputs: result.inputs && { ...result.inputs, prices },
   };
 }

@@ -6,6 +6,7 @@ import { forgetKept, writeKept, type KeptRecord } from "../../sandbox/kept.ts";
 import type { Instance } from "../../sandbox/provider.ts";
 import type { Attempt } from "../attempt/context.ts";
 import { awaiting } from "../attempt/failure.ts";
+import { mayRestart } from "../attempt/restart.ts";
 
 const KEEP_LIMIT_MS = 120_000;
 
@@ -15,7 +16,8 @@ export function keepOrStop(attempt: Attempt, instance: Instance, destroy: Effect
   const verdict = journal.findings.grading?.verdict;
   const stop = journal.phase("sandbox.stop", () => destroy);
   const { keep: mode } = attempt.services.options;
-  if (!mode || !verdict || (mode === "failed" && verdict !== "failed" && verdict !== "errored")) return stop;
+  if (!mode || !verdict || mayRestart(attempt)) return stop;
+  if (mode === "failed" && verdict !== "failed" && verdict !== "errored") return stop;
   const keeping = journal.phase("sandbox.suspend", () =>
     journal.within(
       KEEP_LIMIT_MS,

@@ -90,6 +90,12 @@ export class Lane<J extends Job> {
     return [...this.running].filter(({ evalId }) => evalId === job.evalId);
   }
 
+  /** For a cost that comes before the job's end. False once the budget is spent. */
+  charge(costUSD: number): boolean {
+    this.spentUSD += costUSD;
+    return !this.#reaches(this.spentUSD);
+  }
+
   stop(): void {
     this.#isStopped = true;
   }

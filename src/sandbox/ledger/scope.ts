@@ -1,4 +1,5 @@
 import type { DiffOptions } from "../../core/changes.ts";
+import { memoized } from "../../core/collections.ts";
 import { ancestorsOf } from "../names.ts";
 import { quote } from "../shell.ts";
 
@@ -47,6 +48,7 @@ export function scopeOf(options: DiffOptions): Scope {
     const literal = pathspec.replace(/[*?[\\].*/s, "");
     return [`${literal}*`, ...ancestorsOf(literal)].map((pattern) => `! ${pathTest(pattern)}`);
   });
+  const isInOutput = memoized((folder: string) => folder.split("/").some((name) => OUTPUT_NAME.test(name)));
   return {
     prunes: `-type d \\( ${excluded.join(" -o ")} \\) ${mayHoldIncluded.join(" ")}`,
     excludedAs(path) {
@@ -57,10 +59,8 @@ export function scopeOf(options: DiffOptions): Scope {
       const folder = folders.find((above) => isExcludedByName(above) || isIgnored(above));
       return folder ?? (isIgnored(path) ? path : undefined);
     },
-    isHashed(path) {
-      const folders = ancestorsOf(path);
-      return !folders.some((folder) => OUTPUT_NAME.test(folder)) || [...folders, path].some(isIncluded);
-    },
+    isHashed: (path) =>
+      !isInOutput(path.slice(0, path.lastIndexOf("/") + 1)) || [...ancestorsOf(path), path].some(isIncluded),
   };
 }
 

@@ -1,5 +1,10 @@
+import type { TurnRecord } from "../../core/evidence.ts";
+import { isRecord } from "../../core/json.ts";
 import type { JudgeQuestion as Question } from "../../core/result.ts";
+import { anyText, oneOf, rule } from "../../core/rules.ts";
+import { firstWrong, objectOf } from "../../core/schema.ts";
 import type { AssertionHandle, Check } from "../assertion.ts";
+import { gapIn, type Scope } from "../scope.ts";
 import {
   closedQuestion,
   factualityQuestion,
@@ -17,7 +22,28 @@ export interface JudgeOptions {
   /** What to judge in place of the conversation: the path of a file in the sandbox, or else the text itself. */
   on?: string;
   model?: string;
+  /** Also shows the judge the tool calls with their results, or the agent's changes to files. */
+  include?: readonly Extra[];
+  /** Your guidance, such as what counts as polite. */
+  instructions?: string;
 }
+
+type Extra = "tools" | "diff";
+
+const OPTIONS = objectOf({
+  on: rule("text or a path: await it, or use JSON.stringify", anyText.accepts),
+  model: anyText,
+  include: rule(
+    'a list of "tools" or "diff"',
+    (value) => Array.isArray(value) && value.every(oneOf("tools", "diff").accepts),
+  ),
+  instructions: anyText,
+});
+
+const EXTRA_NOTES: Record<Extra, string> = {
+  tools: "`tools` holds the tool calls that the agent made, in order, with their results.",
+  diff: "`diff` holds the changes that the agent made to files.",
+};
 
 /** Each assertion is soft and has no threshold, until `.gate()` or `.atLeast()` gives it one. */
 export interface Judge {
@@ -36,25 +62,50 @@ export interface Judge {
 export interface Subject {
   /** Called at scoring time. */
   material(): Material;
+  /** The turns that it is about. */
+  scope(): Scope & { turns: readonly TurnRecord[] };
+  /** Throws if the agent has no files. */
+  requireSandbox(): void;
   isWholeAttempt?: boolean;
   readFile?(path: string): Promise<string | undefined>;
 }
 
 /** Its assertions only put their questions. A `JudgeSession` asks them, once all others have been scored. */
 export function judgeOn(subject: Subject, record: (check: Check) => AssertionHandle): Judge {
-  return judgeWith((name, detail, questionOn, { on, model } = {}) =>
-    record({
+  return judgeWith((name, detail, questionOn, { on, model, include = [], instructions } = {}) => {
+    if (include.includes("diff")) subject.requireSandbox();
+    return record({
       name,
       severity: "soft",
       isOverWholeAttempt: subject.isWholeAttempt,
       async evaluate() {
+        // A judge would take a list of calls for the whole of them.
+        const gap = include.includes("tools") && gapIn("actions", subject.scope());
+        if (gap) return gap;
         const { task, output } = subject.material();
-        const judged = on === undefined ? output : await fileOrText(on, subject);
-        const question = { ...questionOn({ task, output: judged }), model };
+        const plain = questionOn({ task, output: on === undefined ? output : await fileOrText(on, subject) });
+        const question = { ...guided(await withExtras(plain, include, subject), instructions), model };
         return { code: "judge-unanswered", reason: "the run ended before the judge had answered", question, detail };
       },
-    }),
-  );
+    });
+  });
+}
+
+async function withExtras(question: Question, include: readonly Extra[], subject: Subject): Promise<Question> {
+  if (include.length === 0) return question;
+  const { toolsText, diffText } = await import("./extras.ts");
+  const extras = include.map((extra) => [extra, (extra === "tools" ? toolsText : diffText)(subject.scope().turns)]);
+  const notes = [...new Set(include)].map((extra) => EXTRA_NOTES[extra]).join(" ");
+  return {
+    ...question,
+    instructions: `${notes} Count that as part of the submission.\n\n${question.instructions}`,
+    data: { ...question.data, ...Object.fromEntries(extras) },
+  };
+}
+
+function guided(question: Question, guidance: string | undefined): Question {
+  if (!guidance?.trim()) return question;
+  return { ...question, instructions: `${question.instructions}\n\nFollow this guidance as you decide:\n${guidance}` };
 }
 
 type Assert = (
@@ -95,8 +146,9 @@ function weigh(criteria: readonly (string | Criterion)[]): Required<Criterion>[]
 }
 
 function checked(options: JudgeOptions | undefined): JudgeOptions | undefined {
-  if (options?.on === undefined || typeof options.on === "string") return options;
-  throw new TypeError("a judge's `on` must be text or a path: await it, or use JSON.stringify");
+  const wrong = isRecord(options) ? firstWrong({ ...options }, OPTIONS) : undefined;
+  if (wrong) throw new TypeError(`a judge's \`${wrong.path[0]}\` must be ${wrong.expected}`);
+  return options;
 }
 
 function isText(value: unknown): boolean {

@@ -1,14 +1,9 @@
 import type { JudgeQuestion as Question, JudgeRecord } from "../../core/result.ts";
 import { fieldsOf, itemsOf, numberOf, stringOf } from "../../core/wire.ts";
+import { strictObject } from "../../models/schema.ts";
+import type { Shape } from "../../models/structured.ts";
 
-export type Answer = { score: number } & Pick<JudgeRecord, "reasoning" | "choice" | "criteria">;
-
-/** The tool by whose call the judge answers. */
-export interface Tool {
-  name: string;
-  description: string;
-  parameters: object;
-}
+export type Answer = { score: number } & Pick<JudgeRecord, "reasoning" | "choice" | "criteria" | "cut">;
 
 export interface Material {
   task: string;
@@ -82,26 +77,28 @@ export function rubricQuestion(criteria: readonly Required<Criterion>[], { task,
   };
 }
 
-export function toolFor(question: Question): Tool {
+/** The shape of the judge's answer. */
+export function shapeFor(question: Question): Shape<Answer> {
+  const read = (answer: unknown): Answer | undefined => readAnswer(question, answer);
   if ("choices" in question) {
-    const choice = { type: "string", enum: Object.keys(question.choices) };
-    const parameters = objectOf({ reasons: { type: "string" }, choice });
-    return { name: "select_choice", description: "Give your reasons, then your choice.", parameters };
+    const choices = Object.keys(question.choices);
+    const schema = strictObject({ reasons: { type: "string" }, choice: { type: "string", enum: choices } });
+    return { name: "select_choice", description: "Give your reasons, then your choice.", schema, read };
   }
-  const entry = objectOf({
-    criterion: { type: "integer", enum: question.criteria.map((_, index) => index + 1) },
+  const entry = strictObject({
+    criterion: { type: "string", enum: question.criteria.map((_, index) => String(index + 1)) },
     reasons: { type: "string" },
-    score: { type: "number", minimum: 0, maximum: 1 },
+    score: { type: "number", description: "From 0 to 1." },
   });
   return {
     name: "score_criteria",
     description: "Give one entry for each criterion: its number, your reasons, then its score.",
-    parameters: objectOf({ scores: { type: "array", items: entry } }),
+    schema: strictObject({ scores: { type: "array", items: entry } }),
+    read,
   };
 }
 
-/** Undefined unless the tool's arguments are a valid answer. */
-export function readAnswer(question: Question, answer: unknown): Answer | undefined {
+function readAnswer(question: Question, answer: unknown): Answer | undefined {
   if (!("choices" in question)) return readRubric(question.criteria, answer);
   const { choice, reasons } = fieldsOf(answer);
   const chosen = Object.entries(question.choices).find(([letter]) => letter === choice);
@@ -114,7 +111,7 @@ function readRubric(criteria: readonly Required<Criterion>[], answer: unknown): 
   const scored: NonNullable<Answer["criteria"]> = [];
   let [earned, possible] = [0, 0];
   for (const [index, { criterion, weight }] of criteria.entries()) {
-    const entry = entries.find((each) => each.criterion === index + 1);
+    const entry = entries.find((each) => each.criterion === index + 1 || each.criterion === String(index + 1));
     const score = numberOf(entry?.score);
     if (score === undefined || score < 0 || score > 1) return undefined;
     scored.push({ criterion, score, reasoning: stringOf(entry?.reasons) ?? "" });
@@ -124,8 +121,4 @@ function readRubric(criteria: readonly Required<Criterion>[], answer: unknown): 
   const reasoning = scored.map((each) => `${each.criterion} (${each.score}): ${each.reasoning}`).join("\n");
   // Rounded, or three scores of 0.7 would fall just short of a threshold of 0.7.
   return { score: Number((earned / possible).toFixed(10)), reasoning, criteria: scored };
-}
-
-function objectOf(properties: Record<string, object>): object {
-  return { type: "object", properties, required: Object.keys(properties), additionalProperties: false };
 }

@@ -1,24 +1,17 @@
 import * as Effect from "effect/Effect";
-import * as Semaphore from "effect/Semaphore";
 import { groupBy } from "../../core/collections.ts";
-import { elapsed } from "../../core/deadline.ts";
 import { hashValue } from "../../core/hash.ts";
 import type { AssertionResult, JudgeQuestion } from "../../core/result.ts";
-import { sumKnown, type Usage } from "../../core/usage.ts";
+import { sumKnown } from "../../core/usage.ts";
 import type { Evaluation } from "../assertion.ts";
 import { resultOf } from "../evaluate.ts";
-import type { Reply } from "./client.ts";
-import { resolveEndpoint, type Endpoint, type JudgeConfig } from "./settings.ts";
+import { consult, type JudgeTerms } from "./consult.ts";
 
-/** For all attempts together. */
-const callsAtOnce = Semaphore.makeUnsafe(8);
+/** For one attempt. The service's pacing may allow fewer. */
+const QUESTIONS_AT_ONCE = 8;
 
-export interface JudgeTerms {
-  config: JudgeConfig | undefined;
-  /** For each question, its wait for a turn included. */
-  timeoutMs: number;
-  price(model: string, usage: Usage): Promise<number | undefined>;
-}
+/** The `kind` of an unavailable answer, when no other question to this judge can succeed. */
+export const LASTING = "lasting";
 
 export const isOpenQuestion = ({ question, outcome }: AssertionResult): boolean =>
   question !== undefined && outcome === "unavailable";
@@ -46,7 +39,7 @@ export class JudgeSession {
       });
     // Equal questions go one after another, so that only the first is paid for.
     const alike = groupBy(chosen, ({ question }) => hashValue(question)).values();
-    const asking = Effect.forEach(alike, (group) => Effect.forEach(group, askFor), { concurrency: "unbounded" });
+    const asking = Effect.forEach(alike, (group) => Effect.forEach(group, askFor), { concurrency: QUESTIONS_AT_ONCE });
     return Effect.as(asking, answered);
   }
 
@@ -65,28 +58,26 @@ export class JudgeSession {
   }
 
   #askAnew(question: JudgeQuestion): Effect.Effect<Evaluation> {
-    const { config, timeoutMs } = this.#terms;
-    const endpoint = resolveEndpoint(config, question.model);
-    if ("problem" in endpoint)
-      return Effect.succeed(unavailable(endpoint.code, `${endpoint.problem}. ${endpoint.remedy}`));
-    return Effect.raceFirst(
-      callsAtOnce.withPermit(Effect.promise((signal) => this.#call(endpoint, question, signal))),
-      Effect.as(elapsed(timeoutMs), unavailable("judge-timeout", `the judge gave no answer within ${timeoutMs} ms`)),
+    const asking = consult(this.#terms, { role: "judge", model: question.model }, async (endpoint, caller) =>
+      (await import("./client.ts")).askJudge(endpoint, question, caller),
     );
+    return Effect.map(asking, (outcome): Evaluation => {
+      const { spending } = outcome;
+      this.costUSD = sumKnown([this.costUSD, spending?.costUSD]);
+      if ("problem" in outcome) {
+        const { code, problem, isLasting } = outcome;
+        const judge = spending?.usage && { ...spending, reasoning: "" };
+        return { code, kind: isLasting ? LASTING : undefined, reason: `${code}: ${problem}`, judge };
+      }
+      const { score, ...said } = outcome.value;
+      const reasoning = said.cut ? `${this.#noteCut(said.cut)}\n${said.reasoning}` : said.reasoning;
+      return { score, evidence: question.data.submission, judge: { ...outcome.spending, ...said, reasoning } };
+    });
   }
 
-  async #call(endpoint: Endpoint, question: JudgeQuestion, signal: AbortSignal): Promise<Evaluation> {
-    const reply: Reply = await (await import("./client.ts")).askJudge(endpoint, question, signal);
-    const [{ model }, { usage }] = [endpoint, reply];
-    const costUSD = usage && (usage.costUSD ?? (await this.#terms.price(model, usage)));
-    this.costUSD = sumKnown([this.costUSD, costUSD]);
-    if ("problem" in reply)
-      return { ...unavailable(reply.code, reply.problem), judge: usage && { model, reasoning: "", usage, costUSD } };
-    const { score, ...said } = reply.answer;
-    return { score, evidence: question.data.submission, judge: { model, ...said, usage, costUSD } };
+  #noteCut({ shown, total }: { shown: number; total: number }): string {
+    const note = `The material was too long for the judge, which saw ${shown} of its ${total} characters.`;
+    this.#terms.warn?.("judge-material-cut", note);
+    return note;
   }
-}
-
-function unavailable(code: string, problem: string): Evaluation {
-  return { code, reason: `${code}: ${problem}` };
 }

@@ -1,20 +1,57 @@
-import { isHttpUrl } from "../../core/chat-request.ts";
 import { UsageError } from "../../core/errors.ts";
 import type { JsonValue } from "../../core/json.ts";
-import { registerSecret } from "../../core/redact.ts";
+import { namesCredential, registerSecret, registerSecretHeaders } from "../../core/redact.ts";
+import { isHttpUrl } from "../../core/rules.ts";
+import type { Endpoint, ModelApi } from "../../models/endpoint.ts";
 
 export interface JudgeConfig {
   model: string;
-  /** Of any chat-completions server. Default: OpenAI's. */
+  /** Default: the vendor's own for a Claude or Gemini model, and otherwise OpenAI's. */
   baseUrl?: string;
-  /** The name of the environment variable that holds the key. */
+  /** The name of the environment variable that holds the key. No other is then looked at. */
   apiKeyEnv?: string;
+  /** What the service speaks. Default: `"chat"`, or the vendor's own API at its default address. */
+  api?: ModelApi;
+  headers?: Record<string, string>;
+  /** More fields for the request's body, such as `temperature`. */
+  body?: Record<string, JsonValue>;
 }
 
-export interface Endpoint {
-  model: string;
-  baseUrl: string;
-  apiKey: string;
+interface Vendor {
+  api: ModelApi;
+  models: RegExp;
+  keys: string[];
+  /** The variable from which the vendor's own SDK takes its address, without the version. */
+  baseVariable: string;
+  origin: string;
+  version: string;
+}
+
+const VENDORS: Vendor[] = [
+  {
+    api: "anthropic",
+    models: /^claude-/,
+    keys: ["ANTHROPIC_API_KEY"],
+    baseVariable: "ANTHROPIC_BASE_URL",
+    origin: "https://api.anthropic.com",
+    version: "v1",
+  },
+  {
+    api: "gemini",
+    models: /^(models\/)?gemini-/,
+    keys: ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"],
+    baseVariable: "GOOGLE_GEMINI_BASE_URL",
+    origin: "https://generativelanguage.googleapis.com",
+    version: "v1beta",
+  },
+];
+
+const OWN_KEY = "NICEEVAL_JUDGE_KEY";
+const OPENAI_KEYS = ["CODEX_API_KEY", "OPENAI_API_KEY"];
+
+interface Route extends Pick<Endpoint, "api" | "baseUrl"> {
+  /** The variables that may hold its key, in order. */
+  keys: string[];
 }
 
 export interface Misconfigured {
@@ -23,16 +60,23 @@ export interface Misconfigured {
   remedy: string;
 }
 
-export function resolveEndpoint(config: JudgeConfig | undefined, override?: string): Endpoint | Misconfigured {
-  const [model, baseUrl] = [override || modelOf(config), baseUrlOf(config)];
-  const apiKey = firstSet(config?.apiKeyEnv, "NICEEVAL_JUDGE_KEY", "CODEX_API_KEY", "OPENAI_API_KEY");
+export function resolveEndpoint(
+  config: JudgeConfig | undefined,
+  override?: string,
+): (Endpoint & { model: string }) | Misconfigured {
+  const { apiKeyEnv, headers, body } = config ?? {};
+  const model = override || modelOf(config);
+  const { api, baseUrl, keys } = routeOf(config, model ?? "");
+  const apiKey = apiKeyEnv ? firstSet(apiKeyEnv) : firstSet(...keys);
   registerSecret(apiKey);
+  registerSecretHeaders(headers);
   if (!model) {
     const remedy = 'Add judge: { model: "..." } to the config or the eval, or set NICEEVAL_JUDGE_MODEL.';
     return { code: "judge-model-unresolved", problem: "no judge model is named", remedy };
   }
-  if (!apiKey) {
-    const remedy = `Set ${config?.apiKeyEnv ?? "NICEEVAL_JUDGE_KEY or OPENAI_API_KEY"} in the environment or in .env.`;
+  if (!apiKey && (apiKeyEnv || !Object.keys(headers ?? {}).some(namesCredential))) {
+    const usual = keys.find((name) => name !== OWN_KEY && name !== "CODEX_API_KEY");
+    const remedy = `Set ${apiKeyEnv || `${OWN_KEY} or ${usual}`} in the environment or in .env.`;
     return { code: "judge-key-unresolved", problem: `the judge ${model} has no API key`, remedy };
   }
   if (!isHttpUrl(baseUrl)) {
@@ -43,13 +87,22 @@ export function resolveEndpoint(config: JudgeConfig | undefined, override?: stri
     const remedy = "Take it out, and give the key in NICEEVAL_JUDGE_KEY.";
     return { code: "judge-url-invalid", problem: "the judge's address holds a login", remedy };
   }
-  return { model, baseUrl, apiKey };
+  return { api, model, baseUrl, apiKey, headers, body };
 }
 
 /** What enters fingerprints. */
 export function judgeIdentity(config: JudgeConfig | undefined): JsonValue {
   const model = modelOf(config);
-  return model ? { model, baseUrl: baseUrlOf(config) } : null;
+  if (!model) return null;
+  const { api, baseUrl } = routeOf(config, model);
+  const headers = Object.entries(config?.headers ?? {}).filter(([name]) => !namesCredential(name));
+  return {
+    model,
+    baseUrl,
+    ...(api !== "chat" && { api }),
+    ...(headers.length > 0 && { headers: Object.fromEntries(headers) }),
+    ...(config?.body && { body: config.body }),
+  };
 }
 
 /** Makes no request. */
@@ -62,13 +115,28 @@ function modelOf(config: JudgeConfig | undefined): string | undefined {
   return config?.model || firstSet("NICEEVAL_JUDGE_MODEL");
 }
 
-function baseUrlOf(config: JudgeConfig | undefined): string {
-  return (
-    config?.baseUrl ??
-    firstSet("NICEEVAL_JUDGE_BASE", "CODEX_BASE_URL", "OPENAI_BASE_URL") ??
-    "https://api.openai.com/v1"
+/** A vendor's key goes only to that vendor's address, and OpenAI's only to an address that the user gave, or to OpenAI. */
+function routeOf(config: JudgeConfig | undefined, model: string): Route {
+  const vendor = VENDORS.find(({ api, models }) => (config?.api ? api === config.api : models.test(model)));
+  const isVendorMeant = vendor && (config?.api || (firstSet(...vendor.keys) && !firstSet(OWN_KEY, ...OPENAI_KEYS)));
+  const inherited = isVendorMeant ? undefined : firstSet("CODEX_BASE_URL", "OPENAI_BASE_URL");
+  const given = config?.baseUrl ?? firstSet("NICEEVAL_JUDGE_BASE") ?? inherited;
+  if (vendor && given === undefined)
+    return { api: vendor.api, baseUrl: baseUrlOf(vendor), keys: [OWN_KEY, ...vendor.keys] };
+  const baseUrl = given ?? "https://api.openai.com/v1";
+  const owner = VENDORS.find((each) =>
+    [each.origin, baseUrlOf(each)].some((own) => originOf(own) === originOf(baseUrl)),
   );
+  const isOwnModel = owner && (owner === vendor || owner.models.test(model));
+  return { api: config?.api ?? "chat", baseUrl, keys: [OWN_KEY, ...(isOwnModel ? owner.keys : []), ...OPENAI_KEYS] };
 }
+
+function baseUrlOf({ baseVariable, origin, version }: Vendor): string {
+  const base = (firstSet(baseVariable) ?? origin).replace(/\/+$/, "");
+  return base.endsWith(`/${version}`) ? base : `${base}/${version}`;
+}
+
+const originOf = (address: string): string => (isHttpUrl(address) ? new URL(address).origin : address);
 
 function firstSet(...names: (string | undefined)[]): string | undefined {
   return names.map((name) => name && process.env[name]).find(Boolean);

@@ -1,7 +1,8 @@
 import { posix } from "node:path";
 import { outputTail } from "../../../agents/workspace.ts";
 import type { TestContext } from "../../../authoring/context-types.ts";
-import { hostOf, needsSandbox } from "../../../authoring/context.ts";
+import { hostOf } from "../../../authoring/context.ts";
+import { needsSandbox } from "../../../authoring/host.ts";
 import type { EvalDef, Solution } from "../../../authoring/definitions.ts";
 import type { EvalHost } from "../../../authoring/host.ts";
 import { turnFailure } from "../../../authoring/turn-handle.ts";

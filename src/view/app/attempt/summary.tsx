@@ -119,6 +119,8 @@ function Details({ attempt: { result, files } }: { attempt: Attempt }): JSX.Elem
     Requests: count(usage?.requests),
     "Agent cost": cost !== undefined && `${dollars(cost)}${cost === usage?.costUSD ? "" : " (estimated)"}`,
     "Judge cost": judgeCostUSD !== undefined && dollars(judgeCostUSD),
+    "Simulated user's cost": result.userCostUSD !== undefined && dollars(result.userCostUSD),
+    Restarts: result.restarts !== undefined && String(result.restarts),
     Tags: result.tags?.join(", "),
     Reused: result.artifactBase && "from an earlier run",
     "Replay of": replayOf && <a href={attemptLink(replayOf)}>{replayOf}</a>,
