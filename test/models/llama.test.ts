@@ -62,7 +62,7 @@ describe.skipIf(!hasLlama)("llama.cpp", () => {
     const { output, byName } = await judged({ long: asks('"x".repeat(20_000)') }).report("run", {
       NICEEVAL_JUDGE_KEY: KEY,
     });
-    expect(byName.long.assertions[0].judge.cut).toEqual({ shown: 1250, total: 40_000 });
+    expect(byName.long.assertions[0].judge.cut).toEqual({ shown: 2500, total: 40_000 });
     expect(output).toContain("too long for the judge");
   });
 

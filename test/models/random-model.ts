@@ -2,7 +2,7 @@
 import { seeded } from "../support/random.ts";
 
 const WIDTH = 32;
-const TYPE = { u32: 4, i32: 5, f32: 6, text: 8, list: 9 };
+const TYPE = { u32: 4, i32: 5, f32: 6, bool: 7, text: 8, list: 9 };
 const TOKEN = { unknown: 2, control: 3, byte: 6 };
 
 /** Three special tokens, and then one for each byte. */
@@ -20,6 +20,7 @@ const write = {
   u32: (value) => bytes(Uint32Array.of(value)),
   i32: (value) => bytes(Int32Array.of(value)),
   f32: (value) => bytes(Float32Array.of(value)),
+  bool: (value) => Buffer.of(Number(value)),
   text: (value) => Buffer.concat([u64(Buffer.byteLength(value)), Buffer.from(value)]),
 };
 
@@ -40,6 +41,7 @@ export function randomModel() {
     ["llama.attention.head_count", "u32", 1],
     ["llama.attention.layer_norm_rms_epsilon", "f32", 1e-5],
     ["tokenizer.ggml.model", "text", "llama"],
+    ["tokenizer.ggml.add_space_prefix", "bool", false],
     ["tokenizer.ggml.tokens", "text", TOKENS],
     ["tokenizer.ggml.scores", "f32", TOKENS.map(() => 0)],
     [

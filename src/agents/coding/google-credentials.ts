@@ -1,11 +1,10 @@
 import { readFileSync } from "node:fs";
 import { memoized } from "../../core/collections.ts";
 import { codeOf, UsageError } from "../../core/errors.ts";
-import { registerSecretsIn } from "../../core/redact.ts";
+import { registerSecretHeaders, registerSecretsIn } from "../../core/redact.ts";
 import { fieldsOf, parseJson, stringOf } from "../../core/wire.ts";
 import { isRecord } from "../../core/json.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import { registerSecretHeaders } from "../secrets.ts";
 import { mustRun } from "../workspace.ts";
 
 const REMEDY =
