@@ -1,12 +1,11 @@
-import { memoized } from "../core/collections.ts";
 import { compareText } from "../core/json.ts";
 import type { EvalResult } from "../core/result.ts";
-import type { Outcome } from "../scoring/statistics/decision.ts";
-import { extremesOf, type Interval } from "../scoring/statistics/interval.ts";
+import { decide, type Outcome } from "../scoring/statistics/decision.ts";
+import { extremesOf, type Interval, type Trials } from "../scoring/statistics/interval.ts";
 import { decideMetric, type MetricDecision, type MetricKind } from "../scoring/statistics/metric-decision.ts";
 import { type MetricDifference, metricDifference } from "../scoring/statistics/metric-difference.ts";
 import type { Samples } from "../scoring/statistics/permutation-test.ts";
-import { assumingValue, byName, evalsOf, type EvalValues, type Metric, readMetrics } from "./metrics.ts";
+import { assumingValue, byName, evalsOf, type EvalValues, isGraded, type Metric, readMetrics } from "./metrics.ts";
 import { readingsOf } from "./readings.ts";
 import { type Both, type Side, twinsOf } from "./side.ts";
 
@@ -36,16 +35,26 @@ export interface MetricTerms {
 type EvalPair = Both<EvalValues> & { id: string };
 
 export function compareMetrics(baseline: Side, candidate: Side, terms: MetricTerms): Record<string, MetricComparison> {
-  const [before, after] = [readMetrics(baseline), readMetrics(candidate, sharedWith(baseline, candidate))];
+  const twins = twinsOf(candidate.results, baseline.results);
+  const isReused = (result: EvalResult): boolean =>
+    twins.has(result) && twins.get(result)?.locator === result.locator && isGraded(result);
+  const own = { ...candidate, results: candidate.results.filter((result) => !isReused(result)) };
+  const [before, after] = [readMetrics(baseline), readMetrics(own, gradedAlike(own.results, twins))];
   const names = [...new Set([...before.keys(), ...after.keys(), ...terms.names])].sort(byName);
   return Object.fromEntries(
     names.map((name) => {
-      const [was, is] = [before.get(name), after.get(name)];
-      if (!terms.names.includes(name)) return [name, compareMetric(was, is)];
-      const oneSided = [...lackedBy(candidate, is, was), ...lackedBy(baseline, was, is)];
-      return [name, { ...compareMetric(was, is, terms), oneSided }];
+      const [was, is] = [before.get(name), after.get(name) ?? unseen(before.get(name), after)];
+      if (!terms.names.includes(name)) return [name, compareMetric(was, is, twins.size > 0)];
+      const oneSided = [...lackedBy(own, is, was), ...lackedBy(baseline, was, is)];
+      return [name, { ...compareMetric(was, is, twins.size > 0, terms), oneSided }];
     }),
   );
+}
+
+/** A metric that no attempt of the candidate has may still be that of its attempts that were cut off. */
+function unseen(baseline: Metric | undefined, candidate: Map<string, Metric>): Metric | undefined {
+  const [any] = candidate.values();
+  return baseline && any && { ...baseline, evals: [], unread: any.unread };
 }
 
 /** The evals that this side ran without the metric, though the other side has it for them. */
@@ -55,7 +64,12 @@ function lackedBy({ results }: Side, own: Metric | undefined, other: Metric | un
   return (other?.evals ?? []).map(({ id }) => id).filter((id) => ran.has(id));
 }
 
-function compareMetric(before: Metric | undefined, after: Metric | undefined, terms?: MetricTerms): MetricComparison {
+function compareMetric(
+  before: Metric | undefined,
+  after: Metric | undefined,
+  hasShared: boolean,
+  terms?: MetricTerms,
+): MetricComparison {
   const kind: MetricKind = {
     scale: before?.scale === "number" || after?.scale === "number" ? "number" : "score",
     better: (after ?? before)?.better ?? "higher",
@@ -63,7 +77,7 @@ function compareMetric(before: Metric | undefined, after: Metric | undefined, te
   const common = before && after ? pairUp(before, after) : [];
   const pairs = common.filter(({ baseline, candidate }) => baseline.values.length > 0 && candidate.values.length > 0);
   const samples = pairs.map(({ baseline, candidate }) => ({ baseline: baseline.values, candidate: candidate.values }));
-  const isUnchanged = common.length > 0 && common.every(({ candidate }) => sizeOf(candidate) === 0);
+  const isUnchanged = hasShared && !common.some(isNews) && before?.evals.some(({ values }) => values.length > 0);
   const seen: MetricComparison = {
     ...kind,
     paired: pairs.length,
@@ -73,7 +87,10 @@ function compareMetric(before: Metric | undefined, after: Metric | undefined, te
   if (!terms) return seen;
   if (pairs.length === 0) return { ...seen, outcome: "inconclusive" };
   const decision = decideMetric(samples, kind, terms.margin, terms.share);
-  const errorsCouldHideRegression = couldHideRegression(common, pairs.length, decision, kind, terms);
+  const errorsCouldHideRegression =
+    decision.outcome !== "worse" &&
+    (lapsesMore(common, decision, terms) ||
+      couldHideRegression(common.map(withoutLapses), pairs.length, decision, kind, terms));
   const idsOf = (moved: Set<number>): string[] => pairs.filter((_, at) => moved.has(at)).map(({ id }) => id);
   return {
     ...seen,
@@ -86,6 +103,11 @@ function compareMetric(before: Metric | undefined, after: Metric | undefined, te
 
 const sizeOf = ({ values, unknown }: EvalValues): number => values.length + unknown;
 
+/** Whether the candidate has a value of its own here, or lacks one that it might have had. */
+function isNews({ baseline, candidate }: EvalPair): boolean {
+  return candidate.values.length > 0 || candidate.unknown > Math.min(candidate.lapsed, baseline.lapsed);
+}
+
 function pairUp(before: Metric, after: Metric): EvalPair[] {
   const theirs = new Map(evalsOf(before).map((each) => [each.id, each]));
   const pairs = evalsOf(after).flatMap((candidate) => {
@@ -96,19 +118,38 @@ function pairUp(before: Metric, after: Metric): EvalPair[] {
   return pairs.sort((a, b) => compareText(a.id, b.id));
 }
 
-/** The rule of pass rates, for each metric by itself: grading the same work again may move a score and no verdict. */
-function sharedWith(baseline: Side, candidate: Side): (result: EvalResult, name: string) => boolean {
-  const twins = twinsOf(candidate.results, baseline.results);
-  const read = memoized(readingsOf);
-  const isSame = (a: EvalResult, b: EvalResult, name: string): boolean =>
-    read(a).get(name)?.value === read(b).get(name)?.value;
-  const moved = new Set(
-    [...twins].flatMap(([result, twin]) => [...read(result).keys()].filter((name) => !isSame(result, twin, name))),
-  );
-  return (result, name) => {
+/** Grading the same work again is no evidence for a metric, unless it moved some value of that metric. */
+function gradedAlike(
+  results: EvalResult[],
+  twins: Map<EvalResult, EvalResult>,
+): (result: EvalResult, name: string) => boolean {
+  const moved = new Set<string>();
+  for (const result of results) {
     const twin = twins.get(result);
-    return twin !== undefined && isSame(result, twin, name) && (twin.locator === result.locator || !moved.has(name));
-  };
+    if (!twin) continue;
+    const before = readingsOf(twin);
+    for (const [name, { value }] of readingsOf(result)) if (value !== before.get(name)?.value) moved.add(name);
+  }
+  return (result, name) => twins.has(result) && !moved.has(name);
+}
+
+/** An agent that fails before it is scored must not gain by that. Where both sides do so alike, it says nothing. */
+function lapsesMore(common: EvalPair[], seen: MetricDecision, { margin, share }: MetricTerms): boolean {
+  const trials = ({ values, lapsed }: EvalValues): Trials => ({
+    passes: values.length,
+    attempts: values.length + lapsed,
+  });
+  const pairs = common
+    .filter(isNews)
+    .map(({ baseline, candidate }) => ({ baseline: trials(baseline), candidate: trials(candidate) }))
+    .filter(({ baseline, candidate }) => baseline.attempts > 0 && candidate.attempts > 0);
+  const { outcome, difference } = decide(pairs, margin, share);
+  return outcome === "worse" || (seen.outcome !== "inconclusive" && difference.value < -margin);
+}
+
+function withoutLapses({ id, baseline, candidate }: EvalPair): EvalPair {
+  const without = (own: EvalValues): EvalValues => ({ ...own, unknown: own.unknown - own.lapsed, lapsed: 0 });
+  return { id, baseline: without(baseline), candidate: without(candidate) };
 }
 
 /** Tries the worst case: every unknown value at its best in the baseline, and at its worst in the candidate. */
@@ -120,8 +161,7 @@ function couldHideRegression(
   { margin, share }: MetricTerms,
 ): boolean {
   const asked = common.filter(({ baseline, candidate }) => sizeOf(baseline) > 0 && sizeOf(candidate) > 0);
-  if (seen.outcome === "worse" || asked.every((pair) => pair.baseline.unknown + pair.candidate.unknown === 0))
-    return false;
+  if (asked.every((pair) => pair.baseline.unknown + pair.candidate.unknown === 0)) return false;
   const overall = rangeOf(asked);
   const worstCase = asked.map((pair) => {
     const isComparable = pair.baseline.values.length > 0 && pair.candidate.values.length > 0;

@@ -3,7 +3,7 @@ import { UsageError } from "../core/errors.ts";
 import { nearest } from "../core/ids.ts";
 import { compareText } from "../core/json.ts";
 import { AGENT_METRICS, PASS } from "../core/metric-names.ts";
-import type { EvalResult } from "../core/result.ts";
+import { type EvalResult, standingOf } from "../core/result.ts";
 import { type Interval, sum } from "../scoring/statistics/interval.ts";
 import type { MetricKind } from "../scoring/statistics/metric-decision.ts";
 import { metricMean } from "../scoring/statistics/metric-mean.ts";
@@ -20,6 +20,8 @@ export interface EvalValues {
   id: string;
   values: number[];
   unknown: number;
+  /** Of those, the ones that were graded all the same, as after the agent's timeout. Running again does not mend them. */
+  lapsed: number;
 }
 
 export interface Metric extends MetricKind {
@@ -58,21 +60,22 @@ export function readMetrics(
   }
 
   function readEval(id: string, attempts: EvalResult[], missed: number): void {
-    const whole = attempts.filter(isWhole).length;
+    const cutOff = attempts.filter((result) => !isWhole(result));
     // An attempt that was cut off counts as unknown for each metric, until it is seen to have that one.
-    const unknown = attempts.length - whole + missed;
-    if (whole === 0) unread.push({ id, values: [], unknown });
+    const [unknown, lapsed] = [cutOff.length + missed, cutOff.filter(isGraded).length];
+    if (cutOff.length === attempts.length) unread.push({ id, values: [], unknown, lapsed });
     for (const result of attempts) {
-      const wasCutOff = whole < attempts.length && !isWhole(result);
+      const wasCutOff = cutOff.length > 0 && !isWhole(result);
       readingsOf(result).forEach((reading, name) => {
         const { evals } = metricFor(name, reading);
         let own = evals.at(-1);
-        if (own?.id !== id) evals.push((own = { id, values: [], unknown }));
-        if (wasCutOff) own.unknown--;
-        if (reading.value === undefined) own.unknown++;
-        else if (isLeftOut?.(result, name)) return;
+        if (own?.id !== id) evals.push((own = { id, values: [], unknown, lapsed }));
+        const lacking = Number(reading.value === undefined) - Number(wasCutOff);
+        own.unknown += lacking;
+        if (lacking !== 0 && isGraded(result)) own.lapsed += lacking;
+        if (reading.value === undefined || isLeftOut?.(result, name)) return;
         // A list that is pushed to takes room for many values, and most hold one.
-        else if (own.values.length === 0) own.values = [reading.value];
+        if (own.values.length === 0) own.values = [reading.value];
         else own.values.push(reading.value);
       });
     }
@@ -84,6 +87,8 @@ export function readMetrics(
   for (const [id, { length }] of lacking) if (!held.has(id)) readEval(id, [], length);
   return new Map([...metrics].sort(([a], [b]) => byName(a, b)));
 }
+
+export const isGraded = (result: EvalResult): boolean => standingOf(result) !== "unknown";
 
 export function byName(a: string, b: string): number {
   return Number(AGENT_METRICS.includes(a)) - Number(AGENT_METRICS.includes(b)) || compareText(a, b);
@@ -97,7 +102,7 @@ export function evalsOf({ evals, unread }: Metric): readonly EvalValues[] {
 }
 
 /** The values as they would be if every unknown one were this. */
-export function assumingValue(value: number, { values, unknown }: EvalValues): number[] {
+export function assumingValue(value: number, { values, unknown }: Pick<EvalValues, "values" | "unknown">): number[] {
   return [...values, ...Array.from({ length: unknown }, () => value)];
 }
 

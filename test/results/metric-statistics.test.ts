@@ -15,12 +15,12 @@ const list = (length, make) => Array.from({ length }, (_, index) => make(index))
 const trials = (values) => ({ passes: values.filter(Boolean).length, attempts: values.length });
 const near = (values) => values.map((value) => expect.closeTo(value, 9));
 
-/** A side whose evals have these scores, one for each attempt. `null` is an attempt that its service broke off. */
+/** A side whose evals have these scores, one for each attempt. `null` is an attempt that its service broke off, and "A" one that the agent did. */
 function side(evals) {
   const results = evals.flatMap((scores, at) =>
     scores.map((score, attempt) =>
-      score === null
-        ? result(`e${at}`, attempt, "E")
+      score === null || score === "A"
+        ? result(`e${at}`, attempt, score ?? "E")
         : result(`e${at}`, attempt, "P", {
             assertions: [{ name: "q", named: true, severity: "soft", outcome: "passed", score }],
           }),
@@ -77,6 +77,25 @@ test("values that are unavailable cannot make a side no worse", () => {
   expect(onQ(full, lacking(10)).metrics.q).toMatchObject({ outcome: "inconclusive", errorsCouldHideRegression: true });
   expect(comparisonExitCode([onQ(full, lacking(10))])).toBe(3);
   expect(comparisonExitCode([onQ(full, full, ["cost"])])).toBe(3);
+});
+
+test("an agent that crashes before it is scored gains nothing, and an eval that always crashes blocks nothing", () => {
+  const crashing = (count) => list(30, (at) => list(10, () => (at < count ? "A" : 0.9)));
+  expect(onQ(crashing(2), crashing(2)).outcome).toBe("no-worse");
+  expect(onQ(crashing(2), crashing(3)).metrics.q).toMatchObject({
+    outcome: "inconclusive",
+    errorsCouldHideRegression: true,
+  });
+  const stored = side(crashing(2));
+  for (const each of stored.results) each.locator = `@${each.id}${each.attempt}`;
+  const reused = compare(stored, structuredClone(stored), { metrics: ["q"] });
+  expect([reused.metrics.q.unchanged, comparisonExitCode([reused], "no-worse")]).toEqual([true, 0]);
+
+  const outage = {
+    ...stored,
+    results: stored.results.map((each) => (each.id === "e9" ? result("e9", each.attempt, "E") : each)),
+  };
+  expect(comparisonExitCode([compare(stored, outage, { metrics: ["q"] })])).toBe(3);
 });
 
 test("numbers that are negative, or 0 in the baseline, are compared by their difference", () => {
