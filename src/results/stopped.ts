@@ -85,14 +85,12 @@ export function completingCommands(sides: Side[]): string[] {
 function needsAllAttempts(sides: Side[], consequence: string): UsageError {
   const stopped = sides.filter(isStopped);
   const labels = [...new Set(stopped.map(({ label }) => label))].join(" and ");
-  const against = stopped.findLast(({ stop }) => stop?.rule)?.stop?.rule?.baseline;
-  const when =
-    against === undefined
-      ? "as the baseline of a run that was sure"
-      : `when sure of the pass rate against ${against} as it was then`;
+  const [when = "as the baseline of a run that was sure"] = sides.flatMap(({ experimentId, stop }) =>
+    stop?.rule ? `when sure of the pass rate of ${experimentId} against ${stop.rule.baseline} as it was then` : [],
+  );
   const commands = completingCommands(sides).map((command) => `\`${command}\``);
   return new UsageError(
-    `${labels} stopped ${when}, ${consequence}`,
+    `${labels} stopped early, ${when}, ${consequence}`,
     `Complete the run with ${commands.join(" and ")}.`,
   );
 }

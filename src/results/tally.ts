@@ -170,7 +170,9 @@ function ratesOf(evals: EvalTrials[], options: TallyOptions): Partial<Tally> {
   const estimate = passRate(graded);
   if (!estimate) return { noRate: "nothing-graded", bounds };
   const k = options.runs ?? graded.reduce((most, { attempts, unknown }) => Math.max(most, attempts + unknown), 0);
-  return { passRate: estimate.rate, interval: estimate.interval, bounds, repeats: repeatsOf(graded, k) };
+  // k must be fixed in advance, and not be where the run happened to stop.
+  const repeats = options.notNeeded?.length ? undefined : repeatsOf(graded, k);
+  return { passRate: estimate.rate, interval: estimate.interval, bounds, repeats };
 }
 
 function repeatsOf(graded: Trials[], k: number): Tally["repeats"] {

@@ -1,3 +1,4 @@
+import { groupBy } from "../../core/collections.ts";
 import { plural } from "../../core/text.ts";
 import { dollars, duration, line, listed, points } from "../../reporters/format.ts";
 import { concurrencyOf } from "../../runner/experiment.ts";
@@ -18,7 +19,7 @@ export function estimateLines({ experiments, config, options }: RunPlan): string
   const paid = all.filter(({ attempts }) => attempts > 0);
   const mayStop = options.stopWhenSure || paid.some(({ experiment }) => experiment.earlyExit && experiment.runs > 1);
   const about = mayStop ? "up to about" : "about";
-  return [...(paid.length > 0 ? [costLine(paid, about), timeLine(paid, slots, about)] : []), ...all.flatMap(powerLine)];
+  return [...(paid.length > 0 ? [costLine(paid, about), timeLine(paid, slots, about)] : []), ...powerLines(all)];
 }
 
 function costLine(paid: Estimated[], about: string): string {
@@ -51,11 +52,18 @@ const without = (unknown: Estimated[]): string =>
     ? `, without ${listed(unknown.map(({ experiment }) => experiment.id))}, for which it is unknown`
     : "";
 
-function powerLine({ experiment, smallestChange, isNoiseAssumed }: Estimated): string[] {
-  const { id, evals, runs, earlyExit } = experiment;
-  if (earlyExit && runs > 1) return [];
-  const planned = `${line(id)}: ${plural(evals.length * runs, "attempt")}, against as many of a baseline,`;
-  if (smallestChange > 1) return [`${planned} could not reliably detect any change in the pass rate. Raise --runs.`];
+/** The cells of a sweep are often alike, and then share a line. */
+function powerLines(all: Estimated[]): string[] {
+  const rated = all.filter(({ experiment: { earlyExit, runs } }) => !earlyExit || runs === 1);
+  return Array.from(
+    groupBy(rated, powerText),
+    ([text, alike]) => `${listed(alike.map(({ experiment }) => experiment.id))}: ${text}`,
+  );
+}
+
+function powerText({ experiment: { evals, runs }, smallestChange, isNoiseAssumed }: Estimated): string {
+  const planned = `${plural(evals.length * runs, "attempt")}, against as many of a baseline,`;
+  if (smallestChange > 1) return `${planned} could not reliably detect any change in the pass rate. Raise --runs.`;
   const caveat = isNoiseAssumed ? " That assumes the noisiest evals, since none has been repeated yet." : "";
-  return [`${planned} could detect a change in the pass rate of about ${points(smallestChange)} points.${caveat}`];
+  return `${planned} could detect a change in the pass rate of about ${points(smallestChange)} points.${caveat}`;
 }
