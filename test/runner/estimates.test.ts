@@ -35,8 +35,8 @@ test("--dry says how small a change the plan could detect, from the noise of ear
   const project = suite(Object.fromEntries([0, 1, 2, 3].map((n) => [n, sends("hi")])));
   const dry = async (runs) => (await project.run(`run --dry --runs ${runs}`)).stdout;
   expect(await dry(1)).toContain("could not reliably detect any change");
-  // 2.8 standard errors of a difference between two sets of 100 coin flips.
-  expect(await dry(25)).toContain("about 19.8 points. That assumes the noisiest evals");
+  // Two sets of 100 coin flips: d² = 2.8² (0.005 + d / 100).
+  expect(await dry(25)).toContain("about 24.1 points. That assumes the noisiest evals");
   await project.run("run --runs 2");
   // With no noise, the exact test still needs about eight failures.
   expect(await dry(25)).toMatch(/about 7.8 points.\n/);

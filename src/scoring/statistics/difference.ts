@@ -40,6 +40,11 @@ export function smallestChange({ variance, size }: Pick<Difference, "variance" |
   return Math.max(POWER_Z * Math.sqrt(variance), POWER_Z ** 2 / size);
 }
 
+/** The same before there is data: the flips that make up the change will add noise of their own. */
+export function detectableChange(variance: number, size: number): number {
+  return reachOf(variance, size, POWER_Z);
+}
+
 /** About how many more attempts a side would put the interval clear of zero or of the margin, if the rates held. */
 export function attemptsToSettle({ value, variance, size }: Difference, margin: number): number | undefined {
   const reach = Math.max(value + margin, Math.abs(value));
