@@ -1,13 +1,18 @@
 import type { Options } from "yargs";
 import { UsageError } from "../core/errors.ts";
-import { between, runSettings, type Rule } from "../core/rules.ts";
+import { between, runSettings, wholeBetween, type Rule } from "../core/rules.ts";
 import type { KeepMode, Shard } from "../runner/options.ts";
+
+const COUNT = wholeBetween(1, 10_000_000);
 
 const RULES = {
   runs: runSettings.runs,
   "max-concurrency": runSettings.maxConcurrency,
   timeout: runSettings.timeoutMs,
   budget: runSettings.budget,
+  limit: COUNT,
+  sample: COUNT,
+  "watch-budget": runSettings.budget,
   "min-agreement": between(0, 1, "a fraction from 0 to 1, such as 0.9"),
   "min-pass-rate": between(0, 1, "a fraction from 0 to 1, such as 0.9"),
 };
@@ -81,19 +86,17 @@ export const outputFlags = {
 export const attemptFlags = {
   "max-concurrency": numberFlag("max-concurrency", "Attempts at a time, over all experiments"),
   timeout: numberFlag("timeout", "Milliseconds for each attempt"),
-  tag: textFlag("Only evals with this tag"),
   strict: { type: "boolean", describe: "A soft assertion below its threshold fails the attempt" },
 } as const;
 
-export function attemptOptions(args: { maxConcurrency?: number; timeout?: number; tag?: string; strict?: boolean }): {
+export function attemptOptions(args: { maxConcurrency?: number; timeout?: number; strict?: boolean }): {
   maxConcurrency?: number;
   timeoutMs?: number;
-  tag?: string;
   strict?: boolean;
 } {
-  const { tag, strict } = args;
+  const { strict } = args;
   const maxConcurrency = args.maxConcurrency ?? fromEnvironment("max-concurrency");
-  return { maxConcurrency, timeoutMs: args.timeout ?? fromEnvironment("timeout"), tag, strict };
+  return { maxConcurrency, timeoutMs: args.timeout ?? fromEnvironment("timeout"), strict };
 }
 
 export function commaList(text: string | undefined): string[] {

@@ -1,15 +1,18 @@
 import yargs, { type Arguments, type Argv } from "yargs";
-import { messageOf, shortageBehind, UsageError } from "../core/errors.ts";
+import { UsageError } from "../core/errors.ts";
 import { ExitCode } from "../core/exit-codes.ts";
 import { registerSecretsIn } from "../core/redact.ts";
-import { printable } from "../core/text.ts";
 import { VERSION } from "../core/version.ts";
+import { useConfig } from "../project/discover.ts";
 import { filesOfFlags, removeReports, type ReportFile } from "../reporters/report-file.ts";
 import { commands } from "./commands/index.ts";
+import { describeFailure } from "./describe-failure.ts";
 import { loadEnvFile } from "./env-file.ts";
 import { dismissUnusedWorker } from "./supervisor/worker-process.ts";
+import { checkConfigFlag, resolveTypedPaths } from "./typed-paths.ts";
 
-export async function main(argv: string[]): Promise<void> {
+export async function main(argv: string[], config?: string): Promise<void> {
+  if (config) useConfig(config);
   const parser = commands.reduce((base, add) => add(base), baseParser(withOptionalValues(argv)));
   try {
     registerSecretsIn(process.env);
@@ -37,10 +40,16 @@ function reportsAskedFor({
   return isReported ? filesOfFlags({ json, junit, markdown }) : [];
 }
 
+const BARE_FLAGS = new Map([
+  ["--keep-sandbox", "--keep-sandbox=failed"],
+  ["--inspect", "--inspect=9229"],
+  ["--inspect-brk", "--inspect-brk=9229"],
+]);
+
 /** An optional value needs the `=` form, so that the bare flag never swallows the argument after it. */
 function withOptionalValues(argv: string[]): string[] {
   const end = argv.includes("--") ? argv.indexOf("--") : argv.length;
-  return argv.map((word, index) => (index < end && word === "--keep-sandbox" ? "--keep-sandbox=failed" : word));
+  return argv.map((word, index) => (index < end && BARE_FLAGS.get(word)) || word);
 }
 
 function baseParser(argv: string[]): ReturnType<typeof yargs> {
@@ -50,12 +59,15 @@ function baseParser(argv: string[]): ReturnType<typeof yargs> {
     .parserConfiguration({ "parse-positional-numbers": false, "dot-notation": false, "populate--": true })
     .version(VERSION)
     .alias({ help: "h", version: "v" })
+    .option("config", { type: "string", requiresArg: true, describe: "Use this config, and the project that it is in" })
     .strict()
     .demandCommand(1, "no command given")
     .recommendCommands()
     .wrap(Math.min(process.stdout.columns || 100, 120))
     .exitProcess(false)
     .middleware(keepLastValues, true)
+    .middleware(resolveTypedPaths, true)
+    .middleware(checkConfigFlag)
     .middleware((args) => removeReports(reportsAskedFor(args)))
     .middleware(prepareEnvironment)
     .fail((message: string | null, error: Error | undefined, command) => {
@@ -79,16 +91,10 @@ function refuseMissingArgument(command: Argv): never {
 }
 
 /** The only arguments that are lists. */
-const LISTS = new Set(["_", "--", "evals", "targets", "dirs", "ids", "metric", "min-score", "minScore"]);
+const LISTS = new Set(["_", "--", "evals", "targets", "dirs", "ids", "metric", "min-score", "minScore", "flag"]);
 
 /** A flag that is given twice has its last value, so that a script's defaults can be overridden. */
 function keepLastValues(args: Arguments): void {
   for (const [name, value] of Object.entries(args))
     if (Array.isArray(value) && !LISTS.has(name)) args[name] = value.at(-1);
-}
-
-function describeFailure(error: unknown): string {
-  if (!(error instanceof UsageError)) return printable(`error: ${shortageBehind(error) ?? messageOf(error)}\n`);
-  const remedy = error.remedy ? `\n${error.remedy.replace(/^/gm, "  ")}` : "";
-  return printable(`error: ${error.message}${remedy}\n`);
 }

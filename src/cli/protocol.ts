@@ -1,19 +1,37 @@
 import type { ExitCode } from "../core/exit-codes.ts";
 import type { Compiled } from "../project/compile.ts";
+import type { Wanted } from "../project/discover.ts";
+import type { Selection } from "../project/select.ts";
 import type { ReportFile } from "../reporters/report-file.ts";
 import type { RunEvent } from "../runner/events.ts";
 import type { RunOptions } from "../runner/options.ts";
 
+export type RunJob = { kind: "run"; options: RunOptions } | { kind: "replay"; options: RunOptions; locator?: string };
+
+/** The files that a job's results depend on, for watch mode. Each is a path or a glob, relative to the project. */
+export interface Dependencies {
+  /** By the eval's file. */
+  evals: Record<string, string[]>;
+  /** Of the config and the experiments. */
+  shared: string[];
+}
+
 /** Work that needs the project's code, and so is done in the worker process. */
 export type Job =
-  | { kind: "run" | "dry"; options: RunOptions }
-  | { kind: "replay"; options: RunOptions; locator?: string }
+  | RunJob
+  | { kind: "dry"; options: RunOptions }
   | { kind: "check"; options: RunOptions }
-  | { kind: "list"; tag?: string; evals: string[]; json: boolean }
+  | { kind: "list"; options: Selection; json: boolean }
   | { kind: "calibrate"; evals: string[]; model?: string; minAgreement?: number; json: boolean }
   | { kind: "doctor"; experiments: string[] }
   | { kind: "restore"; locator: string; turn?: string }
   | { kind: "conformance"; experiment?: string };
+
+/** Which files it needs. `list` shows all experiments, and a locator may be of any. */
+export function wantedBy(job: Job): Wanted | undefined {
+  if (job.kind === "list") return { evals: job.options.evals };
+  return "options" in job ? job.options : undefined;
+}
 
 export interface Assignment {
   job: Job;
@@ -22,6 +40,15 @@ export interface Assignment {
   /** Only the terminal will see the results, so they need hold no more than it shows. */
   brief: boolean;
   compiled: Compiled[];
+  config: string;
+  /** It is to report its dependencies. */
+  isWatched?: boolean;
+}
+
+/** Why a run that could have started did not. */
+export interface Declined {
+  reason: "too-dear" | "not-affected";
+  message: string;
 }
 
 /** What the worker tells its supervisor, as lines of JSON on `MESSAGE_DESCRIPTOR`. */
@@ -33,8 +60,9 @@ export type Message =
   /** The command's own output, already safe for a terminal. */
   | { type: "print"; text: string }
   | { type: "report-files"; files: ReportFile[] }
+  | { type: "dependencies"; dependencies: Dependencies }
   | { type: "refused"; message: string; remedy?: string }
-  | { type: "done"; exitCode?: ExitCode };
+  | { type: "done"; exitCode?: ExitCode; declined?: Declined };
 
 export const MESSAGE_DESCRIPTOR = 3;
 
@@ -48,6 +76,9 @@ export const HEARTBEAT_MS = 250;
 
 /** Names the worker's supervisor, which may be gone before the worker can ask who its parent is. */
 export const SUPERVISOR_VARIABLE = "NICEEVAL_SUPERVISOR_PID";
+
+/** Names the process that called `run()`. */
+export const CALLER_VARIABLE = "NICEEVAL_CALLER_PID";
 
 /** How long clean-up may take after an interrupt, before it is forced. */
 export const CLEANUP_GRACE_MS = 12_000;

@@ -1,6 +1,7 @@
 import { UsageError } from "../core/errors.ts";
 import type { RunOptions } from "../runner/options.ts";
 import type { Gate } from "./gate.ts";
+import { filterWords } from "./selection-flags.ts";
 
 interface Flags {
   baseline?: string;
@@ -36,10 +37,11 @@ export function stopWhenSureOf({ baseline }: Gate, options: RunOptions): RunOpti
 }
 
 /** The arguments that select the same evals and give their attempts the same inputs. */
-function sameRun({ evals, tag, strict, timeoutMs, earlyExit }: RunOptions): string[] {
+function sameRun(options: RunOptions): string[] {
+  const { evals, strict, timeoutMs, earlyExit } = options;
   return [
     ...evals,
-    ...(tag === undefined ? [] : ["--tag", tag]),
+    ...filterWords(options),
     ...(strict ? ["--strict"] : []),
     ...(timeoutMs === undefined ? [] : ["--timeout", String(timeoutMs)]),
     ...(earlyExit === false ? ["--no-early-exit"] : []),

@@ -6,6 +6,11 @@ export function selects(prefix: string, id: string): boolean {
   return id === folder || id.startsWith(`${folder}/`);
 }
 
+/** `a`, `a/b` and `a/b/c` for `a/b/c`. */
+export function prefixesOf(id: string): string[] {
+  return id.split("/").map((_, index, segments) => segments.slice(0, index + 1).join("/"));
+}
+
 /** The known names that are closest to a mistyped one, best first. */
 export function nearest(typed: string, known: Iterable<string>, limit = 3): string[] {
   const wanted = typed.toLowerCase();

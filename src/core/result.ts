@@ -210,6 +210,8 @@ export interface ExperimentRunInfo {
   selectedEvalIds: string[];
   /** The command line did not narrow the run, so the experiment had no evals but these. */
   hasAllEvals?: boolean;
+  /** Its attempts were made again after a failure or under a debugger, so no rate counts them. */
+  retry?: boolean;
   evalFilterFingerprint?: string;
   sandbox?: { provider: string; params?: Record<string, JsonValue>; fingerprint?: string };
   /** `index` counts from 1. `plan` is a hash of the whole plan, equal in all shards of one run. */

@@ -2,7 +2,7 @@ import { readFileSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { extname } from "node:path";
 import type { Loader, TransformOptions } from "esbuild";
-import { CONFIG_FILE, evalFiles, experimentFiles } from "./discover.ts";
+import { configFile, filesFor, type Wanted } from "./discover.ts";
 import { readTsconfig } from "./tsconfig.ts";
 
 export const LOADERS: Record<string, Loader> = {
@@ -32,7 +32,6 @@ function optionsFor(path: string): TransformOptions {
     platform: "node",
     target: `node${process.versions.node}`,
     sourcemap: loader === "json" ? false : "inline",
-    sourcesContent: false,
     tsconfigRaw: readTsconfig().raw,
   };
 }
@@ -47,16 +46,17 @@ export function compileNow(path: string, text: string): string {
 }
 
 /**
- * The files that every command loads, compiled while the worker is still starting. Node would ask for them one at a
+ * The files that the command will load, compiled while the worker is still starting. Node would ask for them one at a
  * time, which is much slower. A broken file is left out: what is wrong with it is told when it is loaded.
  */
-export async function compileAhead(): Promise<Compiled[]> {
+export async function compileAhead(wanted: Wanted = {}): Promise<Compiled[]> {
   const compileFile = async (file: string): Promise<Compiled> => {
     const [path, text] = [realpathSync(file), readFileSync(file, "utf8")];
     return { path, text, code: await compile(path, text) };
   };
   try {
-    const outcomes = await Promise.allSettled([CONFIG_FILE, ...evalFiles(), ...experimentFiles()].map(compileFile));
+    const { evals, experiments } = filesFor(wanted);
+    const outcomes = await Promise.allSettled([configFile(), ...evals, ...experiments].map(compileFile));
     return outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? [outcome.value] : []));
   } catch {
     return [];

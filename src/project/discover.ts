@@ -1,10 +1,19 @@
 import { readdirSync, statSync } from "node:fs";
 import { isClutter } from "../core/files.ts";
+import { selects } from "../core/ids.ts";
 import { compareText } from "../core/json.ts";
 
 const SKIPPED_FOLDERS = new Set(["node_modules", ".git", ".niceeval", "dist", ".next"]);
 
-export const CONFIG_FILE = "niceeval.config.ts";
+let config = "niceeval.config.ts";
+
+/** Relative to the project. */
+export const configFile = (): string => config;
+
+/** For `--config`. */
+export function useConfig(path: string): void {
+  config = path;
+}
 
 const EVAL_SUFFIX = /\.eval\.tsx?$/;
 
@@ -16,6 +25,36 @@ export const experimentFiles = (): string[] => discover("experiments", /(?<!\.d)
 export function idOfPath(path: string): string {
   if (path.startsWith("evals/")) return path.slice("evals/".length).replace(EVAL_SUFFIX, "");
   return path.replace(/^experiments\//, "").replace(/(\.experiment)?\.ts$/, "");
+}
+
+/** A name on the command line is an id already, unless it is a file's path. */
+export function idOfName(name: string): string {
+  return /^(evals|experiments)\/.*\.tsx?$/.test(name) ? idOfPath(name) : name;
+}
+
+/** Whether a file may define what a name selects. The name is an id, a folder of ids, or a file's path. */
+export function mayHold(file: string, name: string): boolean {
+  const id = idOfPath(file);
+  return name === file || selects(name, id) || selects(id, name) || selects(id, name.replace(/@[^/]*=.*/s, ""));
+}
+
+/** As in a selection. */
+export interface Wanted {
+  experiments?: string[];
+  evals?: string[];
+  affected?: string[];
+}
+
+/** The files to load. If a name fits no file, that is all of them, so that the error can say what was meant. */
+export function filesFor(wanted: Wanted): { evals: string[]; experiments: string[]; isNarrowed: boolean } {
+  const holding = (files: string[], names: string[] = []): string[] =>
+    names.length > 0 && names.every((name) => files.some((file) => mayHold(file, name)))
+      ? files.filter((file) => names.some((name) => mayHold(file, name)))
+      : files;
+  const all = experimentFiles();
+  const [evals, experiments] = [holding(evalFiles(), wanted.evals), holding(all, wanted.experiments)];
+  const affected = wanted.affected && new Set(wanted.affected);
+  return { evals: evals.filter((file) => affected?.has(file) ?? true), experiments, isNarrowed: experiments !== all };
 }
 
 /** The files under a folder whose names fit, relative to the project and in order. Links are not followed. */

@@ -6,7 +6,7 @@ import { userStack } from "../core/location.ts";
 import { codeOf, messageOf, shortageBehind, UsageError } from "../core/errors.ts";
 import { compareText, isRecord } from "../core/json.ts";
 import { literal } from "../scoring/describe.ts";
-import { CONFIG_FILE, evalFiles, experimentFiles, idOfPath } from "./discover.ts";
+import { configFile, evalFiles, filesFor, idOfPath, mayHold, type Wanted } from "./discover.ts";
 import type { Modules } from "./modules.ts";
 import { cellOf } from "./sweep.ts";
 import { assertConfig, assertEval, assertExperiment } from "./validate.ts";
@@ -26,13 +26,17 @@ export interface Project {
   config: Config;
   evals: LoadedEval[];
   experiments: LoadedExperiment[];
+  /** The eval files that were not needed. */
+  unloaded: string[];
+  /** The evals of one of those, or none if it is broken. */
+  peek(file: string): Promise<LoadedEval[]>;
   modules: Modules;
 }
 
 export interface LoadObserver {
   warn(message: string): void;
   /** Called before each file, so that one which never finishes loading can be named. */
-  loading(file: string): void;
+  loading(file: string | undefined): void;
   /** Called as soon as they are known, since a later file may stop the command. */
   reporters(reporters: Reporter[]): void;
 }
@@ -43,13 +47,14 @@ interface Loader {
 }
 
 const ENTRIES = `Check the name and its entry: defineEval and its kin are in "niceeval", and matchers in "niceeval/expect".
-The others are "niceeval/adapter", "niceeval/sandbox", "niceeval/loaders", "niceeval/reporters" and "niceeval/results".`;
+The others are "niceeval/adapter", "niceeval/sandbox", "niceeval/loaders", "niceeval/reporters", "niceeval/results" and "niceeval/run".`;
 
-/** Loads every file of the project in the working directory. Any that is broken stops the command. */
-export async function loadProject(modules: Modules, observer: LoadObserver): Promise<Project> {
-  if (!existsSync(CONFIG_FILE)) {
-    const remedy = "Run niceeval in the project's root folder, or start a project with `niceeval init`.";
-    throw new UsageError(`there is no ${CONFIG_FILE} in ${process.cwd()}`, remedy);
+/** Loads the files of the project in the working directory that may hold what is wanted. Any that is broken stops the command. */
+export async function loadProject(modules: Modules, observer: LoadObserver, wanted: Wanted = {}): Promise<Project> {
+  if (!existsSync(configFile())) {
+    const remedy =
+      "Run niceeval within a project, name its config with --config, or start a project with `niceeval init`.";
+    throw new UsageError(`there is no ${configFile()} in ${process.cwd()} or above it`, remedy);
   }
   const loader: Loader = {
     exportsOf(file) {
@@ -60,9 +65,26 @@ export async function loadProject(modules: Modules, observer: LoadObserver): Pro
   };
   const config = await loadConfig(loader);
   observer.reporters(config.reporters ?? []);
-  const evals = await loadEach(evalFiles(), (file) => loadEvals(file, loader));
-  const experiments = await loadEach(experimentFiles(), (file) => loadExperiment(file, loader));
-  return { config, evals, experiments, modules };
+  const [files, needed] = [evalFiles(), filesFor(wanted)];
+  const loadExperiments = (): Promise<LoadedExperiment[]> =>
+    loadEach(needed.experiments, (file) => loadExperiment(file, loader));
+  // Experiments that are named may list the only evals that they need.
+  const first = needed.isNarrowed ? await loadExperiments() : undefined;
+  const loaded = new Set(first && !wanted.evals?.length ? filesListedIn(first, needed.evals) : needed.evals);
+  const evals = await loadEach([...loaded], (file) => loadEvals(file, loader));
+  const experiments = first ?? (await loadExperiments());
+  const peek = (file: string): Promise<LoadedEval[]> =>
+    loadEvals(file, { ...loader, warn() {} })
+      .catch(() => [])
+      .finally(() => observer.loading(undefined));
+  return { config, evals, experiments, unloaded: files.filter((file) => !loaded.has(file)), peek, modules };
+}
+
+function filesListedIn(experiments: LoadedExperiment[], files: string[]): string[] {
+  const lists = experiments.map(({ definition }) => definition.evals);
+  if (!lists.every((list) => Array.isArray(list))) return files;
+  const listed = files.filter((file) => lists.flat().some((name) => mayHold(file, name)));
+  return listed.length > 0 ? listed : files;
 }
 
 async function loadEach<Definition>(
@@ -82,10 +104,10 @@ async function loadEach<Definition>(
 }
 
 async function loadConfig({ exportsOf, warn }: Loader): Promise<Config> {
-  const { default: config } = await exportsOf(CONFIG_FILE);
-  assertConfig(config, { file: CONFIG_FILE, warn });
+  const { default: config } = await exportsOf(configFile());
+  assertConfig(config, { file: configFile(), warn });
   if (config.workspace !== undefined) {
-    warn(`${CONFIG_FILE}: "workspace" has no effect. Put files into the sandbox with t.sandbox.uploadDirectory().`);
+    warn(`${configFile()}: "workspace" has no effect. Put files into the sandbox with t.sandbox.uploadDirectory().`);
   }
   return config;
 }

@@ -1,106 +1,167 @@
 import { resolve } from "node:path";
 import { UsageError } from "../core/errors.ts";
-import { nearest, selects } from "../core/ids.ts";
+import { nearest, prefixesOf, selects } from "../core/ids.ts";
 import { projectPath } from "../core/location.ts";
-import { idOfPath } from "./discover.ts";
+import { idOfPath, mayHold } from "./discover.ts";
+import { checkTags, fewer, matching, type Filters } from "./filter.ts";
 import type { LoadedEval, LoadedExperiment, Project } from "./load.ts";
+import { splitVariant, withVariant, type Variant } from "./variant.ts";
 
-export interface Selection {
-  /** Ids or folders. Empty means all. */
+export interface Selection extends Filters {
+  /** Ids, folders or the paths of files. Empty means all. */
   experiments: string[];
-  /** Ids or folders. Empty means all. */
   evals: string[];
-  tag?: string;
+  variant?: Variant;
+  /** In watch mode, the eval files that a change affects. What they lack of the selection is then no mistake. */
+  affected?: string[];
 }
 
 export interface Selected {
   experiment: LoadedExperiment;
   evals: LoadedEval[];
-  /** All the evals that the experiment has, selected or not. */
+  /** All the loaded evals that the experiment has, selected or not. */
   known: LoadedEval[];
+  /** Whether it has an eval that is not loaded, and the files in which there may be such. */
+  has(evalId: string): boolean;
+  unloaded: string[];
+}
+
+export interface Selector {
+  warn(message: string): void;
+  /** The ids of the evals that last did not pass, under one experiment or under any. */
+  failedIn(experimentId?: string): ReadonlySet<string>;
 }
 
 /** Every name that the user gave must select something: a typo must not quietly shrink a run. */
-export function select(project: Project, selection: Selection, warn: (message: string) => void): Selected[] {
-  const evals = selectEvals(project, selection);
+export function select(project: Project, selection: Selection, { warn, failedIn }: Selector): Selected[] {
+  const evals = namedEvals(project, selection, warn);
   const wanted = new Set(evals);
-  const selected = selectExperiments(project, selection.experiments).map((experiment) => {
-    const known = project.evals.filter(filterOf(experiment, project, warn));
-    return { experiment, known, evals: known.filter((each) => wanted.has(each)) };
+  const all = selectExperiments(project, selection.experiments, selection.variant).map((experiment): Selected => {
+    const has = filterOf(experiment, project, warn);
+    const known = project.evals.filter(({ id }) => has(id));
+    const { evals: names } = experiment.definition;
+    const unloaded = project.unloaded.filter(
+      (file) => !Array.isArray(names) || names.some((name) => mayHold(file, name)),
+    );
+    return { experiment, known, has, unloaded, evals: known.filter((each) => wanted.has(each)) };
   });
-  if (selected.some((each) => each.evals.length > 0)) return selected.filter((each) => each.evals.length > 0);
-  const files = [...new Set(selected.map(({ experiment }) => experiment.file))].join(", ");
-  const ids = evals.slice(0, 5).map(({ id }) => id);
+  if (!selection.affected && all.every((each) => each.evals.length === 0)) {
+    const files = [...new Set(all.map(({ experiment }) => experiment.file))].join(", ");
+    const ids = evals.slice(0, 5).map(({ id }) => id);
+    throw new UsageError(
+      `no eval is selected: "evals" in ${files} leaves out all`,
+      `Widen it to take in ${ids.join(", ")}.`,
+    );
+  }
+  return all
+    .map((each) => ({ ...each, evals: narrowed(each.evals, selection, () => failedIn(each.experiment.id)) }))
+    .filter((each) => each.evals.length > 0);
+}
+
+/** Whatever the experiments have. */
+export function selectEvals(
+  project: Project,
+  selection: Omit<Selection, "experiments">,
+  selector: Selector,
+): LoadedEval[] {
+  return narrowed(namedEvals(project, selection, selector.warn), selection, () => selector.failedIn());
+}
+
+export function narrowed(evals: LoadedEval[], filters: Filters, failed: () => ReadonlySet<string>): LoadedEval[] {
+  const ids = filters.failed ? failed() : undefined;
+  return fewer(ids ? evals.filter(({ id }) => ids.has(id)) : evals, filters);
+}
+
+export function namedEvals(
+  project: Project,
+  selection: Omit<Selection, "experiments">,
+  warn: Selector["warn"],
+): LoadedEval[] {
+  const { evals: names, affected } = selection;
+  if (affected) return matching(project.evals.filter(namedBy(names)), selection);
+  if (project.evals.length + project.unloaded.length === 0)
+    throw new UsageError("the project has no evals", "Add a file such as evals/hello.eval.ts, or run `niceeval init`.");
+  const named = byName("eval", project.evals, names);
+  checkTags(named, selection, warn);
+  const found = matching(named, selection);
+  if (found.length > 0 || named.length === 0) return found;
+  const flags = (["tag", "tags", "grep"] as const).flatMap((name) =>
+    selection[name] === undefined ? [] : `--${name} ${String(selection[name])}`,
+  );
   throw new UsageError(
-    `no eval is selected: "evals" in ${files} leaves out all`,
-    `Widen it to take in ${ids.join(", ")}.`,
+    `no selected eval fits ${flags.join(" and ")}`,
+    "`niceeval list` shows their ids, descriptions and tags.",
   );
 }
 
-export function selectEvals(project: Project, { evals: prefixes, tag }: Omit<Selection, "experiments">): LoadedEval[] {
-  if (project.evals.length === 0) {
-    throw new UsageError("the project has no evals", "Add a file such as evals/hello.eval.ts, or run `niceeval init`.");
-  }
-  const named = byPrefix("eval", project.evals, prefixes);
-  const tagged = named.filter(({ definition }) => tag === undefined || definition.tags?.includes(tag));
-  if (tagged.length > 0) return tagged;
-  const tags = named.flatMap(({ definition }) => definition.tags ?? []);
-  const remedy = tags.length > 0 ? didYouMean(tag ?? "", tags) : "None of them has tags. Leave out --tag.";
-  throw new UsageError(`no selected eval has the tag "${tag}"`, remedy);
-}
-
-export function selectExperiments(project: Project, prefixes: string[]): LoadedExperiment[] {
-  if (project.experiments.length === 0) {
+export function selectExperiments(project: Project, names: string[], variant?: Variant): LoadedExperiment[] {
+  const { experiments } = project;
+  if (experiments.length === 0) {
     const remedy = "Add a file such as experiments/mine.ts with `export default defineExperiment({ agent })`.";
     throw new UsageError("the project has no experiments", remedy);
   }
-  const namesOnlyEvals = (prefix: string): boolean =>
-    !project.experiments.some(({ id }) => selects(prefix, id) || selects(asId(prefix), id)) &&
-    project.evals.some(({ id }) => selects(asId(prefix), id));
-  const misplaced = prefixes.find(namesOnlyEvals);
-  if (misplaced !== undefined) {
-    const example = `niceeval run ${project.experiments[0]?.id} ${asId(misplaced)}`;
-    throw new UsageError(
-      `no experiment matches "${misplaced}"`,
-      `That is an eval. Name the experiment first: ${example}`,
+  // A file's name may look like a variant's.
+  const split = names.map((name) => (experiments.some(namedBy([name])) ? { base: name } : splitVariant(name)));
+  refuseMisplaced(
+    project,
+    split.map(({ base }) => base),
+  );
+  const chosen = byName(
+    "experiment",
+    experiments,
+    split.map(({ base }) => base),
+  ).flatMap((experiment) => {
+    const asked =
+      split.length === 0
+        ? [undefined]
+        : split.filter(({ base }) => namedBy([base])(experiment)).map((each) => each.variant);
+    return asked.map((own) =>
+      own || variant
+        ? withVariant(experiment, {
+            model: variant?.model ?? own?.model,
+            flags: (own?.flags || variant?.flags) && { ...own?.flags, ...variant?.flags },
+          })
+        : experiment,
     );
-  }
-  return byPrefix("experiment", project.experiments, prefixes);
+  });
+  return [...new Map(chosen.map((each) => [each.id, each])).values()];
 }
 
-function byPrefix<Item extends { id: string }>(noun: string, items: Item[], prefixes: string[]): Item[] {
-  const unmatched = prefixes.find((prefix) => !items.some(({ id }) => selects(prefix, id)));
-  if (unmatched !== undefined) {
-    throw new UsageError(
-      `no ${noun} matches "${unmatched}"`,
-      remedyFor(
-        unmatched,
-        items.map(({ id }) => id),
-      ),
-    );
-  }
-  return items.filter(({ id }) => prefixes.length === 0 || prefixes.some((prefix) => selects(prefix, id)));
+function refuseMisplaced({ experiments, evals }: Project, names: string[]): void {
+  const misplaced = names.find(
+    (name) => !experiments.some(namedBy([name, asId(name)])) && evals.some(namedBy([asId(name)])),
+  );
+  if (misplaced === undefined) return;
+  const example = `niceeval run ${experiments[0]?.id} ${asId(misplaced)}`;
+  throw new UsageError(
+    `no experiment matches "${misplaced}"`,
+    `That is an eval. Name the experiment first: ${example}`,
+  );
 }
 
-function filterOf(
-  { file, definition }: LoadedExperiment,
-  project: Project,
-  warn: (message: string) => void,
-): (candidate: LoadedEval) => boolean {
+function namedBy(names: string[]): (item: { id: string; file: string }) => boolean {
+  return ({ id, file }) => names.length === 0 || names.some((name) => name === file || selects(name, id));
+}
+
+function byName<Item extends { id: string; file: string }>(noun: string, items: Item[], names: string[]): Item[] {
+  const unmatched = names.find((name) => !items.some(namedBy([name])));
+  if (unmatched === undefined) return items.filter(namedBy(names));
+  const ids = items.map(({ id }) => id);
+  throw new UsageError(`no ${noun} matches "${unmatched}"`, remedyFor(unmatched, ids));
+}
+
+function filterOf({ file, definition }: LoadedExperiment, project: Project, warn: Selector["warn"]): Selected["has"] {
   const { evals = "*" } = definition;
   if (evals === "*") return () => true;
-  if (typeof evals === "function") return ({ id }) => evals(id);
-  const known = project.evals.map(({ id }) => id);
+  if (typeof evals === "function") return evals;
+  const known = [...project.evals.map(({ id }) => id), ...project.unloaded.map(idOfPath)];
   const folders = new Set(known.flatMap(prefixesOf));
   const wanted = new Set(evals.map((prefix) => prefix.replace(/\/+$/, "")));
   for (const prefix of wanted) {
-    if (!folders.has(prefix)) warn(`${file}: no eval matches "${prefix}". ${remedyFor(prefix, known)}`);
+    if (!folders.has(prefix) && !project.unloaded.some((each) => mayHold(each, prefix)))
+      warn(`${file}: no eval matches "${prefix}". ${remedyFor(prefix, known)}`);
   }
-  return ({ id }) => prefixesOf(id).some((prefix) => wanted.has(prefix));
-}
-
-function prefixesOf(id: string): string[] {
-  return id.split("/").map((_, index, segments) => segments.slice(0, index + 1).join("/"));
+  return (id) => prefixesOf(id).some((prefix) => wanted.has(prefix));
 }
 
 function asId(typed: string): string {
@@ -109,7 +170,7 @@ function asId(typed: string): string {
 
 function remedyFor(typed: string, ids: string[]): string {
   const meant = asId(typed);
-  if (ids.some((id) => selects(meant, id))) return `Give the id, not the path: ${meant}`;
+  if (ids.some((id) => selects(meant, id))) return `Did you mean ${meant}?`;
   const noPatterns = /[*?]/.test(typed) ? "There are no patterns: a folder's name selects all below it. " : "";
   return noPatterns + didYouMean(typed, ids);
 }

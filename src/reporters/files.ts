@@ -6,15 +6,26 @@ import { writeAtomically } from "../core/files.ts";
 import { ExitCode } from "../core/exit-codes.ts";
 import { printable } from "../core/text.ts";
 import { writingTo } from "../results/disk.ts";
-import { toRunSummary, withoutSelection } from "../results/summary.ts";
+import { toRunSummary, withoutSelection, type ReportedResult } from "../results/summary.ts";
 import type { RunReport } from "../runner/report/report.ts";
 import { oldestReusedOf } from "./follow-up.ts";
 import { jsonText } from "./json-text.ts";
 import { errorJUnit, toJUnit } from "./junit.ts";
 import { fenced } from "./markdown-text.ts";
 import { toMarkdown } from "./markdown.ts";
-import { experimentsOf } from "./numbers.ts";
+import { experimentsOf, type ExperimentNumbers } from "./numbers.ts";
 import type { ReportFile, ReportPaths } from "./report-file.ts";
+
+type JsonSummary = Omit<RunSummary, "results"> & { results: ReportedResult[] };
+
+/** What `--json` writes. */
+export interface JsonReport
+  extends JsonSummary, Pick<RunReport, "outcome" | "exitCode" | "reasons" | "undone" | "snapshots" | "partial"> {
+  reused: number;
+  oldestReused?: string;
+  experiments: ExperimentNumbers[];
+  comparisons?: readonly Comparison[];
+}
 
 /** Writes every file that it can, then throws the first failure. */
 export function writeReportFiles(report: RunReport, paths: ReportPaths, comparisons: readonly Comparison[] = []): void {
@@ -76,11 +87,11 @@ export function writeReportFile(path: string, content: string): void {
   });
 }
 
-export function toJsonSummary({ results, ...summary }: RunSummary): object {
+export function toJsonSummary({ results, ...summary }: RunSummary): JsonSummary {
   return { ...summary, results: results.map(withoutSelection) };
 }
 
-function toJsonReport(report: RunReport, comparisons: readonly Comparison[]): object {
+function toJsonReport(report: RunReport, comparisons: readonly Comparison[]): JsonReport {
   const { outcome, exitCode, reasons, undone, snapshots, attempts } = report;
   const { agent = "", model } = report.experiments[0] ?? {};
   return {
@@ -88,6 +99,7 @@ function toJsonReport(report: RunReport, comparisons: readonly Comparison[]): ob
     exitCode,
     reasons,
     reused: attempts.filter(({ reused }) => reused).length,
+    partial: report.partial,
     oldestReused: oldestReusedOf(report),
     undone,
     snapshots,

@@ -81,6 +81,8 @@ export function numberCells(numbers: OfGroup<Tally>): string[] {
 export function numberNotes(numbers: Tally): string[] {
   const { repeats, flaky, noRate, evals, unpriced } = numbers;
   const notes: string[] = [];
+  if (noRate === "retry")
+    notes.push("these are retries: they are stored, but no rate counts them and no run reuses them");
   if (noRate === "early-exit") {
     notes.push(
       `${numbers.evalsWithPass} of ${plural(evals, "eval")} passed at least once; no rate, since early exit stops at the first pass and would inflate it`,

@@ -1,4 +1,5 @@
 import { groupBy, once } from "../core/collections.ts";
+import { prefixesOf } from "../core/ids.ts";
 import { compareText } from "../core/json.ts";
 import { standingOf, type StoredResult } from "../core/result.ts";
 import type { PlannedPlace, StoredPlan, StoredStop } from "./format.ts";
@@ -30,6 +31,8 @@ export interface Current<Attempt> {
   missing: Gap[];
   /** The experiment's evals that no run has selected. */
   notRun: string[];
+  /** Those of them that are really files, which no run has loaded. Each may hold more than one eval. */
+  unloaded?: string[];
   /** The places that `--stop-when-sure` left empty, and what the newest such run stored of its stop. */
   notNeeded?: Place[];
   stop?: StoredStop;
@@ -54,7 +57,8 @@ export function currentResults<Attempt extends Answer>(
 ): Current<Attempt> {
   const newest = runs.find((run) => !isReplay(run.plan())) ?? runs[0];
   if (!newest) return { attempts: [], made: 0, missing: [], notRun: [] };
-  const open = new Set(newest.plan().evals.filter(wanted));
+  const { evals, unloaded } = knownEvals(runs.slice(runs.indexOf(newest)));
+  const open = new Set(evals.filter(wanted));
   const slots: Slot<Attempt>[] = [];
   const replays: Slot<Attempt>[] = [];
   for (const [age, run] of runs.entries()) {
@@ -68,7 +72,22 @@ export function currentResults<Attempt extends Answer>(
   fillWithStandIns(slots, runs);
   retireOutOfDate(slots, runs, newest);
   applyReplays(slots, replays);
-  return summed(slots, [...open]);
+  const files = unloaded.filter(wanted);
+  return { ...summed(slots, [...open, ...files]), ...(files.length > 0 && { unloaded: files }) };
+}
+
+/** The newest run says which evals there are. Of files that it did not load, a run that was merged in since may know. */
+function knownEvals(runs: readonly PastRun<unknown>[]): { evals: string[]; unloaded: string[] } {
+  const { evals = [], unloaded = [] } = runs[0]?.plan() ?? {};
+  const [known, open] = [[...evals], new Set(unloaded)];
+  for (const run of runs.slice(1)) {
+    if (open.size === 0) break;
+    const found = groupBy(isReplay(run.plan()) ? [] : run.plan().evals, (id) =>
+      prefixesOf(id).findLast((prefix) => open.has(prefix)),
+    );
+    for (const [file, ids] of found) if (file !== undefined && open.delete(file)) for (const id of ids) known.push(id);
+  }
+  return { evals: known, unloaded: [...open] };
 }
 
 /** A replay that errored without the agent to blame says nothing, so it hides nothing. */

@@ -56,6 +56,8 @@ export interface StoredPlan {
   inputs: string;
   /** All the evals that the experiment is known to have, selected or not. */
   evals: string[];
+  /** The ids of eval files that no run had loaded, so that their evals are not known. */
+  unloaded?: string[];
   /** One for each attempt of each selected eval. */
   places: PlannedPlace[];
   /** What the run found of the last results of the other evals, by the locator of the attempt in which the agent ran. */

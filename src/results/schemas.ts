@@ -126,6 +126,7 @@ export const checkPlan: Check<StoredPlan> = checker(
   Struct({
     inputs: Text,
     evals: Texts,
+    unloaded: optional(Texts),
     places: List(Struct({ eval: Text, attempt: Count, action: Text, ...optionalTexts("standIn", "outOfDate") })),
     unselected: optional(Struct({ current: Texts, outOfDate: Texts })),
     stop: optional(

@@ -53,7 +53,8 @@ export class Store {
     this.snapshots = found
       .filter((item) => "meta" in item)
       .sort((a, b) => newestFirst({ ...a.meta, dir: a.dir }, { ...b.meta, dir: b.dir }));
-    this.#byExperiment = groupBy(this.snapshots, ({ meta }) => meta.experimentId);
+    const counted = this.snapshots.filter(({ meta }) => isOneSnapshot || !meta.experiment?.retry);
+    this.#byExperiment = groupBy(counted, ({ meta }) => meta.experimentId);
     this.skipped = found.filter((item) => "reason" in item);
     for (const skip of this.skipped) this.#warn(describeSkip(skip));
   }
@@ -62,7 +63,7 @@ export class Store {
     return [...this.#byExperiment.keys()].sort(compareText);
   }
 
-  /** Newest first. */
+  /** Newest first. Retries are left out here, and so of every rate and of reuse. */
   snapshotsOf(experimentId: string): StoredSnapshot[] {
     return this.#byExperiment.get(experimentId) ?? [];
   }

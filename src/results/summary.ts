@@ -1,4 +1,4 @@
-import { agentCostOf, type EvalResult, type RunSummary, type Verdict } from "../core/result.ts";
+import { agentCostOf, type EvalResult, type ExperimentRunInfo, type RunSummary, type Verdict } from "../core/result.ts";
 import { sumKnown, sumUsage } from "../core/usage.ts";
 
 export type RunFacts = Pick<RunSummary, "name" | "agent" | "model" | "startedAt" | "completedAt" | "results">;
@@ -21,7 +21,9 @@ export function toRunSummary({ name, agent, model, startedAt, completedAt, resul
   };
 }
 
+export type ReportedResult = Omit<EvalResult, "experiment"> & { experiment?: Partial<ExperimentRunInfo> };
+
 /** Without the experiment's list of evals, which would make a report grow with the square of the suite. */
-export function withoutSelection(result: EvalResult): object {
+export function withoutSelection(result: EvalResult): ReportedResult {
   return result.experiment ? { ...result, experiment: { ...result.experiment, selectedEvalIds: undefined } } : result;
 }

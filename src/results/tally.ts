@@ -55,7 +55,7 @@ export interface Tally extends Record<Verdict, number>, Savings {
   /** The rate if every missing attempt, and every error that is not the agent's, had failed; and had passed. */
   bounds?: Interval;
   /** Why there is no rate. */
-  noRate?: "early-exit" | "nothing-graded";
+  noRate?: "early-exit" | "retry" | "nothing-graded";
   /** Over the evals that have at least k graded attempts. */
   repeats?: { k: number; evals: number; passAtK: number; passPowerK: number };
   /** Evals with a passing attempt. Early exit does not distort this. */
@@ -106,7 +106,7 @@ export function tally(stored: readonly EvalResult[], options: TallyOptions = {})
     evalsNotRun: options.evalsNotRun ?? 0,
     ungraded: sum([...evals.values()].map(({ unknown }) => unknown)),
     errors,
-    ...(isCutShort(results, options) ? { noRate: "early-exit" } : ratesOf([...fair.values()], options)),
+    ...(unfairness(results, options) ?? ratesOf([...fair.values()], options)),
     evalsWithPass: [...evals.values()].filter(({ passes }) => passes > 0).length,
     flaky: [...evals].flatMap(([id, { passes, attempts }]) => (passes > 0 && passes < attempts ? [id] : [])),
     softFailures: sum(results.map(({ assertions }) => assertions.filter(isSoftFailure).length)),
@@ -149,6 +149,11 @@ export function trialsByEval(results: readonly EvalResult[], missing: readonly s
 /** The trials as they would be if every unknown attempt had passed, or failed. */
 export function assuming(standing: "pass" | "fail", { passes, attempts, unknown }: EvalTrials): Trials {
   return { passes: passes + (standing === "pass" ? unknown : 0), attempts: attempts + unknown };
+}
+
+function unfairness(results: readonly EvalResult[], options: TallyOptions): Pick<Tally, "noRate"> | undefined {
+  if (results.some(({ experiment }) => experiment?.retry)) return { noRate: "retry" };
+  return isCutShort(results, options) ? { noRate: "early-exit" } : undefined;
 }
 
 /** Whether early exit dropped attempts. Stopping at the first pass inflates a rate. */

@@ -32,6 +32,8 @@ export interface RunInfo {
   total: number;
   reused: number;
   maxConcurrency: number;
+  /** Some evals of its experiments are not selected. */
+  partial?: true;
 }
 
 /** Why a planned attempt has no result. All but the first two leave the run incomplete. */

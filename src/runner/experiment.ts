@@ -4,7 +4,8 @@ import { UsageError } from "../core/errors.ts";
 import { hashValue } from "../core/hash.ts";
 import type { JsonValue } from "../core/json.ts";
 import type { ExperimentRunInfo } from "../core/result.ts";
-import { CONFIG_FILE } from "../project/discover.ts";
+import { configFile } from "../project/discover.ts";
+import { hasFilters } from "../project/filter.ts";
 import type { LoadedEval } from "../project/load.ts";
 import type { Selected } from "../project/select.ts";
 import type { Provider } from "../sandbox/provider.ts";
@@ -40,7 +41,7 @@ export interface Experiment {
 }
 
 export async function resolveExperiment(
-  selected: Omit<Selected, "known">,
+  selected: Pick<Selected, "experiment" | "evals">,
   config: Config,
   options: RunOptions,
 ): Promise<Experiment> {
@@ -69,10 +70,10 @@ export async function resolveExperiment(
 
 async function chooseSandbox(file: string, definition: ExperimentDef, config: Config): Promise<SandboxChoice> {
   const spec = definition.sandbox ?? config.sandbox;
-  if (spec) return { spec, provider: await providerOf(spec), file: definition.sandbox ? file : CONFIG_FILE };
+  if (spec) return { spec, provider: await providerOf(spec), file: definition.sandbox ? file : configFile() };
   throw new UsageError(
     `${file}: the agent "${definition.agent.name}" needs a sandbox, and none is set`,
-    `Add \`sandbox: dockerSandbox()\` or \`sandbox: localSandbox()\`, from niceeval/sandbox, there or to ${CONFIG_FILE}.`,
+    `Add \`sandbox: dockerSandbox()\` or \`sandbox: localSandbox()\`, from niceeval/sandbox, there or to ${configFile()}.`,
   );
 }
 
@@ -80,7 +81,7 @@ export function concurrencyOf(experiments: Iterable<Experiment>, config: Config,
   const recommended = new Set(
     Array.from(experiments, ({ sandbox }) => sandbox?.provider.concurrency ?? DEFAULT_CONCURRENCY),
   );
-  return options.maxConcurrency ?? config.maxConcurrency ?? Math.min(...recommended);
+  return options.maxConcurrency ?? config.maxConcurrency ?? (recommended.size > 0 ? Math.min(...recommended) : 1);
 }
 
 /** What a snapshot records of the experiment. */
@@ -99,7 +100,8 @@ export function runInfoOf(experiment: Experiment, options: RunOptions): Experime
     budget,
     maxConcurrency,
     selectedEvalIds: experiment.evals.map(({ id }) => id),
-    hasAllEvals: (options.evals.length === 0 && options.tag === undefined) || undefined,
+    hasAllEvals: (options.evals.length === 0 && !options.affected && !hasFilters(options)) || undefined,
+    retry: options.retry || undefined,
     sandbox: sandbox && { provider: sandbox.provider.name, params, fingerprint: hashValue(params) },
   };
 }

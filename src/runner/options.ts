@@ -19,6 +19,11 @@ export interface RunOptions extends Selection {
   earlyExit?: boolean;
   strict?: boolean;
   force?: boolean;
+  /** Its attempts are stored, but no rate counts them and no run reuses them. */
+  retry?: boolean;
+  debug?: { port: number; breaks: boolean };
+  /** In watch mode: nothing starts if the plan is expected to cost more. */
+  askAboveUSD?: number;
   /** The gate is on a pass rate, which early exit would inflate. */
   needsRate?: boolean;
   /** What `--metric` names, which a stored baseline must have. */

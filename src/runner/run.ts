@@ -143,6 +143,9 @@ function describeRun({ config, options, experiments, evalOrder }: RunPlan, start
     name: config.name,
     experiments: experiments.map((own) => describeExperiment(own, options)),
     evalIds: evalOrder.filter((id) => selected.has(id)),
+    partial:
+      experiments.some(({ experiment, asks }) => experiment.evals.length < asks.evals.length || asks.unloaded) ||
+      undefined,
     total: attempts.length,
     reused: attempts.filter(({ decision }) => decision.action === "reuse").length,
     maxConcurrency: concurrencyOf(

@@ -39,6 +39,7 @@ export function project(files = {}) {
     start,
     /** Resolves to `{ code, stdout, stderr, output }`. */
     run: (args, env) => start(args, env).done,
+    runIn: (folder, args) => startCli(join(dir, folder), args.split(" "), {}).done,
     /** Runs with `--json`, and adds the report and its `results`. */
     async report(args = "run", env = {}) {
       const outcome = await start(`${args} --json report.json`, env).done;

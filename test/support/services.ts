@@ -30,3 +30,5 @@ export const hasCloud =
 export const llamaServer = `${process.env.NICEEVAL_CI_CACHE ?? "/var/cache/niceeval-ci"}/llama/bin/llama-server`;
 
 export const hasLlama = found("llama.cpp", llamaServer, ["--version"]);
+
+export const hasTmux = found("tmux", "tmux", ["-V"]);

@@ -1,16 +1,20 @@
+import { idOfName } from "../../project/discover.ts";
 import type { RunOptions } from "../../runner/options.ts";
 import { defineCommand, type Command } from "../command.ts";
 import {
   attemptFlags,
   attemptOptions,
-  commaList,
   fromEnvironment,
   numberFlag,
   outputFlags,
   toKeepMode,
   toShard,
 } from "../flags.ts";
+import { debugFlags, debugOptions, watchFlags } from "../debug-flags.ts";
 import { gateFlags, gateOf } from "../gate-flags.ts";
+import { filterFlags, filtersOf, variantFlags, variantOf } from "../selection-flags.ts";
+import { refuseClashes, startRun } from "../start-run.ts";
+import { namesOf } from "../typed-paths.ts";
 import { checkStopWhenSure, stopWhenSureOf } from "../stop-when-sure.ts";
 
 export const run = runCommand("run", "Run evals against agents");
@@ -25,13 +29,17 @@ function runCommand(command: RunOptions["command"], describe: string): Command {
       parser
         .positional("experiments", {
           type: "string",
-          describe: "An id, a folder, or several joined by commas. Default: all",
+          describe: "An id, a folder or a file, or several joined by commas. Default: all",
         })
-        .positional("evals", { type: "string", array: true, describe: "Ids or folders. Default: all" })
+        .positional("evals", { type: "string", array: true, describe: "Ids, folders or files. Default: all" })
         .options({
           runs: numberFlag("runs", "Attempts for each eval"),
           budget: numberFlag("budget", "US dollars for each experiment"),
           ...attemptFlags,
+          ...filterFlags,
+          ...variantFlags,
+          ...watchFlags,
+          ...debugFlags,
           "early-exit": {
             type: "boolean",
             describe: "Stop an eval's attempts at its first pass (--no-early-exit to refuse)",
@@ -56,29 +64,30 @@ function runCommand(command: RunOptions["command"], describe: string): Command {
           "Exits 0 when the gate holds, 1 when it fails, 2 when it cannot start, 3 with no answer, 130 when interrupted.",
         ),
     async run(args) {
+      refuseClashes(args);
       const options: RunOptions = {
         command,
-        experiments: commaList(args.experiments),
-        evals: args.evals ?? [],
+        ...namesOf(args.experiments, args.evals),
+        ...filtersOf(args),
+        variant: variantOf(args),
         ...attemptOptions(args),
         runs: args.runs ?? fromEnvironment("runs"),
         budget: args.budget ?? fromEnvironment("budget"),
         earlyExit: args.earlyExit,
         force: args.force,
+        retry: args.failed && args.force,
         shard: args.shard,
         keep: args.keepSandbox,
         metrics: args.metric,
         needsRate: args.minPassRate !== undefined || args.minScore !== undefined || args.baseline !== undefined,
+        ...debugOptions(args, args.maxConcurrency),
       };
       if (args.stopWhenSure) checkStopWhenSure(args);
-      const gate = await gateOf(args, options.experiments);
+      const gate = await gateOf(args, options.experiments.map(idOfName));
       if (gate.baseline?.sides.length === 0) options.pendingBaseline = gate.baseline.name;
       if (args.stopWhenSure) options.stopWhenSure = stopWhenSureOf(gate, options);
       if (args.dry) return (await import("../supervisor/plain-job.ts")).runPlainJob({ kind: "dry", options });
-      return (await import("../supervisor/reported-job.ts")).runReportedJob(
-        { kind: "run", options },
-        { ...args, gate },
-      );
+      return startRun({ kind: "run", options }, { ...args, gate });
     },
   });
 }

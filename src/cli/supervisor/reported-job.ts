@@ -11,7 +11,7 @@ import type { RunEvent } from "../../runner/events.ts";
 import { RunFold } from "../../runner/report/fold.ts";
 import type { RunReport } from "../../runner/report/report.ts";
 import { concludeRun, withFault, type Gate } from "../gate.ts";
-import type { Job } from "../protocol.ts";
+import type { Declined, Dependencies, Job } from "../protocol.ts";
 import { supervise } from "./supervise.ts";
 import { describeCrash } from "./suspects.ts";
 
@@ -20,8 +20,13 @@ export interface Reporting extends ReportPaths {
   gate: Gate;
 }
 
+export interface Watcher {
+  dependencies(dependencies: Dependencies): void;
+  declined(declined: Declined): void;
+}
+
 /** For a job that runs attempts. Its reports are written, and its exit code decided, however the worker ends. */
-export async function runReportedJob(job: Job, reporting: Reporting): Promise<ExitCode> {
+export async function runReportedJob(job: Job, reporting: Reporting, watcher?: Watcher): Promise<ExitCode> {
   const terminal = createTerminalReporter(reporting.output);
   const fold = new RunFold();
   const onEvent = (event: RunEvent): void => {
@@ -36,12 +41,13 @@ export async function runReportedJob(job: Job, reporting: Reporting): Promise<Ex
     removeReports(files);
   };
   const brief = !(reporting.json || reporting.junit || reporting.markdown || reporting.gate.baseline);
-  const { interrupted, refusal, crash } = await supervise(
-    { job, brief },
-    { onEvent, userOutput: terminal.print, print, reportFiles },
+  const { interrupted, refusal, crash, declined } = await supervise(
+    { job, brief, isWatched: watcher !== undefined },
+    { onEvent, userOutput: terminal.print, print, reportFiles, dependencies: watcher?.dependencies },
   );
   if (!fold.run) {
     terminal.close();
+    if (declined) return (watcher?.declined(declined), ExitCode.noAnswer);
     if (interrupted) {
       writeErrorReports(
         [...filesOfFlags(reporting), ...ownFiles],

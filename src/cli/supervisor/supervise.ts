@@ -3,9 +3,19 @@ import { UsageError } from "../../core/errors.ts";
 import type { ExitCode } from "../../core/exit-codes.ts";
 import { registerSecret } from "../../core/redact.ts";
 import { compileAhead } from "../../project/compile.ts";
+import { configFile } from "../../project/discover.ts";
 import type { ReportFile } from "../../reporters/report-file.ts";
 import type { RunEvent } from "../../runner/events.ts";
-import { CLEANUP_GRACE_MS, HEARTBEAT_MS, NOTHING_TO_WAIT_FOR, type Assignment, type Message } from "../protocol.ts";
+import {
+  CLEANUP_GRACE_MS,
+  HEARTBEAT_MS,
+  NOTHING_TO_WAIT_FOR,
+  wantedBy,
+  type Assignment,
+  type Declined,
+  type Dependencies,
+  type Message,
+} from "../protocol.ts";
 import { readLines } from "./lines.ts";
 import { Watch, type InFlight } from "./watch.ts";
 import { takeWorker, type Exit, type WorkerProcess } from "./worker-process.ts";
@@ -24,6 +34,7 @@ export interface Display {
   print(text: string): void;
   /** The files that the project's own reporters write. */
   reportFiles?(files: ReportFile[]): void;
+  dependencies?(dependencies: Dependencies): void;
 }
 
 /** The worker ended without saying that it was done. */
@@ -40,13 +51,17 @@ export interface Outcome {
   interrupted: boolean;
   exitCode?: ExitCode;
   refusal?: UsageError;
+  declined?: Declined;
   crash?: Crash;
 }
 
 /** Runs a job in the worker process, which users' code may block or kill, and outlasts it whatever happens. */
-export async function supervise({ job, brief }: Pick<Assignment, "job" | "brief">, display: Display): Promise<Outcome> {
+export async function supervise(
+  { job, brief, isWatched }: Pick<Assignment, "job" | "brief" | "isWatched">,
+  display: Display,
+): Promise<Outcome> {
   const worker = takeWorker();
-  const watch = new Watch();
+  const watch = new Watch("options" in job && "debug" in job.options);
   const outcome: Outcome = { interrupted: false };
   let isDone = false;
   let stack: string | undefined;
@@ -57,7 +72,9 @@ export async function supervise({ job, brief }: Pick<Assignment, "job" | "brief"
     else if (message.type === "print") display.print(message.text);
     else if (message.type === "report-files") display.reportFiles?.(message.files);
     else if (message.type === "refused") outcome.refusal = new UsageError(message.message, message.remedy);
-    else if (message.type === "done") [isDone, outcome.exitCode] = [true, message.exitCode];
+    else if (message.type === "done")
+      [isDone, outcome.exitCode, outcome.declined] = [true, message.exitCode, message.declined];
+    else if (message.type === "dependencies") display.dependencies?.(message.dependencies);
     else if (message.type !== "alive" && message.type !== "loading") display.onEvent(message);
   }
   const drained = Promise.all([
@@ -78,7 +95,8 @@ export async function supervise({ job, brief }: Pick<Assignment, "job" | "brief"
   });
   const stopListening = onInterrupts(worker, display, () => (outcome.interrupted = true));
 
-  worker.assign({ job, brief, env: process.env, compiled: await compileAhead() });
+  const compiled = await compileAhead(wantedBy(job));
+  worker.assign({ job, brief, isWatched, env: process.env, config: configFile(), compiled });
   const exit = await worker.exited;
   stopWatching();
   worker.kill();

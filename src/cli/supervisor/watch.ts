@@ -23,6 +23,13 @@ export class Watch {
   loading: string | undefined;
   #heardAt = Date.now();
 
+  readonly #isDebugged: boolean;
+
+  /** A process that has stopped in a debugger is silent for as long as the user likes. */
+  constructor(isDebugged = false) {
+    this.#isDebugged = isDebugged;
+  }
+
   hear(message: Message): void {
     const now = (this.#heardAt = Date.now());
     if (message.type === "loading") this.loading = message.file;
@@ -53,6 +60,7 @@ export class Watch {
   }
 
   get isStuck(): boolean {
+    if (this.#isDebugged) return false;
     const now = Date.now();
     const timed = [...this.inFlight.values()].filter(({ isWaiting }) => !isWaiting);
     if (timed.length === 0) return now - this.#heardAt > IDLE_PATIENCE_MS;

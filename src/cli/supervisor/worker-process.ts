@@ -69,7 +69,7 @@ let early: WorkerProcess | undefined;
 
 /** Lets a worker boot while the command line is still being parsed. */
 export function startEarly(): void {
-  early = new WorkerProcess();
+  early ??= new WorkerProcess();
 }
 
 export function takeWorker(): WorkerProcess {
@@ -80,4 +80,5 @@ export function takeWorker(): WorkerProcess {
 
 export function dismissUnusedWorker(): void {
   early?.kill();
+  early = undefined;
 }

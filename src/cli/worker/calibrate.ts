@@ -3,7 +3,7 @@ import { ExitCode } from "../../core/exit-codes.ts";
 import { LABELS_FILE, readLabels } from "../../project/labels/file.ts";
 import type { Label } from "../../project/labels/label.ts";
 import type { Project } from "../../project/load.ts";
-import { selectEvals } from "../../project/select.ts";
+import { namedEvals } from "../../project/select.ts";
 import { calibrationDocument, calibrationLines } from "../../reporters/calibration.ts";
 import { jsonText } from "../../reporters/json-text.ts";
 import { RESULTS_DIR } from "../../results/format.ts";
@@ -26,7 +26,7 @@ export async function calibrateJob(
 }
 
 function selectLabels(project: Project, evals: string[]): Label[] {
-  const chosen = evals.length > 0 ? new Set(selectEvals(project, { evals }).map(({ id }) => id)) : undefined;
+  const chosen = evals.length > 0 ? new Set(namedEvals(project, { evals }, () => {}).map(({ id }) => id)) : undefined;
   const labels = readLabels().filter((label) => chosen?.has(label.eval) ?? true);
   if (labels.length > 0) return labels;
   throw new UsageError(

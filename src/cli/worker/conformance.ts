@@ -1,7 +1,7 @@
 import { groupBy } from "../../core/collections.ts";
 import { UsageError } from "../../core/errors.ts";
 import { ExitCode } from "../../core/exit-codes.ts";
-import { CONFIG_FILE } from "../../project/discover.ts";
+import { configFile } from "../../project/discover.ts";
 import type { Project } from "../../project/load.ts";
 import { selectExperiments } from "../../project/select.ts";
 import { block, indent, line } from "../../reporters/format.ts";
@@ -43,7 +43,7 @@ function specOf(project: Project, prefix: string | undefined): SandboxSpec {
   const [spec, ...others] = new Set(
     (named.length > 0 ? named : experiments).flatMap(({ definition }) => definition.sandbox ?? sandbox ?? []),
   );
-  if (!spec) throw new UsageError("no sandbox is set", `Add \`sandbox\` to ${CONFIG_FILE} or to an experiment.`);
+  if (!spec) throw new UsageError("no sandbox is set", `Add \`sandbox\` to ${configFile()} or to an experiment.`);
   if (others.length === 0) return spec;
   throw new UsageError(
     "the experiments use several sandboxes",

@@ -1,4 +1,5 @@
 import type { Project } from "../../project/load.ts";
+import type { Declined } from "../protocol.ts";
 import type { Outbox } from "./outbox.ts";
 
 export interface JobContext {
@@ -6,4 +7,15 @@ export interface JobContext {
   outbox: Outbox;
   /** Aborted on an interrupt. */
   signal: AbortSignal;
+  isWatched?: boolean;
+}
+
+/** Ends a job of watch mode before it starts anything. */
+export class Decline extends Error {
+  readonly reason: Declined["reason"];
+
+  constructor(reason: Declined["reason"], message: string) {
+    super(message);
+    this.reason = reason;
+  }
 }

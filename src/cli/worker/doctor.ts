@@ -53,7 +53,10 @@ async function examine({ id, definition }: LoadedExperiment, { project }: JobCon
   };
   try {
     const options = { command: "run" as const, experiments: [id], evals: [] };
-    const selected = select(project, options, (warning) => finding.warnings.push(warning));
+    const selected = select(project, options, {
+      warn: (warning) => finding.warnings.push(warning),
+      failedIn: () => new Set(),
+    });
     const own = selected.find(({ experiment }) => experiment.id === id);
     if (!own) throw new UsageError("its `evals` select nothing");
     const experiment = await resolveExperiment(own, project.config, options);

@@ -4,16 +4,19 @@ import { line } from "../../reporters/format.ts";
 import { jsonText } from "../../reporters/json-text.ts";
 import { table } from "../../reporters/style.ts";
 import { redactDeep } from "../../core/redact.ts";
+import { selectorFor } from "../../runner/plan/selector.ts";
 import type { Job } from "../protocol.ts";
 import type { JobContext } from "./context.ts";
 
 export function listJob(job: Extract<Job, { kind: "list" }>, { project, outbox }: JobContext): ExitCode {
-  const evals = selectEvals(project, job).map(({ id, file, definition: { description, tags = [] } }) => ({
-    id,
-    file,
-    description,
-    tags,
-  }));
+  const evals = selectEvals(project, job.options, selectorFor(outbox)).map(
+    ({ id, file, definition: { description, tags = [] } }) => ({
+      id,
+      file,
+      description,
+      tags,
+    }),
+  );
   const experiments = project.experiments.map(({ id, file, definition }) => {
     const { description, agent, model = agent.model, labels } = definition;
     return { id, file, description, agent: agent.name, model, labels };

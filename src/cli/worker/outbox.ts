@@ -70,7 +70,6 @@ const UNSHOWN = {
   phases: undefined,
   coverage: undefined,
   inputs: undefined,
-  experiment: undefined,
   fingerprint: undefined,
   metadata: undefined,
 };
@@ -78,12 +77,13 @@ const UNSHOWN = {
 function abridged(message: Message): Message {
   if (message.type !== "attempt:end") return message;
   const { result } = message;
+  const experiment = result.experiment?.retry ? result.experiment : undefined;
   const assertions = result.assertions.flatMap((assertion): AssertionResult | [] => {
     if (assertion.outcome !== "passed") return assertion;
     const [name, { severity, outcome, score }] = [metricNameOf(assertion, result), assertion];
     return name === undefined ? [] : { name, named: true, severity, outcome, score };
   });
   return Object.assign({}, message, {
-    result: Object.assign({}, result, UNSHOWN, { assertions, agentMs: agentMsOf(result) }),
+    result: Object.assign({}, result, UNSHOWN, { assertions, agentMs: agentMsOf(result), experiment }),
   });
 }

@@ -57,6 +57,17 @@ export function noticesOn({ experiments, options }: RunPlan): Notice[] {
   });
 }
 
+/** For the summary, so that a part never passes for the whole. */
+export function remarksOn({ experiments, options }: RunPlan): string[] {
+  if (experiments.length === 0) return ["no selected eval failed in its latest run, so there is nothing to run"];
+  return experiments.flatMap(({ experiment: { id, evals }, asks }) => {
+    const known = asks.evals.length + (asks.unloaded?.length ?? 0);
+    const all = `${asks.unloaded ? "at least " : ""}${plural(known, "eval")}`;
+    const retry = options.retry ? [`${id} is only retried: no rate counts these attempts, and no run reuses them`] : [];
+    return [...(evals.length < known ? [`a partial run: ${evals.length} of ${all} of ${id}`] : []), ...retry];
+  });
+}
+
 function unseenService({ experiment }: ExperimentPlan, reused: StoredResult[]): Notice[] {
   const { agent, definition, file } = experiment;
   if (reused.length === 0 || agent.version !== undefined || definition.inputs) return [];

@@ -4,12 +4,10 @@ import { planReplay } from "../../runner/plan/replay.ts";
 import type { Announcer } from "../../runner/services.ts";
 import type { Job } from "../protocol.ts";
 import type { JobContext } from "./context.ts";
-import { carryOut } from "./run.ts";
+import { carryOut, watched } from "./run.ts";
 
-export async function replayJob(
-  job: Extract<Job, { kind: "replay" }>,
-  { project, outbox, signal }: JobContext,
-): Promise<undefined> {
+export async function replayJob(job: Extract<Job, { kind: "replay" }>, context: JobContext): Promise<undefined> {
+  const { project, outbox, signal } = context;
   const replay = await planReplay(project, job.options, job.locator, outbox);
   const placeOf = ({ experimentId, id, attempt }: Pick<EvalResult, "experimentId" | "id" | "attempt">): string =>
     `${id} #${attempt + 1} [${experimentId}]`;
@@ -28,7 +26,7 @@ export async function replayJob(
       else changes.set(place, `${place}: ${before.get(place)} → ${verdict} ${event.locator}`);
     },
   };
-  await carryOut(replay, announcer, signal);
+  await watched(replay, context, announcer, (each) => carryOut(replay, each, signal));
   const heading = `replayed ${plural(standing.length, "attempt")} without the agent: ${plural(changes.size, "verdict")} changed`;
   outbox.emit({ type: "remarks", lines: [heading, ...[...changes.values()].sort()] });
 }

@@ -110,7 +110,7 @@ const answer = Effect.fnUntraced(function* (live: Live, request: TurnRequest, no
     return yield* failure({ code: "experiment-stopped", phase: "agent.run", message });
   }
   const sending = send(live, request, node, offTheClock);
-  if (request.timeoutMs === undefined) return yield* sending;
+  if (request.timeoutMs === undefined || live.attempt.services.options.debug) return yield* sending;
   const overdue = yield* own.counting(Effect.raceFirst(Effect.as(sending, undefined), own.expiry));
   if (!overdue) return;
   if (overdue.stalled) return yield* timeout(timeoutMs, "agent.run", true);

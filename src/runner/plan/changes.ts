@@ -9,6 +9,8 @@ export interface Change {
   side: "agent" | "eval" | "grading";
   /** Such as "prompt.md changed". */
   what: string;
+  /** An eval may have its own value of it. */
+  isEvalSetting?: true;
 }
 
 export interface Today {
@@ -27,6 +29,7 @@ export function changesSince(result: StoredResult, today: Today): Change[] {
   const [then, now] = [result.inputs, today.inputs];
   if (!then) return [{ side: "agent", what: "the stored attempt does not record its inputs" }];
   const changed = (side: Change["side"], name: string): Change => ({ side, what: `${name} changed` });
+  const setting = (side: Change["side"], name: string): Change => ({ ...changed(side, name), isEvalSetting: true });
   const inFiles = (side: Change["side"], files: AttemptInputs["files"] = {}): Change[] =>
     Object.keys(files).flatMap((key) => (today.hashNow(key) === files[key] ? [] : changed(side, describeKey(key))));
   const changes = [
@@ -34,10 +37,10 @@ export function changesSince(result: StoredResult, today: Today): Change[] {
     ...inFiles("eval", then.files),
     ...inFiles("agent", then.agentFiles),
   ];
-  if (then.image && now.image && then.image !== now.image) changes.push(changed("agent", "the sandbox's image"));
-  if (!endsWithin(result, now.timeoutMs)) changes.push(changed("agent", "the timeout"));
-  if (then.judge !== now.judge && hasAnswerWithoutQuestion(result)) changes.push(changed("grading", "the judge"));
-  if (then.user !== undefined && then.user !== now.judge) changes.push(changed("agent", "the simulated user's model"));
+  if (then.image && now.image && then.image !== now.image) changes.push(setting("agent", "the sandbox's image"));
+  if (!endsWithin(result, now.timeoutMs)) changes.push(setting("agent", "the timeout"));
+  if (then.judge !== now.judge && hasAnswerWithoutQuestion(result)) changes.push(setting("grading", "the judge"));
+  if (then.user !== undefined && then.user !== now.judge) changes.push(setting("agent", "the simulated user's model"));
   // An attempt from the future was timed by a wrong clock, and its age is unknown.
   const ageMs = Math.abs(today.nowMs - Date.parse(ranAt(result) ?? ""));
   if (today.maxAgeMs !== undefined && !(ageMs <= today.maxAgeMs))

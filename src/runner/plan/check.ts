@@ -3,14 +3,15 @@ import type { ExperimentDef, Solution } from "../../authoring/definitions.ts";
 import { completeCoverage } from "../../core/coverage.ts";
 import { Fault, messageOf, UsageError } from "../../core/errors.ts";
 import { CodeInputs } from "../../project/code-inputs.ts";
-import { CONFIG_FILE } from "../../project/discover.ts";
+import { configFile } from "../../project/discover.ts";
 import type { LoadedEval, LoadedExperiment, Project } from "../../project/load.ts";
-import { select, selectEvals } from "../../project/select.ts";
+import { select, selectEvals, type Selector } from "../../project/select.ts";
 import { dockerSandbox } from "../../sandbox/providers/factories.ts";
 import type { SandboxSpec } from "../../sandbox/spec.ts";
 import { resolveExperiment, runInfoOf } from "../experiment.ts";
 import type { RunOptions } from "../options.ts";
 import type { ExperimentPlan, PlannedAttempt, RunPlan } from "./plan.ts";
+import { selectorFor } from "./selector.ts";
 import type { Announcer } from "../services.ts";
 
 /** The ids of the two experiments that test an eval. */
@@ -23,7 +24,7 @@ export interface CheckPlan extends RunPlan {
 /** Plans each eval twice: answered by its own solution, and by an agent that does nothing. */
 export async function planCheck(project: Project, options: RunOptions, { notice }: Announcer): Promise<CheckPlan> {
   const { config } = project;
-  const { evals, model } = subjectsOf(project, options, (message) => notice("warning", "selection", message));
+  const { evals, model } = subjectsOf(project, options, selectorFor({ notice }));
   const sandbox = model?.definition.sandbox ?? config.sandbox;
   const defaultForEnvironments = dockerSandbox();
   const experiments: ExperimentPlan[] = [];
@@ -31,7 +32,7 @@ export async function planCheck(project: Project, options: RunOptions, { notice 
     [Trial.solution, evals.filter(({ definition }) => definition.solution)],
     [Trial.nothing, evals],
   ] as const) {
-    const file = model?.definition.sandbox ? model.file : CONFIG_FILE;
+    const file = model?.definition.sandbox ? model.file : configFile();
     const { flags, timeoutMs, maxConcurrency, model: modelName } = model?.definition ?? {};
     const definition: ExperimentDef = {
       agent: agentOf(id, () => {}, undefined),
@@ -64,10 +65,11 @@ export async function planCheck(project: Project, options: RunOptions, { notice 
 function subjectsOf(
   project: Project,
   options: RunOptions,
-  warn: (message: string) => void,
+  selector: Selector,
 ): { evals: LoadedEval[]; model?: LoadedExperiment } {
-  if (options.experiments.length === 0) return { evals: selectEvals(project, options) };
-  const selected = select(project, options, warn);
+  if (options.experiments.length === 0) return { evals: selectEvals(project, options, selector) };
+  const selected = select(project, options, selector);
+  if (selected.length === 0) return { evals: [] };
   const chosen =
     selected.length === 1
       ? selected[0]

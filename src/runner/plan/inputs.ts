@@ -5,7 +5,7 @@ import { hashData } from "../../core/data.ts";
 import { hashValue } from "../../core/hash.ts";
 import type { AttemptInputs } from "../../core/result.ts";
 import type { CodeInputs, Hashes } from "../../project/code-inputs.ts";
-import { CONFIG_FILE } from "../../project/discover.ts";
+import { configFile } from "../../project/discover.ts";
 import type { LoadedEval } from "../../project/load.ts";
 import { toStorable } from "../../results/storable.ts";
 import type { Environment } from "../../sandbox/provider.ts";
@@ -90,7 +90,7 @@ async function experimentParts(experiment: Experiment, config: Config, code: Cod
       ...code.ofSettings(file, "experiment", definition),
       ...code.declared(file, definition.inputs),
     }),
-    ...(runsConfigCode(experiment) && prefixed("config", code.ofSettings(CONFIG_FILE, "config", config))),
+    ...(runsConfigCode(experiment) && prefixed("config", code.ofSettings(configFile(), "config", config))),
     ...hashed({
       agent: [agent.name, agent.kind, agent.version],
       adapter: options && hashData(options),
@@ -104,7 +104,7 @@ async function experimentParts(experiment: Experiment, config: Config, code: Cod
 
 /** The config is an input only where it holds code that attempts run: a sandbox's hooks, or a provider of its own. */
 export function runsConfigCode({ sandbox }: Experiment): boolean {
-  if (sandbox?.file !== CONFIG_FILE) return false;
+  if (sandbox?.file !== configFile()) return false;
   const { spec } = sandbox;
   return "create" in spec || [spec.prepareHooks, spec.setupHooks, spec.teardownHooks].some((hooks) => hooks.length > 0);
 }

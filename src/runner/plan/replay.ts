@@ -1,9 +1,9 @@
 import { UsageError } from "../../core/errors.ts";
-import { selects } from "../../core/ids.ts";
 import { isBrokenOff, standingOf, type AttemptInputs } from "../../core/result.ts";
 import { CodeInputs } from "../../project/code-inputs.ts";
+import { hasFilters } from "../../project/filter.ts";
 import type { LoadedEval, LoadedExperiment, Project } from "../../project/load.ts";
-import { selectEvals, selectExperiments } from "../../project/select.ts";
+import { namedEvals, narrowed, selectExperiments } from "../../project/select.ts";
 import { placeKey } from "../../results/current.ts";
 import { RESULTS_DIR } from "../../results/format.ts";
 import { openStore, type Store } from "../../results/store.ts";
@@ -15,6 +15,7 @@ import { sideOfPart } from "./changes.ts";
 import { History } from "./history.ts";
 import { fingerprinted, inputsOf, type InputSources } from "./inputs.ts";
 import type { ExperimentPlan, PlannedAttempt, RunPlan } from "./plan.ts";
+import { selectorFor } from "./selector.ts";
 
 /** Plans to grade stored attempts again: one by its locator, or else the current ones of the selected experiments. */
 export async function planReplay(
@@ -27,28 +28,30 @@ export async function planReplay(
   const warn = (message: string): void => notice("warning", "replay", message);
   const store = openStore(RESULTS_DIR, warn);
   const sources = { config, code: new CodeInputs(project.modules), strict: options.strict ?? false };
-  const evals = new Map(selectEvals(project, options).map((evaluation) => [evaluation.id, evaluation]));
+  const selector = selectorFor({ notice }, store);
+  const named = namedEvals(project, options, selector.warn);
+  const isNarrowed = options.evals.length > 0 || options.affected !== undefined || hasFilters(options);
   const one = locator === undefined ? undefined : store.find(locator);
   const experimentId = one?.snapshot.meta.experimentId;
   const experiments: ExperimentPlan[] = [];
   for (const loaded of selectExperiments(project, experimentId ? [experimentId] : options.experiments)) {
     if (experimentId && loaded.id !== experimentId) continue;
-    const attempts = one ? [one] : standingAttempts(store, loaded.id, options.evals);
+    const evals = new Map(narrowed(named, options, () => selector.failedIn(loaded.id)).map((each) => [each.id, each]));
+    const attempts = one ? [one] : standingAttempts(store, loaded.id, (id) => !isNarrowed || evals.has(id));
     const standing = attempts.filter((attempt) => isReplayable(attempt, evals, options, warn));
     if (standing.length > 0)
       experiments.push(await planExperiment(loaded, standing, { evals, options, store, sources }));
   }
-  if (experiments.length === 0) {
+  if (experiments.length === 0 && !options.affected && !options.failed) {
     const remedy = "Run the experiment first. `niceeval show` lists what is stored.";
     throw new UsageError("there is no recorded attempt to replay", remedy);
   }
-  const [evalOrder, sequence] = [[...evals.keys()], store.nextSequence()];
+  const [evalOrder, sequence] = [named.map(({ id }) => id), store.nextSequence()];
   return { config, code: sources.code, options, experiments, evalOrder, persist: true, sequence };
 }
 
 /** Also those that a run found out of date only in their grading, and was stopped before it had replaced. */
-function standingAttempts(store: Store, experimentId: string, prefixes: string[]): StoredAttempt[] {
-  const wanted = (id: string): boolean => prefixes.length === 0 || prefixes.some((prefix) => selects(prefix, id));
+function standingAttempts(store: Store, experimentId: string, wanted: (id: string) => boolean): StoredAttempt[] {
   const { attempts, missing } = store.current(experimentId, wanted);
   const revivable = missing.flatMap(({ replayable, outOfDate: locator, ...place }) =>
     replayable && locator ? { locator, ...place } : [],
@@ -106,18 +109,18 @@ async function planExperiment(
       ...fingerprinted(mixed(earlier.result.inputs, now)),
     });
   }
-  const info = { ...runInfoOf(experiment, options), hasAllEvals: undefined };
+  const info = { ...runInfoOf(experiment, options), hasAllEvals: undefined, retry: options.retry || recorded?.retry };
   return { experiment, info, asks: { inputs: inputs.hash, evals: [...ids] }, attempts };
 }
 
 function isReplayable(
   { result, locator }: StoredAttempt,
   evals: Map<string, LoadedEval>,
-  { tag, restore }: RunOptions,
+  { restore }: RunOptions,
   warn: (message: string) => void,
 ): boolean {
   if (!evals.has(result.id)) {
-    if (tag === undefined) warn(`${result.id} is no longer an eval of the project, so it is not replayed`);
+    warn(`${result.id} is no longer an eval of the project, so it is not replayed`);
     return false;
   }
   if (restore) return true;

@@ -3,20 +3,19 @@ import { totalCostOf } from "../../core/result.ts";
 import { CodeInputs } from "../../project/code-inputs.ts";
 import type { LoadedEval, Project } from "../../project/load.ts";
 import { select, type Selected } from "../../project/select.ts";
-import { originOf } from "../../results/current.ts";
-import { RESULTS_DIR, type StoredPlan } from "../../results/format.ts";
+import { RESULTS_DIR } from "../../results/format.ts";
 import { openStore, type Store } from "../../results/store.ts";
-import type { StoredAttempt } from "../../results/stored-attempt.ts";
 import { asItRan } from "../../results/tally.ts";
 import { mean } from "../../scoring/statistics/interval.ts";
 import { resolveExperiment, runInfoOf, type Experiment } from "../experiment.ts";
 import type { RunOptions, Shard } from "../options.ts";
 import type { Announcer } from "../services.ts";
 import { stoppingOf } from "./baseline.ts";
-import { sideOfPart } from "./changes.ts";
 import { History } from "./history.ts";
-import { inputsOf, type ExperimentInputs, type Fingerprinted, type InputSources } from "./inputs.ts";
-import { hashOfPlan, hasOtherJudge, placesOf, plan, shareOf, type ExperimentPlan, type RunPlan } from "./plan.ts";
+import { inputsOf, type Fingerprinted, type InputSources } from "./inputs.ts";
+import { hashOfPlan, placesOf, plan, shareOf, type ExperimentPlan, type RunPlan } from "./plan.ts";
+import { selectorFor } from "./selector.ts";
+import { beyondSelection } from "./unselected.ts";
 
 /** Gathers what the planner needs from the project and the stored results, and plans. It changes nothing. */
 export async function planRun(project: Project, options: RunOptions, { notice }: Announcer): Promise<RunPlan> {
@@ -24,8 +23,8 @@ export async function planRun(project: Project, options: RunOptions, { notice }:
   const sources = { config, code: new CodeInputs(project.modules), strict: options.strict ?? false };
   const store = openStore(RESULTS_DIR, (message) => notice("warning", "stored-results", message));
   const whole: ExperimentPlan[] = [];
-  for (const selected of select(project, options, (message) => notice("warning", "selection", message)))
-    whole.push(await planExperiment(selected, options, store, sources));
+  for (const selected of select(project, options, selectorFor({ notice }, store)))
+    whole.push(await planExperiment(selected, options, store, { ...sources, project }));
   const running = whole.map(({ experiment }) => experiment.id);
   return {
     config,
@@ -43,7 +42,7 @@ async function planExperiment(
   selected: Selected,
   options: RunOptions,
   store: Store,
-  sources: InputSources,
+  { project, ...sources }: InputSources & { project: Project },
 ): Promise<ExperimentPlan> {
   const experiment = await resolveExperiment(selected, sources.config, options);
   if (options.needsRate) refuseEarlyExit(experiment);
@@ -54,51 +53,13 @@ async function planExperiment(
   const history = new History(store, experiment, sources);
   const earlier = await history.find(places);
   const costs = [...earlier.values()].flatMap(({ result }) => totalCostOf(asItRan(result)) ?? []);
-  const others = new Map(selected.known.flatMap((each) => (byEval.has(each) ? [] : [[each.id, each]])));
-  const theirs = others.size > 0 ? lastAttempts(store, experiment.id, (id) => others.has(id)) : [];
   return {
     experiment,
     info: runInfoOf(experiment, options),
-    asks: {
-      inputs: inputs.hash,
-      evals: selected.known.map(({ id }) => id),
-      unselected: await weighUnselected(others, theirs, inputs, history),
-    },
+    asks: { inputs: inputs.hash, ...(await beyondSelection(selected, { project, store, inputs, history })) },
     attempts: plan(places, earlier, options.force ?? false),
     expectedCostUSD: costs.length > 0 ? mean(costs) : undefined,
   };
-}
-
-/** Also those that are out of date, since each run decides anew whether they are. */
-function lastAttempts(store: Store, experimentId: string, wanted: (evalId: string) => boolean): StoredAttempt[] {
-  const { attempts, missing } = store.current(experimentId, wanted);
-  const retired = missing.flatMap(({ outOfDate: locator, ...place }) => (locator ? { locator, ...place } : []));
-  return [...attempts, ...store.lookUp(experimentId, retired).values()];
-}
-
-/** An eval that is not selected keeps its last result, unless something that is not its own has changed. */
-async function weighUnselected(
-  evals: Map<string, LoadedEval>,
-  attempts: StoredAttempt[],
-  inputs: ExperimentInputs,
-  history: History,
-): Promise<StoredPlan["unselected"]> {
-  const found: StoredPlan["unselected"] = { current: [], outOfDate: [] };
-  for (const stored of attempts) {
-    const evaluation = evals.get(stored.result.id);
-    if (!evaluation) continue;
-    const around = await inputs.around(evaluation);
-    const then = stored.result.inputs?.parts ?? {};
-    const own = Object.entries(then).filter(([name]) => sideOfPart(name) === "eval" || name === "environment");
-    const today = { ...around, parts: { ...Object.fromEntries(own), ...around.parts } };
-    const { result, changes } = await history.weigh(stored, evaluation, today);
-    const holds =
-      changes.every(({ side }) => side === "eval") &&
-      !hasOtherJudge(result, today) &&
-      result.verdict === stored.result.verdict;
-    found[holds ? "current" : "outOfDate"].push(originOf(stored));
-  }
-  return found;
 }
 
 function sharded(whole: ExperimentPlan[], shard: Shard): ExperimentPlan[] {

@@ -4,7 +4,7 @@ import { memoized } from "../../core/collections.ts";
 import { isClutter, isWithin } from "../../core/files.ts";
 import type { AttemptInputs, StoredResult } from "../../core/result.ts";
 import { hashNow, type Hashes } from "../../project/code-inputs.ts";
-import { CONFIG_FILE } from "../../project/discover.ts";
+import { configFile } from "../../project/discover.ts";
 import { Aspect, inputKey, parseInputKey } from "../../project/input-files.ts";
 import type { LoadedEval } from "../../project/load.ts";
 import {
@@ -88,7 +88,7 @@ function releasedCodeParts(
     ...Object.entries(files).map(([key, hash]) => [`eval:${key}`, hash]),
     ["eval", releasedHashOfValue([files, diff, metadata && toStorable(metadata).value])],
     ...ofSettings("experiment:", experiment.file, experiment.definition),
-    ...(hadConfig || runsConfigCode(experiment) ? ofSettings("config:", CONFIG_FILE, config) : []),
+    ...(hadConfig || runsConfigCode(experiment) ? ofSettings("config:", configFile(), config) : []),
   ]);
 }
 

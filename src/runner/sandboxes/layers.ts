@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect";
 import { projectPath } from "../../core/location.ts";
-import { CONFIG_FILE } from "../../project/discover.ts";
+import { configFile } from "../../project/discover.ts";
 import { callsOf, type PrepareHook } from "../../sandbox/spec.ts";
 import type { Attempt } from "../attempt/context.ts";
 import type { Failure } from "../attempt/failure.ts";
@@ -21,7 +21,7 @@ export function layersOf(attempt: Attempt, { spec }: SandboxChoice, withAgent: b
 function identityOf(hook: PrepareHook, { planned: { experiment }, services: { code, config } }: Attempt): unknown {
   const codeOf = (file: string): unknown => {
     if (file === experiment.file) return code.ofSettings(file, "experiment", experiment.definition);
-    return file === CONFIG_FILE ? code.ofSettings(file, "config", config) : code.ofModule(file);
+    return file === configFile() ? code.ofSettings(file, "config", config) : code.ofModule(file);
   };
   const calls = callsOf(hook).map(({ files, ordinal }) => [files.map(projectPath).map(codeOf), ordinal]);
   return [String(hook), calls, code.declared(experiment.file, experiment.definition.inputs)];
