@@ -90,7 +90,7 @@ function wordsFor({
   minScore = {},
   keepSandbox,
   ...rest
-}: RunOptions): string[] {
+}: Omit<RunOptions, "env" | "signal">): string[] {
   const refused = ["watch", "dry", "help", "version"].find((name) => name in rest);
   if (refused) throw new TypeError(`run() has no option "${refused}"`);
   const flags = Object.entries({
@@ -99,9 +99,7 @@ function wordsFor({
   }).flatMap(([key, value]) => {
     const name = key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
     if (value === undefined) return [];
-    return typeof value === "boolean"
-      ? `--${value ? "" : "no-"}${name}`
-      : `--${name}=${Array.isArray(value) ? value.join(",") : value}`;
+    return typeof value === "boolean" ? `--${value ? "" : "no-"}${name}` : `--${name}=${String(value)}`;
   });
   const [names, ids] = [[experiments].flat().join(","), [evals].flat()];
   return [

@@ -102,7 +102,7 @@ describe("--failed", () => {
     await app.run(`replay ${retry.byName.bad.locator}`, { LUCK: "1" });
     expect(await shown(app)).toMatchObject([{ passed: 1, failed: 1, passRate: 0.5 }]);
     expect((await app.report("run")).verdicts.bad).toBe("failed");
-    expect((await app.run("run x e/bad --failed --force")).stdout).not.toMatch(/pass_rate|\d%/);
+    expect((await app.run("run x e/bad --failed --force")).stdout).toMatch(/x +no rate/);
   });
 
   test("with nothing failed runs nothing, and says so", async () => {

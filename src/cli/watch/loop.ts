@@ -30,7 +30,7 @@ interface Round {
 
 export async function watchJob(job: RunJob, reporting: Reporting, budgetUSD = DEFAULT_BUDGET_USD): Promise<ExitCode> {
   const session = new Session(job, reporting, budgetUSD);
-  const files = new FileWatch((path) => session.noteChange(path));
+  const files = new FileWatch((path, at) => session.noteChange(path, at));
   const stopReading = readKeys((command) => session.obey(command));
   const onSignal = (): void => session.end(ExitCode.interrupted);
   for (const signal of SIGNALS) process.on(signal, onSignal);
@@ -49,11 +49,11 @@ class Session {
   readonly #reporting: Reporting;
   readonly #budgetUSD: number;
   readonly #map = new DependencyMap();
-  readonly #changed = new Set<string>();
+  readonly #changed = new Map<string, number>();
   #grep: string | undefined;
   #asked: Round | undefined = { options: {} };
   /** The last round, if it is still owed: it waits for consent, or the project did not load. */
-  #owed: (Round & { isBroken: boolean }) | undefined;
+  #owed: (Round & { brokeAt?: number }) | undefined;
   #isRunning = false;
   #exitCode: ExitCode | undefined;
   #wake = (): void => {};
@@ -63,7 +63,7 @@ class Session {
   }
 
   async loop(files: FileWatch): Promise<ExitCode> {
-    files.add(this.#map.roots);
+    files.add(this.#map.roots, Date.now());
     while (this.#exitCode === undefined) {
       const round = this.#asked ?? this.#roundForChanges();
       this.#asked = undefined;
@@ -73,8 +73,8 @@ class Session {
     return this.#exitCode;
   }
 
-  noteChange(path: string): void {
-    this.#changed.add(path);
+  noteChange(path: string, at: number): void {
+    this.#changed.set(path, at);
     this.#wake();
   }
 
@@ -96,7 +96,7 @@ class Session {
       const retry = this.#job.kind === "run" ? { force: true, retry: true } : {};
       this.#asked = { why: "trying the failed again", options: { failed: true, ...retry } };
     }
-    if (command.do === "confirm" && this.#owed?.isBroken === false)
+    if (command.do === "confirm" && this.#owed && !this.#owed.brokeAt)
       this.#asked = { options: { ...this.#owed.options, askAboveUSD: undefined } };
     this.#wake();
   }
@@ -112,13 +112,14 @@ class Session {
 
   #roundForChanges(): Round | undefined {
     const { json, junit, markdown } = this.#reporting;
-    const changed = [...this.#changed].filter(
+    const changed = [...this.#changed.keys()].filter(
       (path) => ![json, junit, markdown].some((own) => own && resolve(own) === resolve(path)),
     );
-    this.#changed.clear();
     const found = changed.length > 0 ? this.#map.affectedBy(changed) : [];
-    // What a file that does not load depends on is not known.
-    const mayMend = this.#owed?.isBroken && changed.some((path) => SOURCE.test(path));
+    // What a file that does not load depends on is not known. What that round itself wrote must not start another.
+    const { brokeAt = Infinity } = this.#owed ?? {};
+    const mayMend = [...this.#changed].some(([path, at]) => at > brokeAt && SOURCE.test(path));
+    this.#changed.clear();
     if (found !== "all" && found.length === 0 && !mayMend) return undefined;
     const owed = this.#owed && (this.#owed.options.affected ?? "all");
     const { sample, limit } = this.#job.options;
@@ -132,22 +133,23 @@ class Session {
   async #play(round: Round, files: FileWatch): Promise<void> {
     const options = { ...this.#job.options, grep: this.#grep, askAboveUSD: this.#budgetUSD, ...round.options };
     const reporting = options.failed ? { ...this.#reporting, gate: {} } : this.#reporting;
+    const startedAt = Date.now();
     if (round.why) say(`\n${round.why}`);
     [this.#owed, this.#isRunning] = [undefined, true];
     try {
       loadEnvFile();
       registerSecretsIn(process.env);
       await runReportedJob({ ...this.#job, options }, reporting, {
-        dependencies: (dependencies) => (this.#map.learn(dependencies), files.add(this.#map.roots)),
+        dependencies: (dependencies) => (this.#map.learn(dependencies), files.add(this.#map.roots, startedAt)),
         declined: ({ reason, message }) => {
-          if (reason === "too-dear") this.#owed = { ...round, isBroken: false };
+          if (reason === "too-dear") this.#owed = round;
           say(reason === "too-dear" ? `not started: ${message}. Press y to run it.` : message);
         },
       });
     } catch (error) {
       write(process.stderr, describeFailure(error));
-      this.#owed = { ...round, isBroken: true };
-      files.add(["."]);
+      this.#owed = { ...round, brokeAt: Date.now() };
+      files.add(["."], startedAt);
     }
     this.#isRunning = false;
     if (this.#exitCode !== undefined) return;
