@@ -60,8 +60,8 @@ require("readline").createInterface({ input: process.stdin }).on("line", (line) 
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result: results[method]?.() ?? {} }));
 });`;
 
-/** A project in which a real CLI has one turn with a scripted model. `attempt` runs it, and resolves to its one result. */
-export async function realAgent(name, script, { options, settings, before = "" } = {}) {
+/** A project in which a real CLI has one turn with a scripted model. `attempts` runs it, and resolves to the results. */
+export async function realAgent(name, script, { options, settings, files, before = "" } = {}) {
   const cli = codingAgents[name];
   const server = await model(script);
   const all = { apiKey: "made-up-key-for-tests", baseUrl: server.url + cli.path, tracing: false, ...options };
@@ -70,6 +70,8 @@ export async function realAgent(name, script, { options, settings, before = "" }
     "experiments/x.ts": `import { ${cli.factory} } from "niceeval/adapter"; import { localSandbox } from "niceeval/sandbox";
       export default { agent: ${cli.factory}(${JSON.stringify(all)}), sandbox: localSandbox({ isolation: "none" }),
         ...${JSON.stringify({ model: cli.model, ...settings })} };`,
+    ...files,
   });
-  return { server, attempt: async () => (await report("run", { PATH: agentsPath, HOME: dir })).results[0] };
+  const attempts = async () => (await report("run", { PATH: agentsPath, HOME: dir })).results;
+  return { server, attempts, attempt: async () => (await attempts())[0] };
 }

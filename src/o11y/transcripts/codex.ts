@@ -5,9 +5,11 @@ import type { Usage } from "../../core/usage.ts";
 import { fieldsOf, jsonOf, numberOf, stringOf, textOfContent, type Fields } from "../../core/wire.ts";
 import { called, resulted, said, thought } from "../make-events.ts";
 import { codingTool } from "../tool-names.ts";
-import { SUBAGENT_UNSEEN, Transcript, failureIn, type Failure } from "./transcript.ts";
+import { SUBAGENT_UNSEEN, Transcript, failureIn, statusIn, type Failure } from "./transcript.ts";
 
 const FAILED_PATCH = "apply_patch verification failed";
+/** Codex passes on the words of this 404, but not its number. */
+const UNKNOWN_MODEL = /\bmodel\b.{0,200}\b(does not exist|not found)/i;
 
 /** The output of `codex exec --json`, which is also what the Codex SDK yields. */
 export class CodexTranscript extends Transcript {
@@ -96,7 +98,8 @@ export class CodexTranscript extends Transcript {
 }
 
 function failureOf(reported: unknown): Failure {
-  return failureIn(stringOf(reported) ?? "the turn failed");
+  const message = stringOf(reported) ?? "the turn failed";
+  return failureIn(message, statusIn(message) ?? (UNKNOWN_MODEL.test(message) ? 404 : undefined));
 }
 
 function callOf(item: Fields): { name: string; input: JsonValue; output?: JsonValue } {

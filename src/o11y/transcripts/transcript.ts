@@ -102,12 +102,8 @@ export function modelFailure(message: string, status: number | undefined): Failu
 const SERVICE_WORDING =
   /high demand|at capacity|overloaded|quota|usage limit|rate limit|stream disconnected|connection (failed|error|refused|reset|dropped)|ECONNRESET|fetch failed|(unable to|cannot) connect|sending request|invalid_request_error/i;
 
-const UNKNOWN_MODEL = /\bmodel\b.{0,200}\b(does not exist|not found)/i;
-
 /** For an error that is only text, and may be the agent's or its service's. */
 export function failureIn(message: string, status = statusIn(message)): Failure {
-  // Codex passes on the words of this 404, but not its number.
-  if (!status && UNKNOWN_MODEL.test(message)) return modelFailure(message, 404);
   return status || SERVICE_WORDING.test(message) ? modelFailure(message, status) : { by: "agent", message };
 }
 
