@@ -47,6 +47,15 @@ test("a broken fixture is refused by name", async () => {
   expect(stderr).toContain("tasks/unprompted/PROMPT.md is missing");
 });
 
+test.each([
+  ['test("a", () => expect(transcript).not.toSatisfyCriterion("Is rude"));', true],
+  ['test("needs no toSatisfyCriterion", () => {}); // nor .toScoreAtLeast()', false],
+])("whether a judge's key is needed is read from the tests' code: %s", async (tests, isNeeded) => {
+  const files = { "niceeval.config.ts": 'export default { judge: { model: "m", baseUrl: "http://127.0.0.1:9" } };' };
+  const { stdout } = await fixtures({ one: fixture("true", tests) }, { files, sandbox: undefined }).run("doctor");
+  expect([stdout.includes("1 eval"), stdout.includes("uses a judge")]).toEqual([true, isNeeded]);
+});
+
 test("without vitest, npm installs the project and the scripts decide", async () => {
   const scripts = { postinstall: "touch installed", build: "test -f installed -a -f made" };
   const files = { "EVAL.ts": undefined, "package.json": JSON.stringify({ type: "module", scripts }) };

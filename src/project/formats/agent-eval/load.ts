@@ -7,11 +7,15 @@ import { UsageError } from "../../../core/errors.ts";
 import { projectPath } from "../../../core/location.ts";
 import { fieldsOf, parseJson } from "../../../core/wire.ts";
 import { checkOptions } from "../../../sandbox/providers/options.ts";
+import { compileNow } from "../../compile.ts";
+import { keyOf, parseCode, visit } from "../../syntax/tree.ts";
 import { dependingOn, isFolder, namesIn, readingApart, requireFolder, unrunnable } from "../folders.ts";
 import type { AgentEvalOptions } from "../loaders.ts";
 import { readText } from "../text-file.ts";
 import { isNeverCopied, type Fixture } from "./files.ts";
 import { runOf } from "./run.ts";
+
+const JUDGE_MATCHERS = ["toSatisfyCriterion", "toScoreAtLeast"];
 
 const RULES = {
   scripts: anyTexts,
@@ -51,14 +55,28 @@ function fixtureFolders(folder: string): string[] {
 function evalOf(folder: string, options: AgentEvalOptions): EvalDef {
   try {
     const fixture = readFixture(folder, options);
-    const tests = fixture.evalFile ? readFileSync(join(folder, fixture.evalFile), "utf8") : "";
+    const usesJudge = fixture.evalFile !== undefined && callsJudge(join(folder, fixture.evalFile));
     // An environment that asks for nothing still says that a sandbox is needed.
     const definition = dependingOn({ ...runOf(fixture, options), environment: {} }, [folder], isNeverCopied);
-    return withTranslation(definition, { usesJudge: /toSatisfyCriterion|toScoreAtLeast/.test(tests) });
+    return withTranslation(definition, { usesJudge });
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
     return unrunnable({ refusals: [error.message], warnings: [error.message] });
   }
+}
+
+function callsJudge(path: string): boolean {
+  const text = readFileSync(path, "utf8");
+  // Most tests lack the words, and so need not be compiled.
+  if (!JUDGE_MATCHERS.some((name) => text.includes(name))) return false;
+  const keys = new Set<string | undefined>();
+  try {
+    const program = parseCode(compileNow(path, text));
+    if (program) visit(program, (node) => void keys.add(keyOf(node)));
+  } catch {
+    // What is wrong with the file is told when its tests run.
+  }
+  return JUDGE_MATCHERS.some((name) => keys.has(name));
 }
 
 function readFixture(folder: string, { validation }: AgentEvalOptions): Fixture {
