@@ -106,4 +106,21 @@ describe.skipIf(!hasAgentClis())("a real CLI", () => {
       expect(errors).toMatchObject([{ code: "credit-exhausted" }]);
     },
   );
+
+  test("claude-code stops its experiment when a subscription is used up", async () => {
+    const limits = {
+      status: "rejected",
+      "representative-claim": "five_hour",
+      reset: Math.round(Date.now() / 1000) + 7200,
+    };
+    const headers = Object.fromEntries(
+      Object.entries(limits).map(([name, value]) => [`anthropic-ratelimit-unified-${name}`, value]),
+    );
+    const { errors } = await meet("claude-code", 429, {
+      headers,
+      options: { auth: "subscription" },
+      settings: { runs: 2, timeoutMs: 20_000 },
+    });
+    expect(errors).toMatchObject([{ code: "credit-exhausted" }]);
+  });
 });

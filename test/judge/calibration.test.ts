@@ -127,6 +127,22 @@ test.each(["replay x", "run"])("a new wording is measured on the labelled text a
   expect((await app.run("calibrate")).stdout).toContain("4 cases as labelled.");
 });
 
+test("new instructions reach the judge, and more material does once the labelled attempts are replayed", async () => {
+  const experiment = direct({ send: 'return reply(unseen("OTHER_REPLY") ?? input.text);' });
+  const app = await judged(undefined, { experiment });
+  await app.labelAll();
+  const options = '{ instructions: "A refusal is rude.", include: ["tools"] }';
+  app.edit(asking(`t.judge.autoevals.closedQA("Polite?", ${options}).named("polite")`));
+  await app.run("run", { OTHER_REPLY: "Something else." });
+  const before = await app.calibrate();
+  expect([before.agreement.count, before.cases[0].wording.doubt]).toEqual([2, "needs-replay"]);
+
+  for (const { locator } of Object.values(app.byName)) await app.run(`replay ${locator}`);
+  const after = await app.calibrate();
+  expect([after.agreement.count, after.cases[0].wording]).toEqual([4, { from: expect.stringMatching(/^@/) }]);
+  expect(Object.keys(after.cases[0].question.data)).toHaveLength(3);
+});
+
 test("a wording that is kept in a file is followed too", async () => {
   const tests = asking('t.judge.autoevals.closedQA(fs.readFileSync("ask.txt", "utf8"))');
   const app = await judged(tests, { files: { "ask.txt": "Polite?" } });

@@ -4,7 +4,7 @@ import { sumKnown, sumUsage, type Usage } from "../../core/usage.ts";
 import { fieldsOf, itemsOf, jsonOf, numberOf, stringOf, textOfContent, type Fields } from "../../core/wire.ts";
 import { called, said, thought } from "../make-events.ts";
 import { codingTool } from "../tool-names.ts";
-import { Transcript, modelFailure } from "./transcript.ts";
+import { Transcript, creditCodeIn, modelFailure } from "./transcript.ts";
 
 /** No request was made, so there is no status. */
 const NO_CLOUD_CREDENTIALS = /^API Error: Could not load [\w ]*credentials/;
@@ -93,6 +93,7 @@ export class ClaudeCodeTranscript extends Transcript {
     const errors = Array.isArray(frame.errors) ? frame.errors.join("; ") : "";
     const message = errors || stringOf(frame.result) || String(frame.subtype);
     const status = numberOf(frame.api_error_status) ?? (NO_CLOUD_CREDENTIALS.test(message) ? 401 : undefined);
+    if (status === 429) return this.fail({ ...modelFailure(message, status), body: creditCodeIn(message) });
     if (status !== undefined || frame.terminal_reason === "api_error") return this.fail(modelFailure(message, status));
     return this.fail({ by: frame.startup_failure_reason ? "startup" : "agent", message });
   }

@@ -4,7 +4,7 @@ import { sumUsage, type Usage } from "../../core/usage.ts";
 import { fieldsOf, jsonOf, numberOf, stringOf, type Fields } from "../../core/wire.ts";
 import { called, resulted, said, thought } from "../make-events.ts";
 import { codingTool } from "../tool-names.ts";
-import { SUBAGENT_UNSEEN, Transcript, modelFailure, type Failure } from "./transcript.ts";
+import { SUBAGENT_UNSEEN, Transcript, creditCodeIn, modelFailure, type Failure } from "./transcript.ts";
 
 /** After a model stream that closes early, opencode asks again at once and without end. */
 const MAX_CUTS_IN_A_ROW = 4;
@@ -20,10 +20,8 @@ export class OpencodeTranscript extends Transcript {
       /message="stream error" .*\bsmall=false .*\berror\.error="?(.*?)"?(?: error\.|$)/m,
     )?.[1];
     if (!message) return;
-    // The log has neither status nor code. Google words a limit for the minute as OpenAI does an empty account.
-    const isOutOfCredit = /exceeded your current quota/i.test(message) && !/google/i.test(chunk);
-    const known = isOutOfCredit && { status: 429, body: "insufficient_quota" };
-    this.retry = { ...modelFailure(message, undefined), ...known, attempt: (this.retry?.attempt ?? 0) + 1 };
+    const body = creditCodeIn(`${message} ${/providerID=\S+/.exec(chunk)?.[0]}`);
+    this.retry = { ...modelFailure(message, undefined), body, attempt: (this.retry?.attempt ?? 0) + 1 };
   }
 
   protected read(frame: Fields): StreamEvent[] {

@@ -99,6 +99,16 @@ export function modelFailure(message: string, status: number | undefined): Failu
   return { by: status === undefined && CUT_STREAM.test(message) ? "agent" : "service", message, status };
 }
 
+/**
+ * For an agent that passes on the words of a 429 but not its code: the code of an empty account, if they tell of one.
+ * Google words a limit for the minute as OpenAI does an empty account.
+ */
+export function creditCodeIn(text: string): string | undefined {
+  if (/\b(spend(ing)?|usage) limit|hit your [\w -]*limit/i.test(text) && !/\brate.limit/i.test(text))
+    return "usage_limit_reached";
+  return /exceeded your current quota/i.test(text) && !/google/i.test(text) ? "insufficient_quota" : undefined;
+}
+
 const SERVICE_WORDING =
   /high demand|at capacity|overloaded|quota|usage limit|rate limit|stream disconnected|connection (failed|error|refused|reset|dropped)|ECONNRESET|fetch failed|(unable to|cannot) connect|sending request|invalid_request_error/i;
 
