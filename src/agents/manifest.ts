@@ -7,7 +7,7 @@ export interface McpServer {
   name: string;
   command: string;
   args?: string[];
-  env?: Record<string, string>;
+  env?: Record<string, string | undefined>;
 }
 
 /** A server that the agent reaches over HTTP. Only a task brings one. */

@@ -12,7 +12,7 @@ import { mustRun } from "./workspace.ts";
 
 export type SkillSpec = LocalSkill | RepoSkill;
 
-interface LocalSkill {
+export interface LocalSkill {
   kind: "local";
   /** A folder with a SKILL.md, or a Markdown file, relative to the project. */
   path: string;

@@ -6,7 +6,7 @@ import type { Usage } from "../core/usage.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { AssertionHandle } from "../scoring/assertion.ts";
 import type { Judge } from "../scoring/judge/index.ts";
-import type { ValueAssertion } from "../scoring/matchers.ts";
+import type { DefinedMatcher, ValueAssertion } from "../scoring/matchers.ts";
 import type { SubagentMatch, ToolMatch } from "../scoring/tool-match.ts";
 
 /** On `t` these see the whole attempt; on a conversation, what it held at the call; on a turn, that turn. */
@@ -154,6 +154,7 @@ export interface TestContext extends SessionHandle, Feedback {
   /** Judges the value as it is now. The test goes on whatever the answer. */
   check(value: unknown, matcher: ValueAssertion): AssertionHandle;
   /** Scores now, as a gate, and ends the test if that fails. */
+  require<Value>(value: Value, matcher: DefinedMatcher): Promise<NonNullable<Awaited<Value>>>;
   require<Value>(value: Value, matcher: ValueAssertion): Promise<Awaited<Value>>;
   /** Records a number, to be summed up across attempts. It has no part in the verdict. Higher is better by default. */
   metric(name: string, value: number, options?: { better?: "higher" | "lower" }): void;

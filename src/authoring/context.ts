@@ -53,7 +53,7 @@ export function createContext(host: EvalHost): TestContext {
     log: (message) => feedback.progress({ message }),
     newSession: () => sessionHandle(host, startConversation(host, ++sessions)),
     check: (value, matcher) => recording.record(checkOf(recording, value, matcher), callerLocation(own.check)),
-    require: (value, matcher) => recording.track(requireNow(recording, value, matcher)),
+    require: <Value>(value: Value, matcher: ValueAssertion) => recording.track(requireNow(recording, value, matcher)),
     metric: (name, value, options) => recording.addMetric(toMetric(name, value, options)),
     group: (title, body) => recording.track(inGroup(title, async () => body())),
     verify: (gradeCopy, options) => recording.track(host.verify(gradeCopy, options)),

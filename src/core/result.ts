@@ -254,6 +254,8 @@ export interface StoredResult {
   phases?: PhaseTiming[];
   /** `kept` sandboxes are suspended unless `running`. */
   sandbox?: { provider: string; sandboxId: string; kept?: true; running?: true; expiresAt?: string };
+  /** The sandboxes of `t.verify` that were kept, by the id that the `sandbox` commands take. */
+  keptCopies?: { id: string; running?: true; expiresAt?: string }[];
   /** The locator of the attempt that this one grades again. It takes that attempt's place, and is no further sample. */
   replayOf?: string;
   /** For a replay, which spends nothing on the agent: what the agent's own run took. */

@@ -55,6 +55,9 @@ export function isHttpUrl(address: string): boolean {
 /** Node's timers fire at once past this. */
 export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
+/** For each `prepare` hook, which is outside any attempt's timeout. */
+export const PREPARE_LIMIT_MS = 60 * 60_000;
+
 /** The settings that a definition, a flag and an environment variable can all give. */
 export const runSettings = {
   runs: wholeBetween(1, 1_000_000),

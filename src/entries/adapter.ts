@@ -92,3 +92,13 @@ export type {
 
 export { deepflowAgent, type DeepflowAgentOptions } from "../agents/deepflow/deepflow-agent.ts";
 export { readDeepflowFacts, type DeepflowFacts, type DeepflowFactsOptions } from "../agents/deepflow/facts.ts";
+
+// The types that those above are made of.
+export type { EquipmentKind, TaskEquipment } from "../agents/agent.ts";
+export type { OpenAiCompatibleTool } from "../agents/apps/chat-turn.ts";
+export type { PerTurn } from "../agents/apps/ui-message-stream-agent.ts";
+export type { WireShape } from "../agents/convert/reducers.ts";
+export type { RemoteMcpServer } from "../agents/manifest.ts";
+export type { RepoSkill } from "../agents/skill-repos.ts";
+export type { LocalSkill } from "../agents/skills.ts";
+export type { Channel, ChannelCoverage } from "../core/coverage.ts";

@@ -13,3 +13,6 @@ export {
   similarity,
 } from "../scoring/matchers.ts";
 export type { Matcher, MatchOptions, ValueAssertion, ValueAssertion as Assertion } from "../scoring/matchers.ts";
+
+// The types that those above are made of.
+export type { DefinedMatcher } from "../scoring/matchers.ts";

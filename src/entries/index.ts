@@ -40,3 +40,30 @@ export type { CommandResult, CommandResult as ScriptResult } from "../sandbox/sa
 export type { JudgeConfig } from "../scoring/judge/index.ts";
 export type { ValueAssertion } from "../scoring/matchers.ts";
 export type { ToolMatch } from "../scoring/tool-match.ts";
+
+// The types that those above are made of.
+export type { SendOptions, VerifyOptions } from "../authoring/context-types.ts";
+export type { Solution } from "../authoring/definitions.ts";
+export type { DiffOptions, DiffWindow, NetChange, WindowChange } from "../core/changes.ts";
+export type { ResolvedCoverage } from "../core/coverage.ts";
+export type { Blame } from "../core/errors.ts";
+export type { SourceLocation, ToolStatus, Truncation } from "../core/events.ts";
+export type { Cleanup, DiagnosticInput, Feedback, ProgressUpdate } from "../core/feedback.ts";
+export type {
+  AttemptError,
+  AttemptInputs,
+  Diagnostic,
+  JudgeQuestion,
+  JudgeRecord,
+  PhaseTiming,
+  RecordedMetric,
+  SourceText,
+  TimingNode,
+  UserStep,
+} from "../core/result.ts";
+export type { TurnStatus } from "../core/turn.ts";
+export type { Price, Pricing } from "../core/usage.ts";
+export type { ModelApi } from "../models/endpoint.ts";
+export type { IdOf } from "../project/formats/data/define-evals.ts";
+export type { Axes, AxisValue, ValuesOf } from "../project/sweep.ts";
+export type { AssertionHandle } from "../scoring/assertion.ts";

@@ -43,3 +43,7 @@ export type {
 } from "../results/library/write.ts";
 export type { AttemptIdentity, DecodedLocator } from "../results/locator.ts";
 export type { SnapshotClass } from "../results/snapshot-reader.ts";
+
+// The types that those above are made of.
+export type { StoredResult } from "../core/result.ts";
+export type { Redactor } from "../results/library/copy.ts";

@@ -35,3 +35,18 @@ export type {
   SandboxRuntime,
   SandboxSpec,
 } from "../sandbox/spec.ts";
+
+// The types that those above are made of.
+export type { Files } from "../sandbox/checkpoint.ts";
+export type { Environment } from "../sandbox/provider.ts";
+export type {
+  CustomSandbox,
+  CustomSandboxOptions,
+  DeltaSandboxOptions,
+  DockerSandboxOptions,
+  E2BSandboxOptions,
+  KubernetesSandboxOptions,
+  LocalSandboxOptions,
+  VercelSandboxOptions,
+} from "../sandbox/providers/types.ts";
+export type { PrepareHook } from "../sandbox/spec.ts";

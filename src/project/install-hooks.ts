@@ -63,9 +63,13 @@ function inThisThread(): Hooks {
   function load(url: string, context: LoadHookContext, next: Next<LoadHookContext, LoadFnOutput>): LoadFnOutput {
     if (isRequire(context)) return next(url, context);
     return unowned(() => {
-      const file = readModule(url, context.importAttributes);
+      const file = readModule(url, context);
       const ahead = file && compiledAhead.get(file.path);
-      const source = file?.format && (ahead?.text === file.text ? ahead.code : compileNow(file.path, file.text));
+      const source = !file?.needsCompiling
+        ? file?.text
+        : ahead?.text === file.text
+          ? ahead.code
+          : compileNow(file.path, file.text);
       if (file) sightings.push(sightingOf(file, source));
       return file?.format ? { format: file.format, source, shortCircuit: true } : next(url, context);
     });

@@ -21,8 +21,10 @@ export const resolve: ResolveHook = async (specifier, context, next) => {
 };
 
 export const load: LoadHook = async (url, context, next) => {
-  const file = readModule(url, context.importAttributes);
-  const source = file?.format && (takeCompiled(file.path, file.text) ?? (await compile(file.path, file.text)));
+  const file = readModule(url, context);
+  const source = file?.needsCompiling
+    ? (takeCompiled(file.path, file.text) ?? (await compile(file.path, file.text)))
+    : file?.text;
   if (file) tell(sightingOf(file, source));
   return file?.format ? { format: file.format, source, shortCircuit: true } : next(url, context);
 };

@@ -1,7 +1,9 @@
 // What both routes of module hooks do: Node 20 runs hooks on a thread of their own, and later versions in this one.
 import { existsSync, readFileSync, statSync } from "node:fs";
+import type { LoadHookContext } from "node:module";
 import { extname } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { compileFunction } from "node:vm";
 import { isModule, LOADERS } from "./compile.ts";
 import { readTsconfig } from "./tsconfig.ts";
 
@@ -24,17 +26,29 @@ export function redirected<Context extends { parentURL?: string }>(
 export interface ModuleFile {
   path: string;
   text: string;
-  /** Present when it has to be compiled. */
+  needsCompiling: boolean;
+  /** Present when it is not left to Node. */
   format?: "module" | "commonjs";
 }
 
 /** Undefined for a module that is neither the project's nor in need of compiling. */
-export function readModule(url: string, attributes: { type?: string } = {}): ModuleFile | undefined {
+export function readModule(url: string, { importAttributes, format: byNode }: LoadHookContext): ModuleFile | undefined {
   const path = url.startsWith("file:") ? fileURLToPath(url) : "";
-  const needsCompiling = Object.hasOwn(LOADERS, extname(path)) && !attributes.type;
+  const needsCompiling = Object.hasOwn(LOADERS, extname(path)) && !importAttributes?.type;
   if (!needsCompiling && !isSource(url)) return undefined;
-  const format = isModule(path) ? "module" : "commonjs";
-  return { path, text: readFileSync(path, "utf8"), format: needsCompiling ? format : undefined };
+  const text = readFileSync(path, "utf8");
+  if (needsCompiling) return { path, text, needsCompiling, format: isModule(path) ? "module" : "commonjs" };
+  const isMislabelled = byNode === "commonjs" && extname(path) === ".js" && !parsesAsCommonJs(text);
+  return { path, text, needsCompiling, format: isMislabelled ? "module" : undefined };
+}
+
+/** Node itself tries this only where package.json has no `type`. */
+function parsesAsCommonJs(text: string): boolean {
+  try {
+    return Boolean(compileFunction(text));
+  } catch {
+    return false;
+  }
 }
 
 export function sightingOf({ path, text }: ModuleFile, compiled = text): Sighting {

@@ -7,11 +7,11 @@ import { literal } from "../scoring/describe.ts";
 import { asOwner, currentOwner, type CodeOwner } from "./code-owner.ts";
 import { Reads } from "./reads.ts";
 
-type AxisValue = string | number | boolean;
+export type AxisValue = string | number | boolean;
 
-type Axes = Record<string, readonly AxisValue[]>;
+export type Axes = Record<string, readonly AxisValue[]>;
 
-type ValuesOf<Given extends Axes> = { -readonly [Name in keyof Given]: Given[Name][number] };
+export type ValuesOf<Given extends Axes> = { -readonly [Name in keyof Given]: Given[Name][number] };
 
 /** What sets one experiment of a sweep apart from the others of its file. */
 interface Cell {

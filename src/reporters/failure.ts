@@ -36,7 +36,9 @@ export function reasonOf(result: StoredResult): string {
   const [first] = culpritsOf(result);
   if (!first) return "";
   if (first.outcome === "unavailable") return unavailability(first);
-  const values = [first.expected && `expected ${first.expected}`, first.received && `received ${first.received}`];
+  // A command's first line sums up the output below it.
+  const received = first.received?.replace(/^(exit \d+\b.* · .*)\n[^]*/, "$1");
+  const values = [first.expected && `expected ${first.expected}`, received && `received ${received}`];
   const said = values.filter(Boolean).join(", ") || first.detail;
   return said ? `${first.name}: ${said}` : first.name;
 }

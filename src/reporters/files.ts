@@ -7,7 +7,7 @@ import { ExitCode } from "../core/exit-codes.ts";
 import { printable } from "../core/text.ts";
 import { writingTo } from "../results/disk.ts";
 import { toRunSummary, withoutSelection, type ReportedResult } from "../results/summary.ts";
-import type { RunReport } from "../runner/report/report.ts";
+import type { RunOutcome, RunReport, Undone } from "../runner/report/report.ts";
 import { oldestReusedOf } from "./follow-up.ts";
 import { jsonText } from "./json-text.ts";
 import { errorJUnit, toJUnit } from "./junit.ts";
@@ -16,11 +16,16 @@ import { toMarkdown } from "./markdown.ts";
 import { experimentsOf, type ExperimentNumbers } from "./numbers.ts";
 import type { ReportFile, ReportPaths } from "./report-file.ts";
 
-type JsonSummary = Omit<RunSummary, "results"> & { results: ReportedResult[] };
-
 /** What `--json` writes. */
-export interface JsonReport
-  extends JsonSummary, Pick<RunReport, "outcome" | "exitCode" | "reasons" | "undone" | "snapshots" | "partial"> {
+export interface JsonReport extends Omit<RunSummary, "results"> {
+  outcome: RunOutcome;
+  exitCode: number;
+  reasons: string[];
+  /** Only some of the evals were selected. */
+  partial?: true;
+  undone: Undone[];
+  snapshots: { experimentId: string; dir: string }[];
+  results: ReportedResult[];
   reused: number;
   oldestReused?: string;
   experiments: ExperimentNumbers[];
@@ -87,7 +92,7 @@ export function writeReportFile(path: string, content: string): void {
   });
 }
 
-export function toJsonSummary({ results, ...summary }: RunSummary): JsonSummary {
+export function toJsonSummary({ results, ...summary }: RunSummary): Pick<JsonReport, keyof RunSummary> {
   return { ...summary, results: results.map(withoutSelection) };
 }
 

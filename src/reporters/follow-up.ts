@@ -42,11 +42,17 @@ export interface KeptSandbox {
 export function keptSandboxesOf({ attempts }: RunReport): KeptSandbox[] {
   return attempts.flatMap(({ result, reused }) => {
     if (reused || !result.sandbox?.kept) return [];
-    return [{ result, state: sandboxStateOf(result.sandbox), command: `niceeval sandbox enter ${result.locator}` }];
+    const own = { result, state: sandboxStateOf(result.sandbox), command: `niceeval sandbox enter ${result.locator}` };
+    const copies = (result.keptCopies ?? []).map((copy) => ({
+      result,
+      state: `where it was graded; ${sandboxStateOf(copy)}`,
+      command: `niceeval sandbox enter ${copy.id}`,
+    }));
+    return [own, ...copies];
   });
 }
 
-function sandboxStateOf({ running, expiresAt }: NonNullable<EvalResult["sandbox"]>): string {
+function sandboxStateOf({ running, expiresAt }: { running?: true; expiresAt?: string }): string {
   return (running ? "still running" : "suspended") + (expiresAt ? `, expires ${line(expiresAt)}` : "");
 }
 

@@ -4,7 +4,7 @@ import { Fault } from "../core/errors.ts";
 import { clip } from "../core/text.ts";
 import type { Sandbox } from "./sandbox.ts";
 
-type Files = Pick<Sandbox, "workdir" | "runCommand" | "uploadFile" | "downloadFile">;
+export type Files = Pick<Sandbox, "workdir" | "runCommand" | "uploadFile" | "downloadFile">;
 
 const PACK = `
 archive=$1; shift; cd /

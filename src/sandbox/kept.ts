@@ -16,6 +16,8 @@ const KeptRecord = Schema.Struct({
   experimentId: Schema.optional(Schema.String),
   locator: Schema.String,
   verdict: Schema.String,
+  /** `verify` for a sandbox in which the work was graded. Absent for the agent's own. */
+  role: Schema.optional(Schema.String),
   keptAt: Schema.String,
   workdir: Schema.String,
   expiresAt: Schema.optional(Schema.String),

@@ -1,5 +1,6 @@
 export interface CommandOptions {
-  env?: Record<string, string>;
+  /** One that is undefined is left out. */
+  env?: Record<string, string | undefined>;
   /** Relative to the workdir. */
   cwd?: string;
   root?: boolean;

@@ -13,7 +13,7 @@ export interface SandboxHookContext extends Feedback {
 
 export type SandboxHook = (sandbox: Sandbox, ctx: SandboxHookContext) => void | Cleanup | Promise<void | Cleanup>;
 
-export type PrepareHook = (sandbox: Sandbox, ctx: SandboxHookContext) => void | Promise<void>;
+export type PrepareHook = (sandbox: Sandbox, ctx: SandboxHookContext) => unknown;
 
 /** Says where attempts run. Each method returns a new spec, and leaves this one as it is. */
 export interface SandboxSpec {

@@ -1,6 +1,7 @@
 import { Fault, messageOf } from "../core/errors.ts";
 import type { SourceLocation } from "../core/events.ts";
 import type { AssertionResult } from "../core/result.ts";
+import { failureAsserted } from "./assertion-error.ts";
 import type { Check, Evaluation, Unavailable } from "./assertion.ts";
 
 /** A gate with no threshold of its own passes from here. */
@@ -22,7 +23,7 @@ export async function grade(check: RecordedCheck): Promise<AssertionResult> {
   try {
     return resultOf(check, withNumericScore(await check.evaluate()));
   } catch (error) {
-    return resultOf(check, unavailableFor(error));
+    return resultOf(check, failureAsserted(error) ?? unavailableFor(error));
   }
 }
 

@@ -27,17 +27,22 @@ export interface ValueAssertion {
 
 /** What the functions of `niceeval/expect` return. */
 export interface Matcher extends ValueAssertion {
-  gate(threshold?: number): Matcher;
-  atLeast(threshold: number): Matcher;
-  optional(): Matcher;
-  named(name: string): Matcher;
+  gate(threshold?: number): this;
+  atLeast(threshold: number): this;
+  optional(): this;
+  named(name: string): this;
+}
+
+/** With it, `t.require` returns a value that is neither null nor undefined. */
+export interface DefinedMatcher extends Matcher {
+  readonly provesDefined: true;
 }
 
 export interface MatchOptions {
   stripComments?: boolean;
 }
 
-type MatcherFields = Omit<ValueAssertion, "gate" | "atLeast" | "optional">;
+type MatcherFields = Omit<ValueAssertion, "gate" | "atLeast" | "optional"> & { provesDefined?: true };
 
 const MAX_NAME_ARGUMENT = 200;
 
@@ -170,8 +175,16 @@ export function satisfies<Value = unknown>(predicate: (value: Value) => unknown,
   });
 }
 
+export function isDefined(label?: string): DefinedMatcher;
 export function isDefined(label = ""): Matcher {
-  return gate(`isDefined(${label})`, "neither null nor undefined", (value) => value !== null && value !== undefined);
+  const score = (value: unknown): number => Number(value !== null && value !== undefined);
+  return matcher({
+    name: `isDefined(${label})`,
+    expected: "neither null nor undefined",
+    severity: "gate",
+    score,
+    provesDefined: true,
+  });
 }
 
 export function isTrue(label = ""): Matcher {

@@ -1,5 +1,6 @@
 import { Fault } from "../core/errors.ts";
 import { requireMatcher } from "./arguments.ts";
+import { failureAsserted } from "./assertion-error.ts";
 import type { Check, Evaluation } from "./assertion.ts";
 import { describeReceived } from "./describe.ts";
 import { unavailableFor } from "./evaluate.ts";
@@ -51,7 +52,7 @@ async function evaluate(value: unknown, matcher: ValueAssertion): Promise<Evalua
       ? { score }
       : { score, expected: matcher.expected, ...received, detail: await matcher.explain?.(value) };
   } catch (error) {
-    return unavailableFor(error);
+    return failureAsserted(error) ?? unavailableFor(error);
   }
 }
 

@@ -18,13 +18,15 @@ for (const [name, node] of [
         "lib/a.ts": "export enum A { one = 1 }",
         "lib/b.json": "1",
         "lib/c.cjs": "module.exports = 1;",
+        "lib/d.js": "export const d = 1;",
         "lib/late.ts": "export default 1;",
       };
-      const body = 't.check([A.one, b, c, (await import("../lib/late")).default], equals([1, 1, 1, 1]));';
+      const body = 't.check([A.one, b, c, d, (await import("../lib/late")).default], equals([1, 1, 1, 1, 1]));';
       const app = suite({}, direct(), {
         ...modules,
+        "package.json": '{ "type": "commonjs" }',
         "lib/index.cjs": 'module.exports = require("./c.cjs");',
-        "evals/e.eval.ts": `import { A } from "../lib/a.js"; import b from "../lib/b.json"; import c from "../lib/index.cjs";${evals({ one: body })}`,
+        "evals/e.eval.ts": `import { A } from "../lib/a.js"; import b from "../lib/b.json"; import c from "../lib/index.cjs"; import { d } from "../lib/d.js";${evals({ one: body })}`,
       });
       const run = (...args) =>
         spawnSync(node, [cli, "run", ...args], { cwd: app.dir, env: { PATH }, encoding: "utf8" });

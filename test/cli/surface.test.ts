@@ -1,8 +1,10 @@
 // What is pinned here is promised for good. Add to it with care, and never take anything away.
+import { spawnSync } from "node:child_process";
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { project, repository } from "../support/project.ts";
+import { unexportedTypes } from "../support/public-types.ts";
 
 const { exports: entries } = JSON.parse(readFileSync(join(repository, "package.json"), "utf8"));
 
@@ -22,6 +24,17 @@ test("the exports", async () => {
     sections.push([join("niceeval", name), ...lines.map((line) => `  ${line}`)].join("\n"));
   }
   await expect(`${sections.join("\n\n")}\n`).toMatchFileSnapshot("../fixtures/surface/exports.txt");
+});
+
+test("every type in a public signature is exported", () => {
+  const files = Object.values(entries).flatMap(({ types }) => (types ? join(repository, types) : []));
+  expect(unexportedTypes(files)).toEqual([]);
+  expect(unexportedTypes(files.filter((file) => file.endsWith("reporters.d.ts")))).not.toEqual([]);
+});
+
+test("natural code compiles under strict", () => {
+  const tsc = spawnSync(join(repository, "node_modules/.bin/tsc"), ["-p", join(repository, "test/fixtures/types")]);
+  expect([tsc.status, String(tsc.stdout)]).toEqual([0, ""]);
 });
 
 test("the help", async () => {

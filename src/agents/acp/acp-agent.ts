@@ -15,7 +15,7 @@ export interface AcpAgentOptions {
   command: string;
   args?: string[] | ((ctx: AgentContext) => string[]);
   /** The program's keys and addresses go here. */
-  env?: Record<string, string> | ((ctx: AgentContext) => Record<string, string>);
+  env?: Record<string, string | undefined> | ((ctx: AgentContext) => Record<string, string | undefined>);
   /** Default: `acp`. */
   name?: string;
   /** Enters the fingerprint, and names the cached install. */

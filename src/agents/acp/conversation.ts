@@ -6,6 +6,7 @@ import { VERSION } from "../../core/version.ts";
 import { AcpTranscript } from "../../o11y/transcripts/acp.ts";
 import { Recording } from "../../o11y/transcripts/recording.ts";
 import { failureIn, type Failure } from "../../o11y/transcripts/transcript.ts";
+import { definedValues } from "../../sandbox/command.ts";
 import type { AgentContext } from "../agent.ts";
 import { serversOf } from "../manifest.ts";
 import { reportLive, turnOf } from "../outcome.ts";
@@ -37,7 +38,7 @@ export class AcpConversation {
     this.#name = name;
     this.#options = options;
     this.#argv = [command, ...(typeof args === "function" ? args(ctx) : args)];
-    this.#env = typeof env === "function" ? env(ctx) : env;
+    this.#env = definedValues(typeof env === "function" ? env(ctx) : env);
     for (const each of [this.#env, ...mcpServers.map((server) => server.env ?? {})]) registerSecretsIn(each);
   }
 
@@ -159,7 +160,7 @@ function stdioServers(options: AcpAgentOptions, ctx: AgentContext): acp.McpServe
       name,
       command,
       args,
-      env: Object.entries(env).map(([key, value]) => ({ name: key, value })),
+      env: Object.entries(definedValues(env)).map(([key, value]) => ({ name: key, value })),
     }));
 }
 

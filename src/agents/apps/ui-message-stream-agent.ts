@@ -25,7 +25,7 @@ export interface UIMessageLike {
   parts: UIMessagePartLike[];
 }
 
-type PerTurn<T> = T | ((ctx: AgentContext) => T | Promise<T>);
+export type PerTurn<T> = T | ((ctx: AgentContext) => T | Promise<T>);
 
 export interface UiMessageStreamAgentOptions {
   /** The route that `useChat` posts to. */

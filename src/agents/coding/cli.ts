@@ -18,7 +18,7 @@ export interface CodingAgentConfig {
   /** The CLI's own settings file, relative to the project. */
   configFile?: string;
   /** More variables for the CLI. */
-  env?: Record<string, string>;
+  env?: Record<string, string | undefined>;
   /** `false` turns the CLI's OpenTelemetry export off. */
   tracing?: boolean;
 }

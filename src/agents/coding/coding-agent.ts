@@ -5,6 +5,7 @@ import type { Turn, TurnInput } from "../../core/turn.ts";
 import { jsonOf } from "../../core/wire.ts";
 import { Recording } from "../../o11y/transcripts/recording.ts";
 import type { Failure, Transcript } from "../../o11y/transcripts/transcript.ts";
+import { definedValues } from "../../sandbox/command.ts";
 import type { CommandResult, Sandbox } from "../../sandbox/sandbox.ts";
 import { ALL_EQUIPMENT, defineSandboxAgent, type Agent, type AgentContext } from "../agent.ts";
 import { hostPath, identified, withHostPaths } from "../identity.ts";
@@ -118,7 +119,7 @@ async function runTurn(input: TurnInput, ctx: AgentContext, cli: CodingCli, conf
   let result: CommandResult | undefined;
   try {
     result = await ctx.sandbox.runShell(cliScript(cli.command, args), {
-      env: { ...env, ...ctx.telemetry?.env, ...config.env, ...ownEnv },
+      env: { ...env, ...ctx.telemetry?.env, ...definedValues(config.env), ...ownEnv },
       stdin: await promptFor(input, ctx.sandbox),
       signal: AbortSignal.any([ctx.signal, giveUp.signal]),
       onStdout: (chunk) => recording.write(chunk),

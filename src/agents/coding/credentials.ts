@@ -26,7 +26,7 @@ export interface CredentialOptions {
   auth?: string;
   apiKey?: string;
   baseUrl?: string;
-  env?: Record<string, string>;
+  env?: Record<string, string | undefined>;
 }
 
 export interface Credentials {

@@ -20,7 +20,8 @@ export function keptRecords(): KeptRecord[] {
 export function findKept(target: string, records = keptRecords()): KeptRecord {
   const matches = records.filter(
     (record) =>
-      record.locator === target || (target && [keptId(record), record.sandboxId].some((id) => id.startsWith(target))),
+      (record.locator === target && !record.role) ||
+      (target && [keptId(record), record.sandboxId].some((id) => id.startsWith(target))),
   );
   const newest = matches.at(-1);
   const isOneAttempt = matches.every(({ locator, evalId }) => locator === target && evalId === newest?.evalId);
@@ -52,7 +53,17 @@ async function rowOf(record: KeptRecord): Promise<string[]> {
       warn(`${keptId(record)}: ${messageOf(error)}`);
       return "unknown";
     });
-  return [keptId(record), state, provider, locator, verdict, experimentId, evalId, keptAt, expiresAt];
+  return [
+    keptId(record),
+    state,
+    provider,
+    locator,
+    verdict,
+    experimentId,
+    record.role ? `${evalId} (${record.role})` : evalId,
+    keptAt,
+    expiresAt,
+  ];
 }
 
 export async function enter(target: string, command: string[], leaveRunning: boolean): Promise<number> {

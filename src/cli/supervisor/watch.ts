@@ -1,4 +1,5 @@
 import type { Phase } from "../../core/result.ts";
+import { PREPARE_LIMIT_MS } from "../../core/rules.ts";
 import type { AttemptRef } from "../../runner/events.ts";
 import type { Message } from "../protocol.ts";
 
@@ -63,6 +64,8 @@ export class Watch {
     if (this.#isDebugged) return false;
     const now = Date.now();
     const timed = [...this.inFlight.values()].filter(({ isWaiting }) => !isWaiting);
+    // `prepare` may block the process for as long as it may take.
+    if (timed.some(({ phase }) => phase === "sandbox.prepare")) return now - this.#heardAt > PREPARE_LIMIT_MS;
     if (timed.length === 0) return now - this.#heardAt > IDLE_PATIENCE_MS;
     const isOverdue = timed.some(({ deadline }) => now - deadline > PATIENCE_MS);
     return isOverdue && now - this.#heardAt > PATIENCE_MS;

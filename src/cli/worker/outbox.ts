@@ -32,7 +32,8 @@ export class Outbox implements Announcer {
     if (message.type === "attempt:progress") return void this.#progress.set(message.locator, message);
     if (message.type === "attempt:end") this.#progress.delete(message.locator);
     this.#batch.push(JSON.stringify(this.#isBrief ? abridged(message) : message));
-    if (message.type === "attempt:start") this.#pendingFlush ??= setImmediate(() => this.#flush());
+    const mayBlock = message.type === "attempt:phase" && message.phase === "sandbox.prepare";
+    if (message.type === "attempt:start" || mayBlock) this.#pendingFlush ??= setImmediate(() => this.#flush());
     else if (!CAN_WAIT.has(message.type) || this.#batch.length >= MAX_BATCH) this.#flush();
   };
 

@@ -23,6 +23,7 @@ export interface Grading extends Decision {
 /** What is learnt once, by the phase that comes to know it. */
 interface Findings {
   sandbox?: StoredResult["sandbox"];
+  keptCopies?: StoredResult["keptCopies"];
   agentSetup?: JsonValue;
   /** The origin of a service that the agent called. */
   address?: string;

@@ -46,6 +46,7 @@ export function recordOf(attempt: Attempt, grading: Grading): AttemptRecord {
     coverage: coverageOf(recording.declared, recording.turns),
     diagnostics: notes.diagnostics.length > 0 ? notes.diagnostics : undefined,
     sandbox: findings.sandbox,
+    keptCopies: findings.keptCopies,
     phases: journal.timeline.phases,
     fingerprint: planned.fingerprint,
     inputs: inputsOf(attempt),

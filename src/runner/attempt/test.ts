@@ -9,12 +9,14 @@ import { createContext } from "../../authoring/context.ts";
 import { needsSandbox, type EvalHost, type TurnRequest } from "../../authoring/host.ts";
 import { TestEnded } from "../../authoring/recording.ts";
 import { agentMsIn, turnTimesOf } from "../../core/agent-time.ts";
+import { userStack } from "../../core/location.ts";
 import { priceTurns } from "../../o11y/cost.ts";
 import { unowned } from "../../project/code-owner.ts";
 import type { TrackedWorkspace } from "../../sandbox/ledger/tracked-workspace.ts";
 import type { Instance } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import { provision } from "../sandboxes/provision.ts";
+import { failureAsserted } from "../../scoring/assertion-error.ts";
+import { keepingCopy, type Provide } from "../sandboxes/keep.ts";
 import { timedPhase, type Attempt } from "./context.ts";
 import { awaiting, Failure } from "./failure.ts";
 import { CLEANUP_LIMIT_MS, viewOf } from "./hooks.ts";
@@ -37,24 +39,31 @@ interface Test extends Stage {
   attempt: Attempt;
   parent: Timed;
   bridge: Bridge;
+  /** The attempt's, which outlasts the test. */
+  scope: Scope.Scope;
 }
 
 /** The `eval.run` phase. Turns and copies that are still going when it ends are interrupted. */
-export function runTest(attempt: Attempt, stage: Stage): Effect.Effect<void, Failure> {
+export function runTest(attempt: Attempt, stage: Stage): Effect.Effect<void, Failure, Scope.Scope> {
   const { planned, journal, user } = attempt;
   const test = async (host: EvalHost): Promise<void> => {
     try {
       await planned.evaluation.definition.test(createContext(host));
     } catch (error) {
-      if (!(error instanceof TestEnded)) throw error;
+      const failed = failureAsserted(error);
+      if (failed)
+        journal.recording.add({ name: "assert", severity: "gate", evaluate: () => failed }, userStack(error)[0]?.loc);
+      else if (!(error instanceof TestEnded)) throw error;
       journal.recording.uncheckedFiles.clear();
     }
     if (!journal.recording.isSettled) await journal.recording.settled();
   };
-  const run = (parent: Timed, bridge: Bridge): Effect.Effect<void, Failure> =>
-    awaiting("eval.run", () => user.enter("eval", () => test(hostFor({ attempt, parent, bridge, ...stage }))));
+  const run = (parent: Timed, bridge: Bridge, scope: Scope.Scope): Effect.Effect<void, Failure> =>
+    awaiting("eval.run", () => user.enter("eval", () => test(hostFor({ attempt, parent, bridge, scope, ...stage }))));
   return timedPhase(attempt, "eval.run", (parent) =>
-    Effect.scoped(Effect.flatMap(openBridge(attempt), (bridge) => run(parent, bridge))),
+    Effect.flatMap(Effect.scope, (scope) =>
+      Effect.scoped(Effect.flatMap(openBridge(attempt), (bridge) => run(parent, bridge, scope))),
+    ),
   );
 }
 
@@ -110,14 +119,14 @@ function hostFor(test: Test): EvalHost {
         own: workspace.instance,
         viewOf: (instance) => view(instance),
         open: (environment, use) =>
-          inAnother(test, () => provision({ ...orderFor(attempt, choice), environment }), use),
+          inAnother(test, (_under, provide) => provide({ ...orderFor(attempt, choice), environment }), use),
       },
     async verify(grade, options) {
       if (!workspace || !choice) throw needsSandbox("t.verify");
       const paths = protectedPaths(options?.protect ?? [], workspace.instance.workdir);
       return inAnother(
         test,
-        (under) => openCopy({ attempt, parent: under }, choice, workspace, paths),
+        (under, provide) => openCopy({ attempt, parent: under, provide }, choice, workspace, paths),
         async (copy, under, signal) => grade(view(workspace.copyForEval(copy), under, signal)),
       );
     },
@@ -144,17 +153,25 @@ const playTurn = Effect.fnUntraced(function* ({ attempt, workspace, player, pare
 
 /** Runs the eval's code with a sandbox that ends with it. What `use` throws is for the eval to catch. */
 async function inAnother<Value>(
-  { attempt, parent, bridge }: Test,
-  open: (parent: Timed) => Effect.Effect<Instance, Failure, Scope.Scope>,
+  { attempt, parent, bridge, scope }: Test,
+  open: (parent: Timed, provide: Provide) => Effect.Effect<Instance, Failure, Scope.Scope>,
   use: (instance: Instance, parent: Timed, signal: AbortSignal) => Promise<Value>,
 ): Promise<Value> {
   const asTheEval = AsyncLocalStorage.snapshot();
   const span = attempt.journal.timeline.child(parent, { kind: "operation", label: "verify" });
-  const used = Effect.flatMap(open(span.node), (instance) =>
+  const { journal } = attempt;
+  const checks: { from: number; to?: number } = { from: journal.recording.checks.length };
+  // With no assertion inside it, or no end to it, the failure may well be its own.
+  const mayHaveFailed = (): boolean => {
+    const own = journal.findings.grading?.assertions.slice(checks.from, checks.to) ?? [];
+    return checks.to === undefined || own.length === 0 || own.some(({ outcome }) => outcome !== "passed");
+  };
+  const used = Effect.flatMap(open(span.node, keepingCopy(attempt, scope, mayHaveFailed)), (instance) =>
     Effect.promise((signal) => Promise.allSettled([asTheEval(() => use(instance, span.node, signal))])),
   );
   const [outcome] = await bridge(Effect.scoped(used));
   span.end(outcome.status === "rejected");
   if (outcome.status === "rejected") throw outcome.reason;
+  checks.to = journal.recording.checks.length;
   return outcome.value;
 }

@@ -4,8 +4,8 @@ import type * as Scope from "effect/Scope";
 import type { TrackedWorkspace } from "../../sandbox/ledger/tracked-workspace.ts";
 import type { Instance } from "../../sandbox/provider.ts";
 import type { SandboxChoice } from "../experiment.ts";
+import type { Provide } from "../sandboxes/keep.ts";
 import { applyLayers, layersOf, snapshotOf } from "../sandboxes/layers.ts";
-import { provision } from "../sandboxes/provision.ts";
 import type { Attempt } from "./context.ts";
 import { awaiting, type Failure } from "./failure.ts";
 import { addTeardownHooks, setUpSandbox, Teardown } from "./hooks.ts";
@@ -16,16 +16,16 @@ const MAX_NAMED_PATHS = 20;
 
 /** A fresh sandbox from the attempt's spec, with a copy of its workspace. It takes no attempt's slot, so it cannot deadlock. */
 export const openCopy = Effect.fnUntraced(function* (
-  site: { attempt: Attempt; parent: Timed },
+  site: { attempt: Attempt; parent: Timed; provide: Provide },
   choice: SandboxChoice,
   workspace: TrackedWorkspace,
   protect: readonly string[],
 ): Effect.fn.Return<Instance, Failure, Scope.Scope> {
-  const { attempt, parent } = site;
+  const { attempt, parent, provide } = site;
   const layers = layersOf(attempt, choice, false);
   const isCached = layers.length > 0 && choice.provider.snapshots !== undefined;
   const snapshot = isCached ? yield* snapshotOf(attempt, choice, layers) : undefined;
-  const instance = yield* provision({ ...orderFor(attempt, choice), snapshot });
+  const instance = yield* provide({ ...orderFor(attempt, choice), snapshot });
   const hooks = { attempt, instance, parent, side: "agent" } as const;
   if (!isCached) yield* applyLayers(hooks, layers);
 

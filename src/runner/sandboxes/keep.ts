@@ -1,17 +1,26 @@
 import * as Effect from "effect/Effect";
+import * as Scope from "effect/Scope";
 import { messageOf } from "../../core/errors.ts";
 import type { Verdict } from "../../core/result.ts";
 import { RESULTS_DIR } from "../../results/format.ts";
-import { forgetKept, writeKept, type KeptRecord } from "../../sandbox/kept.ts";
+import { forgetKept, keptId, writeKept, type KeptRecord } from "../../sandbox/kept.ts";
 import type { Instance } from "../../sandbox/provider.ts";
 import type { Attempt } from "../attempt/context.ts";
-import { awaiting } from "../attempt/failure.ts";
+import { awaiting, type Failure } from "../attempt/failure.ts";
 import { mayRestart } from "../attempt/restart.ts";
+import { provision, type Order } from "./provision.ts";
 
 const KEEP_LIMIT_MS = 120_000;
 
+export type Provide = (order: Order) => Effect.Effect<Instance, Failure, Scope.Scope>;
+
 /** The last phase. An attempt with no verdict was interrupted, and is never kept. */
-export function keepOrStop(attempt: Attempt, instance: Instance, destroy: Effect.Effect<void>): Effect.Effect<void> {
+export function keepOrStop(
+  attempt: Attempt,
+  instance: Instance,
+  destroy: Effect.Effect<void>,
+  role?: "verify",
+): Effect.Effect<void> {
   const { journal } = attempt;
   const verdict = journal.findings.grading?.verdict;
   const stop = journal.phase("sandbox.stop", () => destroy);
@@ -21,7 +30,7 @@ export function keepOrStop(attempt: Attempt, instance: Instance, destroy: Effect
   const keeping = journal.phase("sandbox.suspend", () =>
     journal.within(
       KEEP_LIMIT_MS,
-      awaiting("sandbox.suspend", () => keep(attempt, instance, verdict)),
+      awaiting("sandbox.suspend", () => keep(attempt, instance, verdict, role)),
     ),
   );
   return Effect.catch(keeping, ({ message }) => {
@@ -32,12 +41,21 @@ export function keepOrStop(attempt: Attempt, instance: Instance, destroy: Effect
   });
 }
 
+/** A sandbox for grading that may be kept stays until the attempt has its verdict, which is when `scope` closes. */
+export function keepingCopy(attempt: Attempt, scope: Scope.Scope, mayHaveFailed: () => boolean): Provide {
+  const { keep: mode, restore } = attempt.services.options;
+  if (!mode || restore) return provision;
+  const release: Order["release"] = (instance, destroy) =>
+    mode === "all" || mayHaveFailed() ? keepOrStop(attempt, instance, destroy, "verify") : destroy;
+  return (order) => Scope.provide(provision({ ...order, keepable: true, release }), scope);
+}
+
 /** The record comes first: a sandbox that outlives the run with no record could not be found again. */
-async function keep(attempt: Attempt, instance: Instance, verdict: Verdict): Promise<void> {
+async function keep(attempt: Attempt, instance: Instance, verdict: Verdict, role?: "verify"): Promise<void> {
   const { journal, ref, services } = attempt;
   const { sandbox } = journal.findings;
   if (!sandbox || !instance.keep) throw new Error("its provider cannot keep sandboxes");
-  const { provider, sandboxId } = sandbox;
+  const [{ provider }, sandboxId] = [sandbox, instance.id];
   const locator = services.options.restore?.locator ?? ref.locator;
   const keptAt = new Date().toISOString();
   const record: KeptRecord = {
@@ -46,6 +64,7 @@ async function keep(attempt: Attempt, instance: Instance, verdict: Verdict): Pro
     provider,
     sandboxId,
     verdict,
+    role,
     keptAt,
     workdir: instance.workdir,
     state: "alive",
@@ -55,9 +74,13 @@ async function keep(attempt: Attempt, instance: Instance, verdict: Verdict): Pro
     forgetKept(RESULTS_DIR, record);
     throw error;
   });
-  journal.note({
-    sandbox: { ...sandbox, kept: true, running: kept.state === "alive" || undefined, expiresAt: kept.expiresAt },
-  });
+  const state = { running: kept.state === "alive" || undefined, expiresAt: kept.expiresAt };
+  const { keptCopies = [] } = journal.findings;
+  journal.note(
+    role
+      ? { keptCopies: [...keptCopies, { id: keptId(record), ...state }] }
+      : { sandbox: { ...sandbox, kept: true, ...state } },
+  );
   try {
     writeKept(RESULTS_DIR, { ...record, ...kept });
   } catch (error) {

@@ -9,6 +9,7 @@ import type * as Semaphore from "effect/Semaphore";
 import { elapsed } from "../../core/deadline.ts";
 import type { Feedback } from "../../core/feedback.ts";
 import { hashValue } from "../../core/hash.ts";
+import { PREPARE_LIMIT_MS } from "../../core/rules.ts";
 import { asOwner, asUpload } from "../../project/code-owner.ts";
 import { hashInput } from "../../project/input-files.ts";
 import { Reads } from "../../project/reads.ts";
@@ -19,8 +20,6 @@ import type { Environment, Instance, Provider } from "../../sandbox/provider.ts"
 import type { PrepareHook } from "../../sandbox/spec.ts";
 import { awaiting, failure, type Failure } from "../attempt/failure.ts";
 import { provision } from "./provision.ts";
-
-const PREPARE_LIMIT_MS = 60 * 60_000;
 
 /** One step of slow setup. `identity` covers all that decides its outcome, but for the files that it reads. */
 export interface Layer {

@@ -10,7 +10,7 @@ import { literal } from "../../../scoring/describe.ts";
 import { withOwnRow } from "./own-row.ts";
 import { provenanceOf, type Provenance } from "./provenance.ts";
 
-type IdOf<Row> = (keyof Row & string) | ((row: Row) => string | number);
+export type IdOf<Row> = (keyof Row & string) | ((row: Row) => string | number);
 
 /** One eval for each row. `id` names a column, or makes the id from the row. Editing a row reruns only its eval. */
 export function defineEvals<Row>(

@@ -7,12 +7,14 @@ import { reportLosses } from "./losses.ts";
 import { headerLikeData, totalRows } from "./odd-rows.ts";
 import { remember, snapshotOf } from "./provenance.ts";
 
-interface Issue {
+export interface Issue {
   readonly message: string;
   readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
 }
 
-type Checked<Output> = { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly Issue[] };
+export type Checked<Output> =
+  | { readonly value: Output; readonly issues?: undefined }
+  | { readonly issues: readonly Issue[] };
 
 /** Any Standard Schema, such as one of Zod, Valibot or ArkType. */
 export interface StandardSchema<Output = unknown> {
@@ -22,7 +24,7 @@ export interface StandardSchema<Output = unknown> {
   };
 }
 
-type Rows<Output> = Output extends readonly unknown[] ? Output : Output[];
+export type Rows<Output> = Output extends readonly unknown[] ? Output : Output[];
 
 const MAX_YAML_MIB = 32;
 

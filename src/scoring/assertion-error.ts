@@ -1,0 +1,20 @@
+import { stripVTControlCharacters } from "node:util";
+import { messageOf } from "../core/errors.ts";
+import { isRecord } from "../core/json.ts";
+import { clip } from "../core/text.ts";
+import { fieldsOf } from "../core/wire.ts";
+import type { Scored } from "./assertion.ts";
+import { literal } from "./describe.ts";
+
+/** The failure that an error of `node:assert`, chai, vitest or Jest reports. Undefined for any other error. */
+export function failureAsserted(error: unknown): Scored | undefined {
+  if (!(error instanceof Error)) return undefined;
+  const { matcherResult } = fieldsOf(error);
+  if (error.name !== "AssertionError" && !isRecord(matcherResult)) return undefined;
+  const { actual, expected, operator } = fieldsOf(matcherResult ?? error);
+  const detail = clip(stripVTControlCharacters(messageOf(error)).trim(), 4000);
+  if (actual === undefined && expected === undefined) return { score: 0, detail };
+  // Where two values must differ, they are the same, and only the message says what was wrong.
+  const isNegated = typeof operator === "string" && /^(not|doesNot|!=)/.test(operator);
+  return { score: 0, expected: (isNegated ? "not " : "") + literal(expected), received: literal(actual), detail };
+}
