@@ -167,6 +167,7 @@ export function measuresOf(comparison: Comparison): string[][] {
     ...count("Out of date", "outOfDate"),
     ...metricMeasures(comparison),
     ...measure("Judge's cost per attempt", perAttempt.judgeCostUSD, dollars),
+    ...measure("Simulated user's cost", perAttempt.userCostUSD, dollars),
     ...measure("Judging and other time", perAttempt.otherMs, duration),
     ...settings.map((setting) => [setting.name, setting.baseline ?? "(unset)", setting.candidate ?? "(unset)", ""]),
   ];

@@ -19,6 +19,7 @@ export const DEFAULT_MARGIN = 0.05;
 const MEASURES = {
   costUSD: totalCostOf,
   judgeCostUSD: (result) => result.judgeCostUSD,
+  userCostUSD: (result) => result.userCostUSD,
   tokens: tokensOf,
   durationMs: (result) => result.durationMs,
   agentMs: agentMsOf,
