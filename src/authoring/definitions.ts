@@ -1,5 +1,6 @@
 import type { Agent, AgentContext } from "../agents/agent.ts";
 import type { DiffOptions } from "../core/changes.ts";
+import type { Cleanup } from "../core/feedback.ts";
 import type { JsonValue } from "../core/json.ts";
 import type { LocalizedText } from "../core/result.ts";
 import type { Turn, TurnInput } from "../core/turn.ts";
@@ -9,6 +10,24 @@ import type { SandboxHook, SandboxSpec } from "../sandbox/spec.ts";
 import type { JudgeConfig } from "../scoring/judge/index.ts";
 import type { TestContext } from "./context-types.ts";
 import type { Reporter } from "./reporter.ts";
+
+/** A server that niceeval starts for the attempts, and stops after them. */
+export interface Service {
+  /** A shell command that stays in the foreground. */
+  command: string;
+  /** It is up once a GET of this has a status below 500. */
+  url: string;
+  /** Added to niceeval's own variables. */
+  env?: Record<string, string | undefined>;
+  /** From the project's root. */
+  cwd?: string;
+  /** How long it may take to come up. Default: one minute. */
+  timeoutMs?: number;
+  /** What it is made from: files from the project's root, as in `"server/**"`, or `"env:NAME"`. */
+  inputs?: string[];
+  /** Uses a server that already has the port. Attempts against that are never reused. */
+  reuseExisting?: boolean;
+}
 
 export interface Config {
   /** The title of reports. */
@@ -23,6 +42,10 @@ export interface Config {
   /** Makes direct agents share one trace receiver. `host` is the name that they are given. */
   telemetry?: { host?: string; port?: number };
   pricing?: Pricing;
+  /** For every experiment. They start in this order. */
+  services?: Service[];
+  /** Runs once before the first attempt, when the services are up. It may return a clean-up. */
+  globalSetup?: (ctx: { signal: AbortSignal }) => void | Cleanup | Promise<void | Cleanup>;
   /** @deprecated Has no effect. Upload files in the eval. */
   workspace?: string;
 }
@@ -72,6 +95,8 @@ export interface ExperimentDef {
   /** 1 gives strict order, teardown included. */
   maxConcurrency?: number;
   sandbox?: SandboxSpec;
+  /** They start after the config's. One at the same address takes the place of the config's. */
+  services?: Service[];
   /** `false` never reuses a stored attempt, for an agent that can change where niceeval cannot see. */
   cache?: boolean;
   /** What else the agent depends on, where niceeval cannot see it: files, as in `"src/**"`, or `"env:NAME"`. */

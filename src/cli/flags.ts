@@ -10,6 +10,7 @@ const RULES = {
   "max-concurrency": runSettings.maxConcurrency,
   timeout: runSettings.timeoutMs,
   budget: runSettings.budget,
+  keep: COUNT,
   limit: COUNT,
   sample: COUNT,
   "watch-budget": runSettings.budget,

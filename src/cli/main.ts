@@ -8,6 +8,7 @@ import { filesOfFlags, removeReports, type ReportFile } from "../reporters/repor
 import { commands } from "./commands/index.ts";
 import { describeFailure } from "./describe-failure.ts";
 import { loadEnvFile } from "./env-file.ts";
+import { stopLeftServices } from "./supervisor/left-services.ts";
 import { dismissUnusedWorker } from "./supervisor/worker-process.ts";
 import { checkConfigFlag, resolveTypedPaths } from "./typed-paths.ts";
 
@@ -25,6 +26,7 @@ export async function main(argv: string[], config?: string): Promise<void> {
       (await import("../reporters/files.ts")).writeErrorReports(reports, describeFailure(error).trim());
   }
   dismissUnusedWorker();
+  await stopLeftServices();
 }
 
 function reportsAskedFor({

@@ -5,6 +5,7 @@ import type { Selection } from "../project/select.ts";
 import type { ReportFile } from "../reporters/report-file.ts";
 import type { RunEvent } from "../runner/events.ts";
 import type { RunOptions } from "../runner/options.ts";
+import type { KeptService } from "./services/kept.ts";
 
 export type RunJob = { kind: "run"; options: RunOptions } | { kind: "replay"; options: RunOptions; locator?: string };
 
@@ -43,6 +44,8 @@ export interface Assignment {
   config: string;
   /** It is to report its dependencies. */
   isWatched?: boolean;
+  /** Those that earlier workers left up. */
+  services: KeptService[];
 }
 
 /** Why a run that could have started did not. */
@@ -61,6 +64,7 @@ export type Message =
   | { type: "print"; text: string }
   | { type: "report-files"; files: ReportFile[] }
   | { type: "dependencies"; dependencies: Dependencies }
+  | { type: "services"; services: KeptService[] }
   | { type: "refused"; message: string; remedy?: string }
   | { type: "done"; exitCode?: ExitCode; declined?: Declined };
 

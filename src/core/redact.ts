@@ -19,6 +19,7 @@ const TERMINAL_CODE = new RegExp(
   "g",
 );
 
+const registered: string[] = [];
 const spellings = new Set<string>();
 const listeners = new Set<(secret: string) => void>();
 let pattern: RegExp | undefined;
@@ -27,10 +28,16 @@ let pattern: RegExp | undefined;
 export function registerSecret(value: string | undefined): void {
   const secret = value?.trim() ?? "";
   if (secret.length < MIN_SECRET_LENGTH || spellings.has(secret)) return;
+  registered.push(secret);
   for (const spelling of spellingsOf(secret)) spellings.add(spelling);
   const longestFirst = [...spellings].sort((a, b) => b.length - a.length);
   pattern = new RegExp(longestFirst.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "g");
   for (const listener of listeners) listener(secret);
+}
+
+/** For another process that has to remove them too. */
+export function registeredSecrets(): string[] {
+  return [...registered];
 }
 
 /** Whether the whole value is a registered secret, in any spelling that is redacted. */

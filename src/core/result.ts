@@ -195,6 +195,8 @@ export interface AttemptInputs {
   user?: string;
   /** The origin of a service that the agent called from this process. */
   address?: string;
+  /** A server that niceeval did not start stood in for one of its `services`, so nobody knows what code that ran. */
+  foreignServer?: true;
 }
 
 export interface ExperimentRunInfo {

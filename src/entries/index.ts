@@ -16,7 +16,7 @@ export type {
   TestContext,
   TurnHandle,
 } from "../authoring/context-types.ts";
-export type { Config, EvalDef, ExperimentDef } from "../authoring/definitions.ts";
+export type { Config, EvalDef, ExperimentDef, Service } from "../authoring/definitions.ts";
 export type { Reporter, ReporterEvent, RunShape } from "../authoring/reporter.ts";
 export type { ToolCall } from "../core/calls.ts";
 export type { DiffData } from "../core/changes.ts";

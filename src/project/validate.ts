@@ -6,9 +6,10 @@ import { UsageError } from "../core/errors.ts";
 import { nearest } from "../core/ids.ts";
 import { isRecord } from "../core/json.ts";
 import { amount, anyText, anyTexts, boolean, callable, either, object, oneOf, positive } from "../core/rules.ts";
-import { rule, runSettings, text, texts, variables, wholeBetween } from "../core/rules.ts";
+import { isHttpUrl, rule, runSettings, text, texts, variables, wholeBetween } from "../core/rules.ts";
 import { objectOf, problemsIn, recordOf, ruleOf, type Shape } from "../core/schema.ts";
 import { clip } from "../core/text.ts";
+import { fieldsOf } from "../core/wire.ts";
 import { modelApi } from "../models/endpoint.ts";
 import { isSandboxSpec } from "../sandbox/spec.ts";
 import { literal } from "../scoring/describe.ts";
@@ -26,6 +27,25 @@ const judge = objectOf({
 });
 
 const reporters = ruleOf('a list of reporters, such as [JUnit("junit.xml")]', Schema.Array(Schema.declare(isRecord)));
+
+const services = rule('a list such as [{ command: "npm start", url: "http://localhost:3000" }]', Array.isArray);
+
+const SERVICE = objectOf(
+  {
+    command: rule('a shell command, such as "npm start"', (value) => typeof value === "string" && value.trim() !== ""),
+    url: rule(
+      'an http or https URL, such as "http://localhost:3000/health"',
+      (value) => typeof value === "string" && isHttpUrl(value),
+    ),
+    env: recordOf(anyText),
+    cwd: text,
+    timeoutMs,
+    inputs: texts,
+    reuseExisting: boolean,
+  },
+  ["command", "url"],
+  "an object with a command and a url",
+);
 
 const CONFIG = objectOf({
   name: either(anyText, variables),
@@ -46,6 +66,8 @@ const CONFIG = objectOf({
       ["inputPerMTok", "outputPerMTok"],
     ),
   ),
+  services,
+  globalSetup: callable,
   workspace: anyText,
 });
 
@@ -120,6 +142,7 @@ const EXPERIMENT = objectOf(
     ),
     ...runSettings,
     sandbox,
+    services,
     cache: boolean,
     inputs: texts,
     maxAgeMs: positive,
@@ -136,6 +159,7 @@ export interface Source {
 
 export function assertConfig(value: unknown, source: Source): asserts value is Config {
   check(value, CONFIG, source);
+  checkServices(value, source);
 }
 
 export function assertEval(value: unknown, source: Source): asserts value is EvalDef {
@@ -151,6 +175,20 @@ function checkEval(value: unknown, source: Source): asserts value is EvalDef {
 export function assertExperiment(value: unknown, source: Source): asserts value is ExperimentDef {
   refuseId(value, source);
   check(value, EXPERIMENT, source);
+  checkServices(value, source);
+}
+
+/** One by one, so that an error names the service and its key. */
+function checkServices(definition: unknown, source: Source): void {
+  const { services: list } = fieldsOf(definition);
+  const addresses = new Set<string>();
+  for (const [at, service] of (Array.isArray(list) ? list : []).entries()) {
+    check(service, SERVICE, source, ["services", String(at)]);
+    const { origin } = new URL(String(fieldsOf(service).url));
+    if (addresses.has(origin))
+      throw new UsageError(`${source.file}: two services are at ${origin}`, "Give each its own port.");
+    addresses.add(origin);
+  }
 }
 
 function refuseId(value: unknown, { file }: Source): void {
@@ -162,10 +200,10 @@ function refuseId(value: unknown, { file }: Source): void {
   }
 }
 
-function check(value: unknown, shape: Shape, source: Source): void {
+function check(value: unknown, shape: Shape, source: Source, within: string[] = []): void {
   const { file } = source;
   for (const problem of problemsIn(value, shape)) {
-    const { path } = problem;
+    const path = [...within, ...problem.path];
     if ("knownKeys" in problem) {
       const [closest] = nearest(path.at(-1) ?? "", problem.knownKeys, 1);
       source.warn(`${file}: unknown key "${path.join(".")}" is ignored. Did you mean "${closest}"?`);

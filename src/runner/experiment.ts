@@ -10,6 +10,7 @@ import type { LoadedEval } from "../project/load.ts";
 import type { Selected } from "../project/select.ts";
 import type { Provider } from "../sandbox/provider.ts";
 import { providerOf, type SandboxSpec } from "../sandbox/spec.ts";
+import { servicesOf, type DeclaredService } from "./app.ts";
 import type { RunOptions } from "./options.ts";
 
 export const DEFAULT_TIMEOUT_MS = 600_000;
@@ -37,6 +38,8 @@ export interface Experiment {
   budget: number | undefined;
   /** Only a sandbox agent has one. */
   sandbox: SandboxChoice | undefined;
+  /** The config's and its own. */
+  services: DeclaredService[];
   timeoutOf(evaluation: LoadedEval): number;
 }
 
@@ -59,6 +62,7 @@ export async function resolveExperiment(
     earlyExit: options.earlyExit ?? definition.earlyExit ?? options.command === "exp",
     budget: options.budget ?? definition.budget,
     sandbox: agent.kind === "sandbox" ? await chooseSandbox(file, definition, config) : undefined,
+    services: servicesOf(file, definition, config),
     timeoutOf: (evaluation) =>
       options.timeoutMs ??
       definition.timeoutMs ??

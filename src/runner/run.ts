@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
 import * as Semaphore from "effect/Semaphore";
 import { encodeAttemptLocator } from "../results/locator.ts";
+import type { App } from "./app.ts";
 import { createTelemetry } from "./attempt/telemetry.ts";
 import type { AttemptRef, ExperimentInfo, RunInfo } from "./events.ts";
 import { concurrencyOf } from "./experiment.ts";
@@ -19,7 +20,7 @@ import type { Announcer, RunServices } from "./services.ts";
 import { openSink, type Sink } from "./store/sink.ts";
 
 /** Carries out a plan. Interrupting it keeps the attempts that have finished, and cleans up after the rest. */
-export const run = Effect.fnUntraced(function* (plan: RunPlan, announcer: Announcer) {
+export const run = Effect.fnUntraced(function* (plan: RunPlan, announcer: Announcer, app: App) {
   const startedAt = new Date().toISOString();
   const refOf = ({
     experiment: { id: experimentId },
@@ -31,7 +32,7 @@ export const run = Effect.fnUntraced(function* (plan: RunPlan, announcer: Announ
   };
   const { stopping } = plan;
   const fold = new RunFold();
-  const services = yield* openServices(plan, stopping ? alsoTo(fold, announcer) : announcer);
+  const services = yield* openServices(plan, stopping ? alsoTo(fold, announcer) : announcer, app);
   const opened = yield* Effect.forEach(plan.experiments, (own) =>
     Effect.map(openSink(plan, own, { startedAt, refOf }, announcer), (sink) => ({ own, sink })),
   );
@@ -76,6 +77,7 @@ function alsoTo(fold: RunFold, { emit, notice }: Announcer): Announcer {
 const openServices = Effect.fnUntraced(function* (
   { config, code, options, persist, experiments }: RunPlan,
   announcer: Announcer,
+  app: App,
 ): Effect.fn.Return<RunServices, never, Scope.Scope> {
   const audience = persist ? experiments.map(({ experiment }) => experiment) : [];
   const reporters = new CustomReporters(persist ? config : {}, audience, announcer.notice);
@@ -94,6 +96,11 @@ const openServices = Effect.fnUntraced(function* (
     },
     reportersIdle: reporters.areListening ? Effect.promise(() => reporters.idle) : Effect.void,
     snapshots: new PreparedSnapshots(yield* Effect.scope),
+    app,
+    experimentsWith: ({ address }) =>
+      experiments.flatMap(({ experiment: { id, services } }) =>
+        services.some((each) => each.address === address) ? id : [],
+      ),
     paces: new Map(),
     openTelemetry: telemetry.open,
     creationSlots({ name, createConcurrency }) {

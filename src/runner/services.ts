@@ -4,6 +4,7 @@ import type { Config } from "../authoring/definitions.ts";
 import type { AttemptEvidence } from "../core/evidence.ts";
 import type { CodeInputs } from "../project/code-inputs.ts";
 import type { Provider } from "../sandbox/provider.ts";
+import type { App, DeclaredService } from "./app.ts";
 import type { PreparedSnapshots } from "./sandboxes/snapshots.ts";
 import type { Pace } from "./schedule/pace.ts";
 import type { RunEvent } from "./events.ts";
@@ -27,6 +28,9 @@ export interface RunServices extends Announcer {
   emit(event: RunEvent, evidence?: AttemptEvidence): void;
   reportersIdle: Effect.Effect<void>;
   snapshots: PreparedSnapshots;
+  app: App;
+  /** Their ids. */
+  experimentsWith(service: DeclaredService): string[];
   /** By the experiment's id. */
   paces: Map<string, Pace>;
   creationSlots(provider: Provider): Semaphore.Semaphore;

@@ -7,7 +7,11 @@ const HAS_PROC = existsSync("/proc/self/stat");
 
 /** `<machine>-<pid>-<start time>`: at most 63 letters, digits and hyphens, which every provider takes as a label. */
 export function currentOwner(): string {
-  return `${machine()}-${process.pid}-${startOf(process.pid) ?? 0}`;
+  return ownerOf(process.pid);
+}
+
+export function ownerOf(pid: number): string {
+  return `${machine()}-${pid}-${startOf(pid) ?? 0}`;
 }
 
 /** True only when that is known: the owner ran on this machine, and its process is gone. */

@@ -11,6 +11,8 @@ export interface Cause {
   stalled?: boolean;
 }
 
+export const SERVICE_DIED = "service-died";
+
 /** By `code` or `code:kind`. Any other error is the eval's while its own code runs, and else the infrastructure's. */
 const CODES: Record<Blame, string[]> = {
   agent: [
@@ -60,6 +62,7 @@ const CODES: Record<Blame, string[]> = {
     "sandbox-create-failed",
     "experiment-fatal",
     "runner-crashed",
+    SERVICE_DIED,
     "fixture-setup-failed:install",
   ],
 };

@@ -1,6 +1,6 @@
 import type { Blame } from "../core/errors.ts";
 import type { AssertionResult, AttemptError, StoredResult } from "../core/result.ts";
-import { blameFor, type Cause } from "./blame.ts";
+import { blameFor, SERVICE_DIED, type Cause } from "./blame.ts";
 
 /** With several gaps, the agent's counts first, so that running again cannot erase it, and the judge's last. */
 const BLAME_ORDER: Blame[] = ["agent", "infrastructure", "eval", "judge"];
@@ -24,6 +24,9 @@ export type Decision = Pick<StoredResult, "verdict" | "error" | "laterError">;
 /** A gate that has failed stays failed, whatever went wrong after it, so that running again cannot raise a pass rate. */
 export function decideVerdict(facts: Facts): Decision {
   const { assertions, skipped, strict } = facts;
+  // Nobody knows when the application died, and what a dead one does not say can fail a gate or pass it.
+  const outage = facts.endings.find(({ code }) => code === SERVICE_DIED);
+  if (outage) return { verdict: "errored", error: blamed(outage) };
   const ending = endingOf(facts);
   const gap = skipped ? undefined : gapIn(assertions);
   const hasFailed = assertions.some(({ outcome, severity }) => outcome === "failed" && (severity === "gate" || strict));

@@ -16,6 +16,7 @@ import {
   type Dependencies,
   type Message,
 } from "../protocol.ts";
+import { left } from "./left-services.ts";
 import { readLines } from "./lines.ts";
 import { Watch, type InFlight } from "./watch.ts";
 import { takeWorker, type Exit, type WorkerProcess } from "./worker-process.ts";
@@ -75,6 +76,7 @@ export async function supervise(
     else if (message.type === "done")
       [isDone, outcome.exitCode, outcome.declined] = [true, message.exitCode, message.declined];
     else if (message.type === "dependencies") display.dependencies?.(message.dependencies);
+    else if (message.type === "services") left.services = message.services;
     else if (message.type !== "alive" && message.type !== "loading") display.onEvent(message);
   }
   const drained = Promise.all([
@@ -96,7 +98,7 @@ export async function supervise(
   const stopListening = onInterrupts(worker, display, () => (outcome.interrupted = true));
 
   const compiled = await compileAhead(wantedBy(job));
-  worker.assign({ job, brief, isWatched, env: process.env, config: configFile(), compiled });
+  worker.assign({ job, brief, isWatched, env: process.env, config: configFile(), compiled, services: left.services });
   const exit = await worker.exited;
   stopWatching();
   worker.kill();

@@ -14,7 +14,8 @@ import { carryOut } from "./run.ts";
 
 const MARKS = { broken: "✗", unknown: "?", warning: "!", sound: "✓" };
 
-export async function checkJob(options: RunOptions, { project, outbox, signal }: JobContext): Promise<ExitCode> {
+export async function checkJob(options: RunOptions, context: JobContext): Promise<ExitCode> {
+  const { project, outbox } = context;
   const check = await planCheck(project, options, outbox);
   const finished: FinishedAttempt[] = [];
   const announcer: Announcer = {
@@ -24,7 +25,7 @@ export async function checkJob(options: RunOptions, { project, outbox, signal }:
       noteFinished(finished, event);
     },
   };
-  await carryOut(check, announcer, signal);
+  await carryOut(check, announcer, context);
 
   const byEval = groupBy(finished, ({ result }) => result.id);
   const levels = check.evals.map(({ id, definition }) => {

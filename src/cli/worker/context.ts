@@ -1,5 +1,6 @@
 import type { Project } from "../../project/load.ts";
 import type { Declined } from "../protocol.ts";
+import type { ServicePool } from "../services/pool.ts";
 import type { Outbox } from "./outbox.ts";
 
 export interface JobContext {
@@ -8,6 +9,7 @@ export interface JobContext {
   /** Aborted on an interrupt. */
   signal: AbortSignal;
   isWatched?: boolean;
+  services: ServicePool;
 }
 
 /** Ends a job of watch mode before it starts anything. */

@@ -32,7 +32,9 @@ export class DependencyList {
       for (const path of [...paths, ...declared(definition.inputs)]) this.#byEvalFile(file).add(path);
     }
     const files = [configFile(), ...project.experiments.map(({ file }) => file)];
-    const named = experiments.flatMap(({ experiment }) => declared(experiment.definition.inputs));
+    const named = experiments.flatMap(({ experiment }) =>
+      [experiment.definition, ...experiment.services].flatMap(({ inputs }) => declared(inputs)),
+    );
     for (const path of [...files.flatMap((file) => this.#behind(file)), ...named]) this.#shared.add(path);
     for (const { evaluation, earlier } of experiments.flatMap(({ attempts }) => attempts))
       this.#noteReads(evaluation.id, earlier?.result.inputs);

@@ -7,6 +7,7 @@ import { Modules } from "../../project/modules.ts";
 import { watchRequests } from "../../project/requests.ts";
 import { filesOfReporters } from "../../reporters/report-file.ts";
 import { wantedBy, type Message } from "../protocol.ts";
+import { ServicePool } from "../services/pool.ts";
 import { Decline } from "./context.ts";
 import { receiveAssignment } from "./control.ts";
 import { describeUncaught, exit, guardProcess } from "./guards.ts";
@@ -17,7 +18,7 @@ import { Outbox } from "./outbox.ts";
 /** The process in which the user's code runs. Its supervisor prints, and decides the exit code. */
 export async function work(): Promise<never> {
   const modules = new Modules();
-  const { job, env, brief, compiled, config, isWatched, signal } = await receiveAssignment();
+  const { job, env, brief, compiled, config, isWatched, services: kept, signal } = await receiveAssignment();
   useConfig(config);
   modules.offer(compiled);
   watchRequests();
@@ -32,7 +33,10 @@ export async function work(): Promise<never> {
     if (debug) debugging?.openDebugger(debug);
     const project = await load(modules, outbox, signal, wantedBy(job));
     if (debug?.breaks) debugging?.breakInTests(project.evals);
-    const exitCode = await doJob(job, { project, outbox, signal, isWatched }).finally(debugging?.closeDebugger);
+    const services = new ServicePool(kept, (now) => outbox.emit({ type: "services", services: now }));
+    const exitCode = await doJob(job, { project, outbox, signal, isWatched, services }).finally(
+      debugging?.closeDebugger,
+    );
     return leave(outbox, { type: "done", exitCode });
   } catch (error) {
     if (error instanceof Decline)

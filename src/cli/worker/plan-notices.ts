@@ -1,7 +1,7 @@
 import { identityOf } from "../../agents/identity.ts";
 import { blameOf, standingOf, type StoredResult } from "../../core/result.ts";
 import { plural } from "../../core/text.ts";
-import { shellWord } from "../../reporters/format.ts";
+import { listed, shellWord } from "../../reporters/format.ts";
 import { isReplayable, type ExperimentPlan, type RunPlan } from "../../runner/plan/plan.ts";
 import type { NoticeLevel } from "../../runner/services.ts";
 
@@ -68,9 +68,28 @@ export function remarksOn({ experiments, options }: RunPlan): string[] {
   });
 }
 
+/** One warning, however many evals and experiments it is about. */
+export function skippedSetups({ experiments }: RunPlan): Notice[] {
+  const attempts = experiments.flatMap((own) => own.attempts);
+  const skipped = attempts.filter(({ experiment, evaluation }) => evaluation.definition.setup && !experiment.sandbox);
+  const ids = [...new Set(skipped.map(({ evaluation }) => evaluation.id))];
+  const message =
+    `the \`setup\` of ${listed(ids, 10)} is not run, since the agent has no sandbox. ` +
+    "Move that work to the start of `test`, or to `globalSetup` in the config.";
+  return ids.length > 0 ? [{ level: "warning", code: "setup-skipped", message }] : [];
+}
+
 function unseenService({ experiment }: ExperimentPlan, reused: StoredResult[]): Notice[] {
-  const { agent, definition, file } = experiment;
-  if (reused.length === 0 || agent.version !== undefined || definition.inputs) return [];
+  const { agent, definition, services, file } = experiment;
+  const isDeclared = agent.version !== undefined || [definition, ...services].some(({ inputs }) => inputs);
+  if (reused.length === 0 || isDeclared) return [];
+  const [service] = services;
+  if (service) {
+    const message =
+      `${file} reuses results from the service at ${service.address}, and niceeval cannot see a change there. ` +
+      `List what it is made from in its \`inputs\` in ${service.file}, such as ["src/**"].`;
+    return [{ level: "warning", code: "unseen-service", message }];
+  }
   const address = identityOf(agent).address ?? reused.find(({ inputs }) => inputs?.address)?.inputs?.address;
   const message =
     `${file} reuses results of an agent that calls ${address}, and niceeval cannot see a change there. ` +

@@ -7,7 +7,7 @@ import type { JobContext } from "./context.ts";
 import { carryOut, watched } from "./run.ts";
 
 export async function replayJob(job: Extract<Job, { kind: "replay" }>, context: JobContext): Promise<undefined> {
-  const { project, outbox, signal } = context;
+  const { project, outbox } = context;
   const replay = await planReplay(project, job.options, job.locator, outbox);
   const placeOf = ({ experimentId, id, attempt }: Pick<EvalResult, "experimentId" | "id" | "attempt">): string =>
     `${id} #${attempt + 1} [${experimentId}]`;
@@ -26,7 +26,7 @@ export async function replayJob(job: Extract<Job, { kind: "replay" }>, context: 
       else changes.set(place, `${place}: ${before.get(place)} → ${verdict} ${event.locator}`);
     },
   };
-  await watched(replay, context, announcer, (each) => carryOut(replay, each, signal));
+  await watched(replay, context, announcer, (each) => carryOut(replay, each, context));
   const heading = `replayed ${plural(standing.length, "attempt")} without the agent: ${plural(changes.size, "verdict")} changed`;
   outbox.emit({ type: "remarks", lines: [heading, ...[...changes.values()].sort()] });
 }

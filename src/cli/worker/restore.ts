@@ -14,7 +14,7 @@ export async function restoreJob(
   { locator, turn }: Extract<Job, { kind: "restore" }>,
   context: JobContext,
 ): Promise<ExitCode> {
-  const { project, outbox, signal } = context;
+  const { project, outbox } = context;
   const options = {
     command: "run" as const,
     experiments: [],
@@ -33,7 +33,7 @@ export async function restoreJob(
       if (event.type === "attempt:end") finished = event;
     },
   };
-  await carryOut({ ...replay, persist: false }, announcer, signal);
+  await carryOut({ ...replay, persist: false }, announcer, context);
 
   const { sandbox, error, diagnostics = [] } = finished?.result ?? {};
   for (const { message } of diagnostics.filter(({ code }) => code !== "no-assertions"))

@@ -10,18 +10,25 @@ import { planRun } from "../../runner/plan/run.ts";
 import { run } from "../../runner/run.ts";
 import { mentionOrphans } from "../../runner/sandboxes/orphans.ts";
 import type { Announcer } from "../../runner/services.ts";
+import { withApp } from "./app.ts";
+import { claimExperiments } from "./claim.ts";
 import { Decline, type JobContext } from "./context.ts";
 import { DependencyList } from "./dependencies.ts";
-import { noticesOn, remarksOn } from "./plan-notices.ts";
+import { noticesOn, remarksOn, skippedSetups } from "./plan-notices.ts";
 
 export async function runJob(options: RunOptions, context: JobContext): Promise<undefined> {
   const { project, outbox } = context;
-  const plan = await planRun(project, options, outbox);
-  await watched(plan, context, outbox, async (announcer) => {
-    for (const { level, code, message } of noticesOn(plan)) outbox.notice(level, code, message);
-    outbox.emit({ type: "remarks", lines: remarksOn(plan) });
-    await carryOut(plan, announcer, context.signal);
-  });
+  const release = await claimExperiments(options, context);
+  try {
+    const plan = await planRun(project, options, outbox);
+    await watched(plan, context, outbox, async (announcer) => {
+      for (const { level, code, message } of noticesOn(plan)) outbox.notice(level, code, message);
+      outbox.emit({ type: "remarks", lines: remarksOn(plan) });
+      await carryOut(plan, announcer, context);
+    });
+  } finally {
+    release();
+  }
 }
 
 /** In watch mode it reports what the plan depends on, and declines one that is empty or too dear. */
@@ -47,12 +54,16 @@ export async function watched(
   report();
 }
 
-export async function carryOut(plan: RunPlan, announcer: Announcer, signal: AbortSignal): Promise<void> {
+export async function carryOut(plan: RunPlan, announcer: Announcer, context: JobContext): Promise<void> {
+  const { signal } = context;
   await preflightPlan(plan, announcer);
   signal.throwIfAborted();
+  for (const { level, code, message } of skippedSetups(plan)) announcer.notice(level, code, message);
   void mentionOrphans(
     plan.experiments.flatMap(({ attempts }) => attempts),
     announcer,
   );
-  await unowned(() => Effect.runPromise(run(plan, announcer), { signal }));
+  await unowned(() =>
+    withApp(plan, announcer, context, (app) => Effect.runPromise(run(plan, announcer, app), { signal })),
+  );
 }

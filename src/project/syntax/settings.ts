@@ -9,8 +9,8 @@ const SCHEDULING = ["runs", "earlyExit", "maxConcurrency", "evals"];
 /** Keys that do not change what an attempt does, or whose values are compared by themselves. */
 const SETTINGS: Record<DefinitionKind, string[]> = {
   eval: ["timeoutMs", "judge"],
-  experiment: [...SCHEDULING, "budget", "description", "labels", "timeoutMs", "maxAgeMs", "restarts"],
-  config: ["maxConcurrency", "name", "timeoutMs", "judge", "pricing", "reporters"],
+  experiment: [...SCHEDULING, "budget", "description", "labels", "timeoutMs", "maxAgeMs", "restarts", "services"],
+  config: ["maxConcurrency", "name", "timeoutMs", "judge", "pricing", "reporters", "services"],
 };
 
 /**

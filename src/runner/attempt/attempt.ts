@@ -6,6 +6,7 @@ import type { Failure } from "./failure.ts";
 import { setUpEval, teardownPhase } from "./hooks.ts";
 import type { Grading } from "./journal.ts";
 import { liveAgent } from "./live-agent.ts";
+import { noteOutage } from "./outage.ts";
 import { recordedAgent } from "./recorded-agent.ts";
 import { openWorkspace } from "./sandbox.ts";
 import { askJudge, conclude, score } from "./score.ts";
@@ -25,10 +26,11 @@ export const runAttempt = Effect.fnUntraced(function* (
   if (stage) yield* finishTurns(attempt, stage);
 
   const scored = yield* score(attempt);
+  const isVoid = yield* noteOutage(attempt);
   const trace = stage && (yield* stage.player.trace);
   if (scored.some(isOpenQuestion)) save(conclude(attempt, stage, scored, trace));
 
-  const grading = conclude(attempt, stage, yield* askJudge(attempt, scored), trace);
+  const grading = conclude(attempt, stage, isVoid ? scored : yield* askJudge(attempt, scored), trace);
   attempt.journal.note({ grading });
   if (stage?.workspace || stage?.player.hasTeardown()) save(grading);
 }, Effect.scoped);

@@ -104,18 +104,22 @@ export function replayFields({ result, locator }: Pick<StoredAttempt, "result" |
 }
 
 /** A replay's plan has the agent's side already, from the attempt in which the agent ran. */
-function inputsOf({ planned, user, journal, services: { code } }: Attempt): AttemptInputs {
+function inputsOf({ planned, user, journal, services: { code, app } }: Attempt): AttemptInputs {
   const { decision, evaluation, experiment, inputs } = planned;
-  const used = (side: Side, file: string): Record<string, string> | undefined => {
-    const hashes = { ...code.lateInputsOf(file), ...user.reads[side].toRecord() };
+  const used = (side: Side, file: string, more?: Record<string, string>): Record<string, string> | undefined => {
+    const hashes = { ...more, ...code.lateInputsOf(file), ...user.reads[side].toRecord() };
     return Object.keys(hashes).length > 0 ? hashes : undefined;
   };
   const files = used("eval", evaluation.file);
   if (decision.action === "replay") return { ...inputs, files };
   const { address, turnTimedOut, image = inputs.image } = journal.findings;
   const timedOut = turnTimedOut || journal.failures.some(({ ending }) => ending.code === "timeout") || undefined;
-  const [agentFiles, userSettings] = [used("agent", experiment.file), journal.userSteps[0] && inputs.judge];
-  return Object.assign({}, inputs, { files, agentFiles, address, timedOut, image, user: userSettings });
+  const [agentFiles, userSettings] = [
+    used("agent", experiment.file, app.setupFiles),
+    journal.userSteps[0] && inputs.judge,
+  ];
+  const foreignServer = experiment.services.some((service) => app.isForeign(service)) || undefined;
+  return Object.assign({}, inputs, { files, agentFiles, address, foreignServer, timedOut, image, user: userSettings });
 }
 
 const sourceTexts = new Map<string, string | undefined>();

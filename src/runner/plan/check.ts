@@ -33,12 +33,13 @@ export async function planCheck(project: Project, options: RunOptions, { notice 
     [Trial.nothing, evals],
   ] as const) {
     const file = model?.definition.sandbox ? model.file : configFile();
-    const { flags, timeoutMs, maxConcurrency, model: modelName } = model?.definition ?? {};
+    const { flags, timeoutMs, maxConcurrency, services, model: modelName } = model?.definition ?? {};
     const definition: ExperimentDef = {
       agent: agentOf(id, () => {}, undefined),
       flags,
       timeoutMs,
       maxConcurrency,
+      services,
       model: modelName,
     };
     const trial = await resolveExperiment({ experiment: { id, file, definition }, evals: subjects }, config, options);

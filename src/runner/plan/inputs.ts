@@ -10,6 +10,7 @@ import type { LoadedEval } from "../../project/load.ts";
 import { toStorable } from "../../results/storable.ts";
 import type { Environment } from "../../sandbox/provider.ts";
 import { judgeIdentity } from "../../scoring/judge/index.ts";
+import { serviceIdentity, type DeclaredService } from "../app.ts";
 import type { Experiment } from "../experiment.ts";
 
 export const INPUTS_VERSION = 2;
@@ -83,14 +84,16 @@ export function fingerprinted(inputs: AttemptInputs): Fingerprinted {
 }
 
 async function experimentParts(experiment: Experiment, config: Config, code: CodeInputs): Promise<Hashes> {
-  const { agent, model, flags, definition, sandbox, file } = experiment;
+  const { agent, model, flags, definition, sandbox, services, file } = experiment;
   const { options } = identityOf(agent);
   return {
     ...prefixed("experiment", {
       ...code.ofSettings(file, "experiment", definition),
       ...code.declared(file, definition.inputs),
     }),
-    ...(runsConfigCode(experiment) && prefixed("config", code.ofSettings(configFile(), "config", config))),
+    ...((config.globalSetup || runsConfigCode(experiment)) &&
+      prefixed("config", code.ofSettings(configFile(), "config", config))),
+    ...Object.fromEntries(services.flatMap((service) => Object.entries(serviceParts(service, code)))),
     ...hashed({
       agent: [agent.name, agent.kind, agent.version],
       adapter: options && hashData(options),
@@ -102,7 +105,16 @@ async function experimentParts(experiment: Experiment, config: Config, code: Cod
   };
 }
 
-/** The config is an input only where it holds code that attempts run: a sandbox's hooks, or a provider of its own. */
+export const servicePartOf = ({ address }: DeclaredService): string => `service at ${address}`;
+
+function serviceParts(service: DeclaredService, code: CodeInputs): Hashes {
+  return {
+    ...prefixed("experiment", code.declared(service.file, service.inputs)),
+    ...hashed({ [servicePartOf(service)]: serviceIdentity(service) }),
+  };
+}
+
+/** Whether the config holds code that attempts run: a sandbox's hooks, or a provider of its own. */
 export function runsConfigCode({ sandbox }: Experiment): boolean {
   if (sandbox?.file !== configFile()) return false;
   const { spec } = sandbox;

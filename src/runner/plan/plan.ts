@@ -122,6 +122,7 @@ function decide(place: Place, earlier: Earlier | undefined, force: boolean): Dec
   if (isLost && (changes.length === 0 || !result.inputs))
     return run(`it errored (${result.error?.code ?? "no evidence"}), and the agent was not to blame`);
   if (changes.length > 0) return run(describeChanges(changes));
+  if (result.inputs?.foreignServer) return run("it ran against a server that niceeval did not start");
   if (standing === "skip" && !result.hasEvents) return run("it was skipped");
   if (hasOtherJudge(result, place.inputs))
     return { action: "regrade", stored, result, reason: "only the judge changed" };
@@ -143,22 +144,26 @@ function describeChanges(changes: Change[]): string {
 }
 
 /** Whether the earlier attempt's turns could be graded again, for free, to answer today's question. */
-export function isReplayable({ earlier, experiment }: PlannedAttempt): boolean {
-  if (!earlier?.result.hasEvents || experiment.definition.cache === false) return false;
+export function isReplayable(planned: PlannedAttempt): boolean {
+  const { earlier } = planned;
+  if (!earlier?.result.hasEvents || isNeverReused(planned)) return false;
   return earlier.changes.length > 0 && earlier.changes.every(({ side }) => side !== "agent");
+}
+
+function isNeverReused({ earlier, experiment }: PlannedAttempt): boolean {
+  return experiment.definition.cache === false || earlier?.result.inputs?.foreignServer === true;
 }
 
 /** As a stored plan has it. */
 export function placeOf(planned: PlannedAttempt): PlannedPlace {
-  const { evaluation, attempt, decision, earlier, experiment, inputs } = planned;
+  const { evaluation, attempt, decision, earlier, inputs } = planned;
   const place: PlannedPlace = { eval: evaluation.id, attempt, action: decision.action };
   if (!earlier) return place;
   const isSame =
     earlier.changes.length === 0 &&
     !hasOtherJudge(earlier.result, inputs) &&
     earlier.result.verdict === earlier.stored.result.verdict;
-  if (decision.action === "replay" || (isSame && experiment.definition.cache !== false))
-    place.standIn = earlier.stored.locator;
+  if (decision.action === "replay" || (isSame && !isNeverReused(planned))) place.standIn = earlier.stored.locator;
   else Object.assign(place, { outOfDate: earlier.stored.locator, replayable: isReplayable(planned) || undefined });
   return place;
 }

@@ -15,7 +15,7 @@ import {
 } from "../../project/released-hashing.ts";
 import { toStorable } from "../../results/storable.ts";
 import { DEFAULT_TIMEOUT_MS, type Experiment } from "../experiment.ts";
-import { fingerprinted, runsConfigCode, type InputSources } from "./inputs.ts";
+import { fingerprinted, runsConfigCode, servicePartOf, type InputSources } from "./inputs.ts";
 
 /** Stands for the hash of an input that has changed. */
 const OTHER = "other";
@@ -42,6 +42,8 @@ export function upgraded(result: StoredResult, subject: Subject, sources: InputS
   const changed = [
     ...Object.keys(now).filter((name) => now[name] !== before[name]),
     ...SETTINGS.filter((name) => today.parts[name] !== before[name]),
+    // The release started no service, so its attempts met some other server.
+    ...experiment.services.map(servicePartOf),
   ];
   // Only a hash of its timeout was stored.
   const limits = [
@@ -88,7 +90,9 @@ function releasedCodeParts(
     ...Object.entries(files).map(([key, hash]) => [`eval:${key}`, hash]),
     ["eval", releasedHashOfValue([files, diff, metadata && toStorable(metadata).value])],
     ...ofSettings("experiment:", experiment.file, experiment.definition),
-    ...(hadConfig || runsConfigCode(experiment) ? ofSettings("config:", configFile(), config) : []),
+    ...(hadConfig || config.globalSetup || runsConfigCode(experiment)
+      ? ofSettings("config:", configFile(), config)
+      : []),
   ]);
 }
 
