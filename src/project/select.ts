@@ -5,7 +5,7 @@ import { projectPath } from "../core/location.ts";
 import { idOfPath, mayHold } from "./discover.ts";
 import { checkTags, fewer, matching, type Filters } from "./filter.ts";
 import type { LoadedEval, LoadedExperiment, Project } from "./load.ts";
-import { splitVariant, withVariant, type Variant } from "./variant.ts";
+import { splitVariant, withVariants, type Variant } from "./variant.ts";
 
 export interface Selection extends Filters {
   /** Ids, folders or the paths of files. Empty means all. */
@@ -100,29 +100,13 @@ export function selectExperiments(project: Project, names: string[], variant?: V
     const remedy = "Add a file such as experiments/mine.ts with `export default defineExperiment({ agent })`.";
     throw new UsageError("the project has no experiments", remedy);
   }
-  // A file's name may look like a variant's.
-  const split = names.map((name) => (experiments.some(namedBy([name])) ? { base: name } : splitVariant(name)));
-  refuseMisplaced(
-    project,
-    split.map(({ base }) => base),
-  );
-  const chosen = byName(
-    "experiment",
-    experiments,
-    split.map(({ base }) => base),
-  ).flatMap((experiment) => {
-    const asked =
-      split.length === 0
-        ? [undefined]
-        : split.filter(({ base }) => namedBy([base])(experiment)).map((each) => each.variant);
-    return asked.map((own) =>
-      own || variant
-        ? withVariant(experiment, {
-            model: variant?.model ?? own?.model,
-            flags: (own?.flags || variant?.flags) && { ...own?.flags, ...variant?.flags },
-          })
-        : experiment,
-    );
+  // An id may look like a variant's.
+  const asked = names.map((name) => (experiments.some(namedBy([name])) ? { base: name } : splitVariant(name)));
+  const bases = asked.map(({ base }) => base);
+  refuseMisplaced(project, bases);
+  const chosen = byName("experiment", experiments, bases).flatMap((experiment) => {
+    const own = asked.filter(({ base }) => namedBy([base])(experiment)).map((each) => each.variant);
+    return (own.length > 0 ? own : [undefined]).map((named) => withVariants(experiment, named, variant));
   });
   return [...new Map(chosen.map((each) => [each.id, each])).values()];
 }

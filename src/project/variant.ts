@@ -14,12 +14,15 @@ export function parseFlagValue(text: string): JsonValue {
   return parsed === undefined ? text : parsed;
 }
 
-export function withVariant({ id, file, definition }: LoadedExperiment, variant: Variant): LoadedExperiment {
-  const { model = definition.model, flags } = variant;
+/** The one that its name holds, and over that the one of the flags. */
+export function withVariants(experiment: LoadedExperiment, named?: Variant, given?: Variant): LoadedExperiment {
+  if (!named && !given) return experiment;
+  const { id, file, definition } = experiment;
+  const [model, flags] = [given?.model ?? named?.model, { ...named?.flags, ...given?.flags }];
   return {
-    id: id + suffixOf(variant),
+    id: id + suffixOf({ model, flags }),
     file,
-    definition: { ...definition, model, flags: flags ? { ...definition.flags, ...flags } : definition.flags },
+    definition: { ...definition, model: model ?? definition.model, flags: { ...definition.flags, ...flags } },
   };
 }
 
