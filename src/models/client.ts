@@ -2,6 +2,7 @@
 import { UnsupportedFunctionalityError, type LanguageModelV3CallOptions } from "@ai-sdk/provider";
 import * as Effect from "effect/Effect";
 import { Fault, messageOf } from "../core/errors.ts";
+import { namesCredential, registerSecret } from "../core/redact.ts";
 import { clip } from "../core/text.ts";
 import { chatCompletionUsage } from "../core/token-counts.ts";
 import { sumUsage, type Usage } from "../core/usage.ts";
@@ -39,6 +40,9 @@ interface Service {
 
 const services = new Map<string, Service>();
 
+/** A reply that breaks off half way is paid for. */
+const MAX_PAID_TRIES = 3;
+
 /** OpenAI's refusals of what only its Responses API can do. */
 const NEEDS_RESPONSES = /v1\/responses|Function tools with reasoning_effort/;
 
@@ -46,6 +50,7 @@ const NEEDS_RESPONSES = /v1\/responses|Function tools with reasoning_effort/;
 export async function generate(endpoint: Endpoint, request: Request, caller: Caller): Promise<Outcome> {
   const service = services.get(serviceId(endpoint)) ?? { pacer: new Pacer(new URL(endpoint.baseUrl).host) };
   services.set(serviceId(endpoint), service);
+  for (const [name, value] of new URL(endpoint.baseUrl).searchParams) if (namesCredential(name)) registerSecret(value);
   const api = endpoint.api === "chat" && service.needsResponses ? "responses" : endpoint.api;
   const outcome = await paced(service.pacer, { ...endpoint, api }, request, caller);
   if (api !== "chat" || !("failure" in outcome) || !NEEDS_RESPONSES.test(outcome.failure.message)) return outcome;
@@ -62,6 +67,7 @@ async function paced(pacer: Pacer, endpoint: Endpoint, request: Request, { signa
   const running = pacer.run({
     tryOnce,
     setbackOf: (each) => ("failure" in each ? setbackOf(each.failure) : undefined),
+    mayRepeat: () => usages.filter((usage) => usage?.outputTokens || usage?.costUSD).length < MAX_PAID_TRIES,
     waiter,
   });
   signal.throwIfAborted();
@@ -80,7 +86,7 @@ async function requestOnce(endpoint: Endpoint, request: Request, abortSignal: Ab
       abortSignal,
     });
     const refillMs = waitForRefill(new Headers(result.response?.headers));
-    return { reply: replyOf(result, endpoint.api), usage: usageOf(result.usage, endpoint.api), refillMs };
+    return { reply: replyOf(result, endpoint.api), usage: usageOf(result, endpoint.api), refillMs };
   } catch (error) {
     if (error instanceof RequestFailed) return { failure: error.failure, usage: chatCompletionUsage(error.usage) };
     if (UnsupportedFunctionalityError.isInstance(error))

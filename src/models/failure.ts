@@ -1,5 +1,6 @@
 // What a model service's failure means. It loads no Effect, since applications import the adapters.
 import { Fault, messageOf } from "../core/errors.ts";
+import { isRecord } from "../core/json.ts";
 import { clip } from "../core/text.ts";
 import { isTransientStatus } from "../core/transient.ts";
 import { fieldsOf, itemsOf, jsonOf, numberOf, parseJson, stringOf } from "../core/wire.ts";
@@ -38,9 +39,9 @@ interface Symptom extends Diagnosis {
 const NO_CREDIT =
   /insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)|usage_limit_(exceeded|reached)|credit balance is too low|specified (api|workspace api) usage limits|quota exceeded\. check your plan|hit your usage limit/i;
 const DAILY_QUOTA = /PerDay|per[- ]day|daily quota/i;
-const TOO_LONG =
-  /context.(window|length|size)|prompt is too long|too many tokens|maximum number of tokens|string_above_max_length/i;
-const FILTERED = /content_filter|content.(management.)?policy|invalid_prompt|moderation|flagged|guardrail/i;
+const TOO_LONG_CODE = /context_length_exceeded|exceed_context_size_error|string_above_max_length/;
+const TOO_LONG = /context.(window|length|size)|prompt is too long|too many tokens|maximum number of tokens/i;
+const FILTERED = /content_filter|content.(management.)?policy|invalid_prompt|moderation|flagged_input|guardrail/i;
 /** Google answers a bad key with 400. */
 const BAD_KEY = /API key not valid|API_KEY_INVALID/;
 const UNKNOWN_MODEL = /model_not_found|not a valid model|model not exist|invalid model name/i;
@@ -71,7 +72,11 @@ const SYMPTOMS: Symptom[] = [
     kind: "request",
     code: "too-long",
     advice: "sent more than the model takes",
-    fits: (status, said) => (status === 429 ? /request too large/i.test(said) : status === 413 || TOO_LONG.test(said)),
+    fits: (status, said) => {
+      if (status === 429) return /request too large/i.test(said);
+      // An overloaded service may speak of tokens too, so with a 5xx only a code counts.
+      return status === 413 || TOO_LONG_CODE.test(said) || ((status ?? 400) < 500 && TOO_LONG.test(said));
+    },
   },
   {
     kind: "request",
@@ -164,7 +169,9 @@ export function failureIn(url: string, { status, headers }: Response, body: stri
 /** Gemini may wrap its error in a list, and OpenRouter may put it in the choice. */
 export function errorIn(body: unknown): unknown {
   const { error, choices } = fieldsOf(Array.isArray(body) ? body[0] : body);
-  return error || itemsOf(choices)[0]?.error || undefined;
+  // Some servers fill the field with blanks when all is well.
+  const isThere = (value: unknown): boolean => (isRecord(value) ? Object.values(value).some(Boolean) : Boolean(value));
+  return [error, itemsOf(choices)[0]?.error].find(isThere);
 }
 
 export function unreachable(url: string, error: unknown): ServiceFailure {

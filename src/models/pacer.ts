@@ -48,6 +48,8 @@ export interface Paced<Outcome> {
 interface Streak {
   since: number;
   rounds: number;
+  /** One call that keeps failing may be at fault by itself. */
+  calls: Set<unknown>;
   givenUp?: string;
 }
 
@@ -89,7 +91,7 @@ export class Pacer {
         const failingMs = now - (failingSince ??= now);
         const isHopeless = tries >= MIN_TRIES && failingMs > patienceMs();
         if (givenUp || isHopeless || call.mayRepeat?.(outcome) === false) return { outcome, givenUp };
-        delayMs = setback.waitMs ?? (setback.isOverload && tries < MIN_TRIES ? 0 : backoffMs(failingMs));
+        delayMs = setback.waitMs || (setback.isOverload && tries < MIN_TRIES ? 0 : backoffMs(failingMs));
         lostMs = Math.max(now - startedAt, 1);
       }
     });
@@ -109,7 +111,8 @@ export class Pacer {
     });
   }
 
-  #try<Outcome>({ tryOnce, setbackOf, waiter }: Call<Outcome>, delayMs: number, lostMs: number) {
+  #try<Outcome>(call: Call<Outcome>, delayMs: number, lostMs: number) {
+    const { tryOnce, setbackOf, waiter } = call;
     const place = { number: 0, startedAt: 0 };
     const take = (now: number): void => {
       this.#running++;
@@ -121,7 +124,7 @@ export class Pacer {
       else yield* this.#waiting(waiter, lostMs, Effect.andThen(Effect.sleep(delayMs), this.#queueUp(take)));
       const outcome = yield* tryOnce;
       const [setback, now] = [setbackOf(outcome), yield* Clock.currentTimeMillis];
-      if (setback) this.#noteSetback(setback, place.number, now);
+      if (setback) this.#noteSetback(setback, call, place.number, now);
       else this.#noteSuccess(place.number);
       return { outcome, setback, now, startedAt: place.startedAt };
     });
@@ -166,9 +169,10 @@ export class Pacer {
     if (number > this.#roundEnd) this.#gapMs = 0;
   }
 
-  #noteSetback({ isOverload, waitMs }: Setback, number: number, now: number): void {
+  #noteSetback({ isOverload, waitMs }: Setback, call: unknown, number: number, now: number): void {
     this.#trouble = isOverload ? OVERLOADED : "is failing";
-    const streak = (this.#streak ??= { since: now, rounds: 0 });
+    const streak = (this.#streak ??= { since: now, rounds: 0, calls: new Set() });
+    streak.calls.add(call);
     if (number > this.#roundEnd) {
       if (isOverload) this.#cutLimit();
       this.#roundEnd = this.#started;
@@ -176,7 +180,7 @@ export class Pacer {
     }
     const failingMs = now - streak.since;
     if (waitMs !== undefined && waitMs > patienceMs()) streak.givenUp = `it asks for a wait of ${seconds(waitMs)}`;
-    else if (failingMs > patienceMs() && streak.rounds >= MIN_ROUNDS)
+    else if (failingMs > patienceMs() && streak.rounds >= MIN_ROUNDS && streak.calls.size > 1)
       streak.givenUp = `it has been failing for ${seconds(failingMs)}`;
     if (!isOverload || streak.givenUp) return;
     this.#gapMs = waitMs ? 0 : backoffMs(failingMs);

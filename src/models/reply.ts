@@ -1,12 +1,7 @@
-import type {
-  LanguageModelV3Content,
-  LanguageModelV3GenerateResult,
-  LanguageModelV3Message,
-  LanguageModelV3Usage,
-} from "@ai-sdk/provider";
+import type { LanguageModelV3Content, LanguageModelV3GenerateResult, LanguageModelV3Message } from "@ai-sdk/provider";
 import { chatCompletionUsage, disjointUsage } from "../core/token-counts.ts";
 import type { Usage } from "../core/usage.ts";
-import { fieldsOf, itemsOf, jsonOf, parseJson } from "../core/wire.ts";
+import { fieldsOf, itemsOf, jsonOf, numberOf, parseJson, type Fields } from "../core/wire.ts";
 import { isRecord } from "../core/json.ts";
 import type { ModelApi } from "./endpoint.ts";
 import type { Diagnosis } from "./failure.ts";
@@ -26,6 +21,8 @@ export interface Reply {
   message: Message;
   /** Why it is not whole, if it is not. */
   unfinished?: Diagnosis;
+  /** The server seems to have cut the prompt to its context. */
+  sawLess?: boolean;
 }
 
 export function replyOf({ content, finishReason, response }: LanguageModelV3GenerateResult, api: ModelApi): Reply {
@@ -45,7 +42,14 @@ export function replyOf({ content, finishReason, response }: LanguageModelV3Gene
       providerOptions: api === "chat" ? { openaiCompatible: ownFieldsOf(itemsOf(body.choices)[0]?.message) } : {},
     },
     unfinished: unfinishedBy(fieldsOf(body.promptFeedback).blockReason ? "safety" : finishReason.raw),
+    sawLess: isCutByOllama(body),
   };
+}
+
+/** Ollama does that without a word. The count of tokens is then the context's size, which is a power of two. */
+function isCutByOllama({ system_fingerprint: server, reportedUsage }: Fields): boolean {
+  const tokens = numberOf(fieldsOf(reportedUsage).prompt_tokens) ?? 0;
+  return server === "fp_ollama" && tokens >= 2047 && [0, 1].some((less) => Number.isInteger(Math.log2(tokens + less)));
 }
 
 /** Services want their signatures and reasoning back as they gave them, under names that the library does not all know. */
@@ -54,7 +58,7 @@ function ownFieldsOf(message: unknown): Record<string, ReturnType<typeof jsonOf>
   if (!isRecord(given)) return {};
   const hasIds = itemsOf(given.tool_calls).every(({ id }) => id);
   const { tool_calls: _calls, ...rest } = given;
-  return { reasoning_content: undefined, ...(hasIds ? given : rest), role: "assistant" };
+  return { reasoning_content: undefined, ...(hasIds ? given : rest) };
 }
 
 function sentBack(part: LanguageModelV3Content): Part[] {
@@ -65,8 +69,9 @@ function sentBack(part: LanguageModelV3Content): Part[] {
   return [{ type: "tool-call", toolCallId, toolName, input: parseJson(input) ?? {}, providerOptions }];
 }
 
-export function usageOf({ inputTokens, outputTokens, raw }: LanguageModelV3Usage, api: ModelApi): Usage | undefined {
-  if (api === "chat") return chatCompletionUsage(raw);
+export function usageOf({ usage, response }: LanguageModelV3GenerateResult, api: ModelApi): Usage | undefined {
+  if (api === "chat") return chatCompletionUsage(fieldsOf(response?.body).reportedUsage);
+  const { inputTokens, outputTokens, raw } = usage;
   const { noCache: input, cacheRead, cacheWrite } = inputTokens;
   return disjointUsage({ input, output: outputTokens.total, cacheRead, cacheWrite, cost: raw?.cost });
 }

@@ -1,6 +1,7 @@
 // Gets an answer of a given shape from any service. No one way of asking works everywhere.
 import type { JSONSchema7 } from "@ai-sdk/provider";
 import * as Effect from "effect/Effect";
+import { isRecord } from "../core/json.ts";
 import { clip } from "../core/text.ts";
 import { sumUsage, type Usage } from "../core/usage.ts";
 import { parseJson } from "../core/wire.ts";
@@ -37,28 +38,36 @@ const FIRST_ANSWER_MS = 10_000;
 
 const INVALID: Diagnosis = { kind: "request", code: "invalid", advice: "gave no valid answer" };
 
+const CUT_PROMPT: Diagnosis = { kind: "request", code: "too-long", advice: "sent more than the model takes" };
+
+/** Trying another form after an invalid answer is paid for. Each valid answer earns one such try back. */
+const SPARE_TRIES = 6;
+
+/** What this run has learnt of one service. */
 interface Habits {
-  /** Those that the service has not refused, until one has worked. Then only that one. */
-  forms: readonly Form[];
+  /** Those that it has not refused, the likeliest first. */
+  forms: Form[];
+  hasAnswered: boolean;
+  spareTries: number;
   firstAnswer?: Promise<unknown>;
+  isFirstOver?: boolean;
 }
+
+type Problem = { diagnosis: Diagnosis; message: string };
 
 const habitsByService = new Map<string, Habits>();
 
 /** The first question to a service finds the form that it takes, while the others wait. */
 export async function askFor<Value>(endpoint: Endpoint, query: Query<Value>, caller: Caller): Promise<Answered<Value>> {
   const id = endpoint.api + serviceId(endpoint);
-  const habits = habitsByService.get(id) ?? { forms: FORMS };
+  const habits = habitsByService.get(id) ?? { forms: [...FORMS], hasAnswered: false, spareTries: SPARE_TRIES };
   habitsByService.set(id, habits);
   if (habits.firstAnswer) {
-    const resume =
-      habits.forms.length > 1
-        ? caller.waiter?.("the first question is finding out what the service supports", 0)
-        : undefined;
-    await habits.firstAnswer.finally(resume);
+    const reason = "the first question is finding out what the service supports";
+    await habits.firstAnswer.finally(habits.isFirstOver ? undefined : caller.waiter?.(reason, 0));
     return search(habits, endpoint, query, caller);
   }
-  const answered = search(habits, endpoint, query, caller);
+  const answered = search(habits, endpoint, query, caller).finally(() => (habits.isFirstOver = true));
   const settled = Effect.promise(() => Promise.allSettled([answered]));
   habits.firstAnswer = Effect.runPromise(Effect.raceFirst(settled, Effect.sleep(FIRST_ANSWER_MS)));
   return answered;
@@ -70,32 +79,44 @@ async function search<Value>(
   query: Query<Value>,
   caller: Caller,
 ): Promise<Answered<Value>> {
-  const usages: (Usage | undefined)[] = [];
-  const problems: { diagnosis: Diagnosis; message: string }[] = [];
+  const [usages, problems, tried]: [Usage[], Problem[], Form[]] = [[], [], []];
   const spent = (): Usage | undefined => (usages.length > 1 ? sumUsage(usages) : usages[0]);
-  for (const form of habits.forms) {
+  const isFree = !habits.isFirstOver;
+  for (let form; (form = habits.forms.find((each) => !tried.includes(each))); tried.push(form)) {
+    const isSpare = !isFree && problems.at(-1)?.diagnosis.kind === "request";
+    if (isSpare && habits.spareTries === 0) break;
+    if (isSpare) habits.spareTries--;
     const outcome = await generate(endpoint, requestIn(form, query), caller);
     if (outcome.usage) usages.push(outcome.usage);
-    const value = "reply" in outcome && !outcome.reply.unfinished ? valueIn(outcome.reply, form, query) : undefined;
-    if (value !== undefined) {
-      habits.forms = [form];
-      return { value, usage: spent() };
-    }
     const problem = problemOf(outcome);
+    const value = "reply" in outcome && problem.diagnosis === INVALID ? valueIn(outcome.reply, form, query) : undefined;
     const isRefused = "failure" in outcome && refusesForm(outcome.failure);
-    if (isRefused && habits.forms.length > 1) habits.forms = habits.forms.filter((each) => each !== form);
+    learn(habits, form, value !== undefined ? "works" : isRefused ? "refused" : "unclear");
+    if (value !== undefined) return { value, usage: spent() };
     if (!isRefused && !mayBeTheForm(outcome, problem.diagnosis)) return { ...problem, usage: spent() };
     problems.push(problem);
   }
-  // A service that answered at all has not refused us for good.
+  // A service that answers at all has not refused us for good.
   const { diagnosis = INVALID, message = "" } =
     problems.find((each) => each.diagnosis === INVALID) ?? problems[0] ?? {};
-  return { diagnosis, message, usage: spent() };
+  const kind = habits.hasAnswered && diagnosis.kind === "lasting" ? "unknown" : diagnosis.kind;
+  return { diagnosis: { ...diagnosis, kind }, message, usage: spent() };
 }
 
-function problemOf(outcome: Outcome): { diagnosis: Diagnosis; message: string } {
+/** Until one works, a form that did not goes to the back, so that each gets its turn. */
+function learn(habits: Habits, form: Form, finding: "works" | "refused" | "unclear"): void {
+  const others = habits.forms.filter((each) => each !== form);
+  if (finding === "works") {
+    const spareTries = Math.min(habits.spareTries + 1, SPARE_TRIES);
+    Object.assign(habits, { forms: [form, ...others], hasAnswered: true, spareTries });
+  } else if (!habits.hasAnswered && finding === "refused" && others.length > 0) habits.forms = others;
+  else if (!habits.hasAnswered && habits.spareTries === 0) habits.forms = [...others, form];
+}
+
+/** For a reply that is whole, this holds only if it has no valid answer. */
+function problemOf(outcome: Outcome): Problem {
   if ("failure" in outcome) return { diagnosis: outcome.diagnosis, message: outcome.failure.message };
-  const { text, calls, unfinished = INVALID } = outcome.reply;
+  const { text, calls, sawLess, unfinished = sawLess ? CUT_PROMPT : INVALID } = outcome.reply;
   const said = [text, ...calls.map((call) => `${call.name}(${call.arguments})`)].filter(Boolean).join(" ");
   return { diagnosis: unfinished, message: clip(said || "the reply is empty", 300) };
 }
@@ -127,6 +148,17 @@ function valueIn<Value>({ text, calls }: Reply, form: Form, { shape, user }: Que
   const [call] = calls;
   if (call) return calls.length === 1 && call.name === shape.name ? shape.read(parseJson(call.arguments)) : undefined;
   const json = text.trim().replace(/^```(?:json)?(.*)```$/s, "$1");
-  const bare = (written: string): string => written.replace(/\\[nrt]|[\s\\]/g, "");
-  return isTool(form) || bare(user).includes(bare(json)) ? undefined : shape.read(parseJson(json));
+  const answer = isTool(form) ? undefined : parseJson(json);
+  return isRecord(answer) && !isQuoted(answer, user) ? shape.read(answer) : undefined;
+}
+
+/** Whether the text holds each of the answer's fields with its value, in any order, layout or escaping. */
+function isQuoted(answer: object, text: string): boolean {
+  const bare = (written: string): string => written.replace(/\\[nrt]|[\s\\"']/g, "");
+  const fields = (value: unknown, key = ""): string[] =>
+    typeof value === "object" && value !== null
+      ? Object.entries(value).flatMap(([name, member]) => fields(member, name))
+      : [bare(`${key}:${String(value)}`)];
+  const whole = bare(text);
+  return fields(answer).every((field) => whole.includes(field));
 }

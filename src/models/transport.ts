@@ -32,7 +32,7 @@ export function transportTo(endpoint: Endpoint): typeof fetch {
     const reply = parseJson(text);
     const failure = response.ok ? failureWithin(url, response, reply, text) : failureIn(url, response, text);
     if (failure) throw new RequestFailed(failure, fieldsOf(reply).usage);
-    return new Response(endpoint.api === "chat" ? JSON.stringify(reply, argumentsAsText) : text, response);
+    return new Response(endpoint.api === "chat" ? JSON.stringify(tidied(fieldsOf(reply))) : text, response);
   };
 }
 
@@ -77,7 +77,23 @@ function failureWithin(url: string, response: Response, reply: unknown, text: st
   return { ...failure, status: code >= 400 && code < 600 ? code : 502 };
 }
 
-/** Some local servers give a call's arguments as an object. */
-function argumentsAsText(key: string, value: unknown): unknown {
-  return key === "arguments" && typeof value !== "string" ? JSON.stringify(value ?? {}) : value;
+/** Servers that are only nearly compatible give ids as numbers, arguments as objects and the like, which the library refuses. */
+function tidied({ choices, usage, system_fingerprint }: Fields): Fields {
+  const tidyCall = ({ id, ...call }: Fields): Fields => {
+    const { name, arguments: given, input = given ?? {} } = fieldsOf(call.function ?? call.custom);
+    const written = stringOf(input) ?? JSON.stringify(input);
+    return { ...call, id: stringOf(id) ?? numberOf(id)?.toString(), function: { name, arguments: written } };
+  };
+  const tidyMessage = ({ tool_calls: calls, reasoning, reasoning_content: thought, ...message }: Fields): Fields => ({
+    ...message,
+    role: "assistant",
+    reasoning: stringOf(reasoning),
+    reasoning_content: stringOf(thought),
+    tool_calls: itemsOf(calls).length > 0 ? itemsOf(calls).map(tidyCall) : undefined,
+  });
+  const tidyChoice = ({ message, finish_reason: finish }: Fields): Fields => ({
+    message: isRecord(message) ? tidyMessage(message) : message,
+    finish_reason: stringOf(finish),
+  });
+  return { choices: itemsOf(choices).map(tidyChoice), reportedUsage: usage, system_fingerprint };
 }

@@ -30,10 +30,16 @@ export interface Selector {
   warn(message: string): void;
   /** The ids of the evals that last did not pass, under one experiment or under any. */
   failedIn(experimentId?: string): ReadonlySet<string>;
+  /** Throws unless one of these experiments, or any, has run. */
+  requireResults(experimentIds?: string[]): void;
 }
 
 /** Every name that the user gave must select something: a typo must not quietly shrink a run. */
-export function select(project: Project, selection: Selection, { warn, failedIn }: Selector): Selected[] {
+export function select(
+  project: Project,
+  selection: Selection,
+  { warn, failedIn, requireResults }: Selector,
+): Selected[] {
   const evals = namedEvals(project, selection, warn);
   const wanted = new Set(evals);
   const all = selectExperiments(project, selection.experiments, selection.variant).map((experiment): Selected => {
@@ -53,6 +59,7 @@ export function select(project: Project, selection: Selection, { warn, failedIn 
       `Widen it to take in ${ids.join(", ")}.`,
     );
   }
+  if (selection.failed) requireResults(all.map(({ experiment }) => experiment.id));
   return all
     .map((each) => ({ ...each, evals: narrowed(each.evals, selection, () => failedIn(each.experiment.id)) }))
     .filter((each) => each.evals.length > 0);
@@ -64,6 +71,7 @@ export function selectEvals(
   selection: Omit<Selection, "experiments">,
   selector: Selector,
 ): LoadedEval[] {
+  if (selection.failed) selector.requireResults();
   return narrowed(namedEvals(project, selection, selector.warn), selection, () => selector.failedIn());
 }
 

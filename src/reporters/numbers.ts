@@ -25,7 +25,7 @@ export function experimentsOf({ experiments, sides }: RunReport): ExperimentNumb
 }
 
 export function rateText({ passRate, interval, ungraded, restarts }: OfGroup<Tally>): string {
-  if (passRate === undefined || !interval) return "no rate";
+  if (passRate === undefined || !interval) return `no rate${ungradedText({ ungraded: 0, restarts })}`;
   return `${percent(passRate)} (${interval.map(percent).join(" to ")})${ungradedText({ ungraded, restarts })}`;
 }
 

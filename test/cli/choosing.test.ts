@@ -110,6 +110,7 @@ describe("--failed", () => {
     await app.run("run");
     const { code, stdout, results } = await app.report("run --failed");
     expect([code, results, stdout]).toEqual([0, [], expect.stringContaining("nothing to run")]);
+    expect((await app.run("run --failed --model new")).code).toBe(2);
   });
 });
 

@@ -67,6 +67,8 @@ const finished = (finish) => ({ finish });
 export const TRANSIENT = [
   ["a lost connection", { reset: true }],
   ...[408, 409, 429, 500, 502, 503].map((status) => [`HTTP ${status}`, error(status, { message: "Try again." })]),
+  ["an overload that speaks of tokens", error(503, { message: "Too many tokens, please wait" })],
+  ["llama.cpp's full cache", error(500, { message: "Context size has been exceeded." })],
   ["Anthropic's overload", anthropic(529, "overloaded_error", "Overloaded"), "anthropic"],
   [
     "OpenAI's rate limit",
@@ -93,7 +95,12 @@ export const LASTING = [
     "chat",
     "credentials-rejected",
   ],
-  ["no permission", anthropic(403, "permission_error", "Not allowed."), "anthropic", "credentials-rejected"],
+  [
+    "no permission",
+    anthropic(403, "permission_error", "This account has been flagged."),
+    "anthropic",
+    "credentials-rejected",
+  ],
   [
     "Gemini's bad key",
     gemini(400, "API key not valid. Please pass a valid API key."),

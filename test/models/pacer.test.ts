@@ -108,6 +108,13 @@ test("one request that always fails is given up, and the service is not", async 
   expect(ends.filter(({ outcome }) => outcome)).toEqual([{ outcome: broken, givenUp: undefined }]);
 });
 
+test("nor is it when that request is the only one under way, and it is not sent in a rush", async () => {
+  const serve = (_now, call) => (call === 1 ? { ...broken, waitMs: 0 } : undefined);
+  const { ends, starts } = await simulate(serve, { calls: 4, concurrency: 1 });
+  expect(ends.map(({ outcome, givenUp }) => givenUp ?? Boolean(outcome))).toEqual([false, true, false, false]);
+  expect(starts.length).toBeLessThan(60);
+});
+
 test("long tries that all meet a limit are given fewer at once, and not given up", async () => {
   const serve = (_now, _call, running) => (running >= 3 ? limited() : undefined);
   const { errors } = await simulate(serve, { calls: 40, concurrency: 8, latencyMs: 600_000, refusalMs: 180_000 });

@@ -111,11 +111,18 @@ describe("an adapter that throws a rate limit", () => {
     expect([byName.one.verdict, byName.one.restarts, app.logged().join("")]).toEqual([verdict, undefined, "ab"]);
   });
 
+  test("does not start again when a judge fails a turn that had finished", async () => {
+    const body = `(await t.send("a")).judge.autoevals.closedQA("Right?").gate(); ${sends("b")}`;
+    const app = suite({ one: body }, direct({ send: failsTwice(limit()) }));
+    const env = judgeEnv(await model([{ text: '{"reasons":"so","choice":"N"}' }]));
+    expect([(await app.report("run", env)).verdicts, app.logged().join("")]).toEqual([{ one: "failed" }, "ab"]);
+  });
+
   test("for good is given up", async () => {
     const { code, output, results } = await suite(many(5, sends("a")), direct({ send: limit() })).report(
       "run --max-concurrency 1",
     );
-    expect([code, results.length, results[0].error.code]).toEqual([3, 1, "rate-limited"]);
+    expect([code, results.length, results[0].error.code]).toEqual([3, 2, "rate-limited"]);
     expect(output).toMatch(/x stops here: .*hit a rate limit.*it has been failing for/);
   });
 });

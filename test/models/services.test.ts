@@ -144,3 +144,32 @@ test.each(["chat", "responses", "anthropic", "gemini"])("with no key, none is se
   await expect(converse(openAiCompatibleAgent(settings)).send("Hi")).rejects.toMatchObject({ fatal: true });
   expect(Object.keys(requests[0].headers).filter((name) => /key|auth/.test(name))).toEqual([]);
 });
+
+test("a server that is only nearly compatible is understood", async () => {
+  const loose = (message) => ({
+    body: {
+      id: 1,
+      created: "now",
+      error: { code: 0, message: "" },
+      usage: { prompt_tokens: "1" },
+      choices: [{ message: { role: "model", reasoning: {}, ...message } }],
+    },
+  });
+  const calls = [
+    { id: 1, function: { name: "weather" } },
+    { function: { name: "weather", arguments: { city: "Oslo" } } },
+  ];
+  const { settings } = await standIn({}, { before: [loose({ tool_calls: calls }), loose({ content: "Cold." })] });
+  const turn = await agentAt(settings, { tools }).send("Weather?");
+  expect([turn.status, lastReply(turn.events), turn.usage]).toEqual(["completed", "Cold.", undefined]);
+  expect(toolCallsOf(turn.events)).toMatchObject([
+    { input: {}, output: -3 },
+    { input: { city: "Oslo" }, output: -3 },
+  ]);
+});
+
+test("a reply that keeps breaking off is paid for three times, and no more", async () => {
+  const { settings, requests } = await failing({ finish: "error" }, "chat", 100);
+  await expect(agentAt(settings).send("Hi")).rejects.toMatchObject({ code: "service-unavailable", fatal: false });
+  expect(requests).toHaveLength(3);
+});

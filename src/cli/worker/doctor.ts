@@ -11,6 +11,7 @@ import { block, indent, line } from "../../reporters/format.ts";
 import { RESULTS_DIR } from "../../results/format.ts";
 import { resolveExperiment } from "../../runner/experiment.ts";
 import { preflightSteps } from "../../runner/plan/preflight.ts";
+import { selectorFor } from "../../runner/plan/selector.ts";
 import type { JobContext } from "./context.ts";
 
 interface Finding {
@@ -53,10 +54,11 @@ async function examine({ id, definition }: LoadedExperiment, { project }: JobCon
   };
   try {
     const options = { command: "run" as const, experiments: [id], evals: [] };
-    const selected = select(project, options, {
-      warn: (warning) => finding.warnings.push(warning),
-      failedIn: () => new Set(),
-    });
+    const selected = select(
+      project,
+      options,
+      selectorFor({ notice: (_level, _code, warning) => finding.warnings.push(warning) }),
+    );
     const own = selected.find(({ experiment }) => experiment.id === id);
     if (!own) throw new UsageError("its `evals` select nothing");
     const experiment = await resolveExperiment(own, project.config, options);

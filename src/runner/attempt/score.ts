@@ -8,6 +8,7 @@ import { isOpenQuestion } from "../../scoring/judge/session.ts";
 import { decideVerdict, type Facts } from "../../scoring/verdict.ts";
 import { untilCutShort, type Attempt } from "./context.ts";
 import type { Grading, Journal } from "./journal.ts";
+import { setbackOf } from "./restart.ts";
 import type { Stage } from "./test.ts";
 
 /** For what an attempt had recorded when it was cut short. Otherwise scoring has the whole timeout once more. */
@@ -49,12 +50,13 @@ export const score = Effect.fnUntraced(function* (attempt: Attempt) {
 });
 
 /** Nothing more is spent on an attempt that was cut short, or that cannot pass since it read cut output. */
-export function askJudge(
-  { journal, judge, user }: Attempt,
-  scored: AssertionResult[],
-): Effect.Effect<AssertionResult[]> {
-  if (user.signal.aborted || cutOutputOf(journal) || !scored.some(isOpenQuestion)) return Effect.succeed(scored);
-  return journal.phase("scoring.evaluate", () => judge.answer(scored));
+export function askJudge(attempt: Attempt, scored: AssertionResult[]): Effect.Effect<AssertionResult[]> {
+  const { journal, judge, user } = attempt;
+  // Before a restart, the gates of finished turns are still asked: a failed one must not get another chance.
+  const isAsked = (each: AssertionResult): boolean =>
+    isOpenQuestion(each) && (!user.signal.aborted || (each.severity === "gate" && setbackOf(attempt) !== undefined));
+  if (cutOutputOf(journal) || !scored.some(isAsked)) return Effect.succeed(scored);
+  return journal.phase("scoring.evaluate", () => judge.answer(scored, isAsked));
 }
 
 export function conclude(

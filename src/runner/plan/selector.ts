@@ -11,8 +11,9 @@ export function selectorFor({ notice }: Pick<Announcer, "notice">, opened?: Stor
   const store = once(() => opened ?? openStore(RESULTS_DIR, (message) => notice("warning", "stored-results", message)));
   return {
     warn: (message) => notice("warning", "selection", message),
-    failedIn(experimentId) {
-      if (store().snapshots.length > 0) return failedEvals(store(), experimentId);
+    failedIn: (experimentId) => failedEvals(store(), experimentId),
+    requireResults(experimentIds) {
+      if (store().snapshots.some(({ meta }) => experimentIds?.includes(meta.experimentId) ?? true)) return;
       throw new UsageError("--failed needs results, and there are none yet", "Run without --failed first.");
     },
   };

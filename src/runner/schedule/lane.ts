@@ -90,10 +90,11 @@ export class Lane<J extends Job> {
     return [...this.running].filter(({ evalId }) => evalId === job.evalId);
   }
 
-  /** For a cost that comes before the job's end. False once the budget is spent. */
+  /** For a cost that comes before the job's end. False, and nothing is charged, if it would spend the budget. */
   charge(costUSD: number): boolean {
+    if (this.#reaches(this.spentUSD + costUSD)) return false;
     this.spentUSD += costUSD;
-    return !this.#reaches(this.spentUSD);
+    return true;
   }
 
   stop(): void {

@@ -25,7 +25,7 @@ export class Pace {
     this.#queue.stop();
   }
 
-  /** Counts the cost of a try toward the budget, and says whether that leaves room for another. */
+  /** Counts the cost of a try toward the budget, if that leaves room for another. */
   charge(costUSD = 0): boolean {
     return this.#queue.charge(costUSD);
   }

@@ -19,19 +19,12 @@ export async function askJudge(endpoint: Endpoint, question: Question, caller: C
     const answered = await askFor(endpoint, queryOf(question, limit), caller);
     if (answered.usage) usages.push(answered.usage);
     const [shown, total] = [lengthAt(limit), lengthAt(Infinity)];
-    if (isTooLong(answered, shown) && limit / 2 >= SHORTEST_CUT) continue;
+    const isTooLong = "diagnosis" in answered && answered.diagnosis.code === "too-long";
+    if (isTooLong && limit / 2 >= SHORTEST_CUT) continue;
     const usage = usages.length > 1 ? sumUsage(usages) : usages[0];
     if (!("value" in answered) || shown === total) return { ...answered, usage };
     return { value: { ...answered.value, cut: { shown, total } }, usage };
   }
-}
-
-function isTooLong(answered: Answered<Answer>, characters: number): boolean {
-  if ("diagnosis" in answered && answered.diagnosis.code === "too-long") return true;
-  // Ollama cuts a prompt to its context without a word. The count of tokens is then that size, a power of two.
-  const { inputTokens = 0, cacheReadTokens = 0, requests = 1 } = answered.usage ?? {};
-  const tokens = (inputTokens + cacheReadTokens) / requests;
-  return tokens >= 2047 && characters > 2 * tokens && [0, 1].some((less) => Number.isInteger(Math.log2(tokens + less)));
 }
 
 function queryOf(question: Question, limit: number): Query<Answer> {

@@ -66,7 +66,9 @@ export function resolveEndpoint(
 ): (Endpoint & { model: string }) | Misconfigured {
   const { apiKeyEnv, headers, body } = config ?? {};
   const model = override || modelOf(config);
-  const { api, baseUrl, keys } = routeOf(config, model ?? "");
+  // A key that was given for the judge stays at the judge's address, whatever model one call names.
+  const isPinned = Boolean(apiKeyEnv || headers || firstSet(OWN_KEY));
+  const { api, baseUrl, keys } = routeOf(config, (isPinned && modelOf(config)) || model || "");
   const apiKey = apiKeyEnv ? firstSet(apiKeyEnv) : firstSet(...keys);
   registerSecret(apiKey);
   registerSecretHeaders(headers);
@@ -76,7 +78,7 @@ export function resolveEndpoint(
   }
   if (!apiKey && (apiKeyEnv || !Object.keys(headers ?? {}).some(namesCredential))) {
     const usual = keys.find((name) => name !== OWN_KEY && name !== "CODEX_API_KEY");
-    const remedy = `Set ${apiKeyEnv || `${OWN_KEY} or ${usual}`} in the environment or in .env.`;
+    const remedy = `Set ${apiKeyEnv || [OWN_KEY, usual].filter(Boolean).join(" or ")} in the environment or in .env.`;
     return { code: "judge-key-unresolved", problem: `the judge ${model} has no API key`, remedy };
   }
   if (!isHttpUrl(baseUrl)) {
@@ -128,7 +130,8 @@ function routeOf(config: JudgeConfig | undefined, model: string): Route {
     [each.origin, baseUrlOf(each)].some((own) => originOf(own) === originOf(baseUrl)),
   );
   const isOwnModel = owner && (owner === vendor || owner.models.test(model));
-  return { api: config?.api ?? "chat", baseUrl, keys: [OWN_KEY, ...(isOwnModel ? owner.keys : []), ...OPENAI_KEYS] };
+  const keys = [OWN_KEY, ...(isOwnModel ? owner.keys : []), ...(vendor && config?.api ? [] : OPENAI_KEYS)];
+  return { api: config?.api ?? "chat", baseUrl, keys };
 }
 
 function baseUrlOf({ baseVariable, origin, version }: Vendor): string {
