@@ -1,0 +1,3 @@
+import { defineConfig } from "niceeval";
+
+export default defineConfig({ name: "Support bot" });
