@@ -25,3 +25,10 @@ export function once<Value>(compute: () => Value): () => Value {
   let entry: { value: Value } | undefined;
   return () => (entry ??= { value: compute() }).value;
 }
+
+/** `{ KEY: process.env.KEY }` is common, and an unset variable must not arrive as the text "undefined". */
+export function definedValues(env: Readonly<Record<string, string | undefined>> = {}): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]])),
+  );
+}

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import * as Effect from "effect/Effect";
+import { definedValues } from "../core/collections.ts";
 import { elapsed } from "../core/deadline.ts";
 import type { Feedback } from "../core/feedback.ts";
 import { registerSecretsIn } from "../core/redact.ts";
@@ -78,13 +79,6 @@ export function asOnlyUser(exec: Instance["exec"], isRoot: boolean): Instance["e
     if (user === undefined || (user === "root" && isRoot)) return exec(request);
     throw unsupported(`this sandbox has one user, and cannot run a command as ${user}`);
   };
-}
-
-/** `{ KEY: process.env.KEY }` is common, and an unset variable must not arrive as the text "undefined". */
-export function definedValues(env: Readonly<Record<string, string | undefined>> = {}): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]])),
-  );
 }
 
 interface Collector {

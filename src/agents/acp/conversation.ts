@@ -1,4 +1,5 @@
 import * as acp from "@agentclientprotocol/sdk";
+import { definedValues } from "../../core/collections.ts";
 import { Fault, messageOf } from "../../core/errors.ts";
 import { registerSecretsIn } from "../../core/redact.ts";
 import type { Turn, TurnInput } from "../../core/turn.ts";
@@ -6,7 +7,6 @@ import { VERSION } from "../../core/version.ts";
 import { AcpTranscript } from "../../o11y/transcripts/acp.ts";
 import { Recording } from "../../o11y/transcripts/recording.ts";
 import { failureIn, type Failure } from "../../o11y/transcripts/transcript.ts";
-import { definedValues } from "../../sandbox/command.ts";
 import type { AgentContext } from "../agent.ts";
 import { serversOf } from "../manifest.ts";
 import { reportLive, turnOf } from "../outcome.ts";

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
+import { definedValues } from "../../core/collections.ts";
 import { registerSecret, registerSecretsIn } from "../../core/redact.ts";
 import type { Turn, TurnInput } from "../../core/turn.ts";
 import { jsonOf } from "../../core/wire.ts";
 import { Recording } from "../../o11y/transcripts/recording.ts";
 import type { Failure, Transcript } from "../../o11y/transcripts/transcript.ts";
-import { definedValues } from "../../sandbox/command.ts";
 import type { CommandResult, Sandbox } from "../../sandbox/sandbox.ts";
 import { ALL_EQUIPMENT, defineSandboxAgent, type Agent, type AgentContext } from "../agent.ts";
 import { hostPath, identified, withHostPaths } from "../identity.ts";

@@ -1,5 +1,5 @@
+import { definedValues } from "../../core/collections.ts";
 import { redactDeep, registerSecretsIn } from "../../core/redact.ts";
-import { definedValues } from "../command.ts";
 import type { Environment } from "../provider.ts";
 
 type Env = Readonly<Record<string, string | undefined>>;
