@@ -29,7 +29,8 @@ cat >tsconfig.json <<'JSON'
     "strict": true, "noEmit": true, "target": "es2023", "module": "nodenext", "types": ["node"],
     "allowImportingTsExtensions": true, "skipLibCheck": false
   },
-  "include": ["niceeval.config.ts", "evals/**/*.eval.ts", "experiments", "docs-examples"]
+  "include": ["niceeval.config.ts", "evals/**/*.eval.ts", "experiments", "docs-examples"],
+  "exclude": ["docs-examples/**/*.test.ts"]
 }
 JSON
 "$checkout/node_modules/.bin/tsc" -p .

@@ -5,7 +5,7 @@ import type { Caller } from "../../models/client.ts";
 import type { Endpoint } from "../../models/endpoint.ts";
 import { fenced } from "../../models/fence.ts";
 import { askFor, type Answered, type Query } from "../../models/structured.ts";
-import { shapeFor, type Answer } from "./questions.ts";
+import { shapeFor, type Answer } from "./answers.ts";
 
 /** In characters. Of a text shorter than this, too little would be left to judge. */
 const SHORTEST_CUT = 1000;
