@@ -13,7 +13,7 @@ export function readBaseline(name: string, selection: string[] | undefined, metr
   const isSelected = selection?.length === 0 || selection?.some((prefix) => selects(prefix, name));
   const mayRun = isSelected && experimentFiles().some((file) => selects(idOfPath(file), name));
   try {
-    return storedBaseline(name, warn, metrics);
+    return storedBaseline(name, warn, { metrics, isRunning: mayRun === true });
   } catch (error) {
     if (error instanceof UsageError && mayRun) return [];
     throw error;

@@ -96,7 +96,9 @@ export function comparisonMarkdown(comparison: Comparison, heading = "##"): stri
   ]);
 }
 
-export function differenceOf({ difference, interval, paired, unchanged }: Comparison): string {
+export function differenceOf({ difference, interval, paired, unchanged, onlyInCandidate }: Comparison): string {
+  if (unchanged && onlyInCandidate.length > 0)
+    return `Nothing changed in the evals that both sides have. Only the candidate has ${listed(onlyInCandidate)}, so that is not compared.`;
   if (unchanged) return "Nothing changed: both sides are the same attempts, so nothing was measured.";
   if (difference === undefined || !interval) return "No eval was graded on both sides.";
   return `The pass rate moved by ${signedPoints(difference)} points (95% interval ${interval.map(signedPoints).join(" to ")}) over ${plural(paired, "eval")}.`;

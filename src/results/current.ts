@@ -4,7 +4,7 @@ import { compareText } from "../core/json.ts";
 import { standingOf, type StoredResult } from "../core/result.ts";
 import type { PlannedPlace, StoredPlan, StoredStop } from "./format.ts";
 
-interface Answer {
+export interface Answer {
   result: StoredResult;
   locator: string;
 }

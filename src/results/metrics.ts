@@ -25,6 +25,8 @@ export interface EvalValues {
 }
 
 export interface Metric extends MetricKind {
+  /** Some attempts say that higher is better, and others that lower is. */
+  isDisputed?: boolean;
   /** The evals that are seen to have it. */
   evals: EvalValues[];
   /** The evals of which no attempt ran to its end, and which so may have any metric. All metrics share this list. */
@@ -55,7 +57,7 @@ export function readMetrics(
     let metric = metrics.get(name);
     if (!metric) metrics.set(name, (metric = { scale, better, evals: [], unread }));
     if (scale === "number") metric.scale = scale;
-    if (better === "lower") metric.better = better;
+    if (better !== metric.better) Object.assign(metric, { better: "lower", isDisputed: true });
     return metric;
   }
 
@@ -125,10 +127,19 @@ export function summarize(metric: Metric, isFair = true): MetricSummary {
   };
 }
 
-/** Throws a `UsageError` for a name that none of the sides has. If no attempt ran to its end, that cannot be known. */
+/** Throws a `UsageError` for a name whose direction is in dispute, or that none of the sides has. If no attempt ran to its end, that cannot be known. */
 export function requireMetrics(names: readonly string[], sides: readonly Attempts[], whose: string): void {
   if (names.length === 0) return;
-  const known = new Set(sides.flatMap((side) => [...readMetrics(side).keys()]));
+  const read = sides.map((side) => readMetrics(side));
+  const disputed = names.find((name) => read.some((metrics) => metrics.get(name)?.isDisputed));
+  if (disputed !== undefined) {
+    const remedy = "Give every t.metric() of that name the same `better`.";
+    throw new UsageError(
+      `in ${whose}, the evals disagree on whether a higher or a lower "${disputed}" is better`,
+      remedy,
+    );
+  }
+  const known = new Set(read.flatMap((metrics) => [...metrics.keys()]));
   const absent = names.find((name) => name !== PASS && !known.has(name));
   if (absent === undefined || !sides.some(({ results }) => results.some(isWhole))) return;
   const more = known.size > MAX_NAMED ? `, and ${known.size - MAX_NAMED} more` : "";

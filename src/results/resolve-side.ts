@@ -10,12 +10,12 @@ import type { StoredAttempt } from "./stored-attempt.ts";
 import { toSide, type Side } from "./side.ts";
 
 /** An experiment id in `root`, a snapshot, or a results folder. A folder gives one side for each of its experiments. */
-export function resolveSide(root: string, text: string, warn: Warn): Side[] {
+export function resolveSide(root: string, text: string, warn: Warn, { isOwnBaseline = false } = {}): Side[] {
   const warnings: string[] = [];
   const project = openStore(root, (message) => warnings.push(message));
   const own = project.experimentIds();
   if (own.includes(text)) {
-    const side = currentSide(project, text);
+    const side = isOwnBaseline ? storedSide(text, project.lastWhole(text)) : currentSide(project, text);
     warnings.forEach((message) => warn(message));
     return [{ ...side, isNamed: true }];
   }

@@ -8,6 +8,7 @@ import { currentResults, lookUp, placeKey, type Address, type Current, type Past
 import { shown, subfoldersOf } from "./disk.ts";
 import { RESULTS_DIR, type SkippedDir, SNAPSHOT_FILE, type StoredPlan, type Warn } from "./format.ts";
 import { inferPlan } from "./inferred-plan.ts";
+import { lastWholeResults } from "./last-whole.ts";
 import { decodeAttemptLocator } from "./locator.ts";
 import { readAttemptsCached } from "./result-cache.ts";
 import { describeSkip, newestFirst, readPlan, readSnapshot } from "./snapshot-reader.ts";
@@ -92,6 +93,12 @@ export class Store {
     const current = currentResults(this.#runsOf(experimentId), wanted);
     this.restoreTurnTimes(experimentId, current.attempts);
     return current;
+  }
+
+  lastWhole(experimentId: string): Current<StoredAttempt> {
+    const whole = lastWholeResults(this.#runsOf(experimentId));
+    this.restoreTurnTimes(experimentId, whole.attempts);
+    return whole;
   }
 
   /** Older replays did not store how long the agent's turns took. The attempts in which it ran still say so. */

@@ -9,8 +9,12 @@ import { isCutShort } from "./tally.ts";
 export const AS_BASELINE = "and so cannot be a baseline";
 
 /** What `run --baseline` names, as it is stored. Throws a `UsageError` unless it can serve as one. */
-export function storedBaseline(name: string, warn: Warn, metrics: readonly string[] = []): Side[] {
-  const sides = resolveSide(RESULTS_DIR, name, warn);
+export function storedBaseline(
+  name: string,
+  warn: Warn,
+  { metrics = [], isRunning }: { metrics?: readonly string[]; isRunning: boolean },
+): Side[] {
+  const sides = resolveSide(RESULTS_DIR, name, warn, { isOwnBaseline: isRunning });
   requireMetrics(metrics, sides, `the baseline ${name}`);
   if (sides.every(isStopped)) refuseStopped(sides, AS_BASELINE);
   if (sides.some(({ results }) => !isCutShort(results))) return sides;

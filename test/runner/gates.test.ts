@@ -100,3 +100,40 @@ test("undone attempts count against the evals that lack them", async () => {
   const { report } = await suite({ a: sends("a"), b: sends("b") }, direct({ send })).report("run --runs 4 --budget 3");
   expect(report.experiments).toMatchObject([{ missing: 5, ungraded: 5, bounds: [0.375, 1] }]);
 });
+
+test.each(["--max-concurrency 1 --budget 0.1", "--sample 1"])(
+  "an experiment keeps its own baseline through a run with %s",
+  async (flags) => {
+    const send = "return reply(ctx.model, { usage: { inputTokens: 1, outputTokens: 1, costUSD: 0.05 } });";
+    const answering = (model) => direct({ send, keys: `model: "${model}", runs: 4` });
+    const body = 't.check((await t.send("a")).message, equals("good"));';
+    const project = suite(Object.fromEntries("a b c d e f".split(" ").map((name) => [name, body])), answering("good"));
+    await project.run("run");
+    project.write({ "experiments/x.ts": answering("bad") });
+    await project.run(`run ${flags}`);
+    const { code, report } = await project.report("run --baseline x");
+    expect([code, report.comparisons[0].outcome]).toEqual([1, "worse"]);
+  },
+);
+
+test("the metrics after a thrown assertion are unknown, and not left out", async () => {
+  const scored = 't.check("a", similarity("a")).named("wording");';
+  const project = suite({ whole: scored, cut: `(await import("node:assert")).ok(false); ${scored}` });
+  expect((await project.run("run --min-score wording=0.8")).code).toBe(3);
+});
+
+test("a metric whose direction the evals dispute decides nothing", async () => {
+  const project = suite({ a: 't.metric("x", 1);', b: 't.metric("x", 1, { better: "lower" });' });
+  await project.run("run");
+  const { code, stderr } = await project.run("run --baseline x --metric x");
+  expect([code, stderr]).toEqual([2, expect.stringContaining("the evals disagree")]);
+});
+
+test("a comparison says that an eval which was added is not in it", async () => {
+  const project = suite({ a: sends("a") });
+  await project.run("run");
+  project.write({ "evals/new.eval.ts": "export default { test() {} };" });
+  expect((await project.run("run --baseline x")).stdout).toContain(
+    "Only the candidate has new, so that is not compared",
+  );
+});

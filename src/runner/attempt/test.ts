@@ -52,7 +52,10 @@ export function runTest(attempt: Attempt, stage: Stage): Effect.Effect<void, Fai
     } catch (error) {
       const failed = failureAsserted(error);
       if (failed)
-        journal.recording.add({ name: "assert", severity: "gate", evaluate: () => failed }, userStack(error)[0]?.loc);
+        journal.recording.add(
+          { name: "assert", severity: "gate", required: true, evaluate: () => failed },
+          userStack(error)[0]?.loc,
+        );
       else if (!(error instanceof TestEnded)) throw error;
       journal.recording.uncheckedFiles.clear();
     }

@@ -31,7 +31,7 @@ function baselineAmong(running: string[], name: string, metrics?: string[]): Sid
   if (running.includes(name) && running.length > 1) return undefined;
   try {
     // The supervisor has read it too, and has warned of what is damaged.
-    return storedBaseline(name, () => {}, metrics);
+    return storedBaseline(name, () => {}, { metrics, isRunning: running.includes(name) });
   } catch (error) {
     if (!(error instanceof UsageError) || running.length === 1) throw error;
     throw new UsageError(error.message, `${error.remedy} This run has ${nearest(name, running, 8).join(", ")}.`);
