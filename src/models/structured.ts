@@ -97,8 +97,9 @@ async function search<Value>(
     problems.push(problem);
   }
   // A service that answers at all has not refused us for good.
-  const { diagnosis = INVALID, message = "" } =
-    problems.find((each) => each.diagnosis === INVALID) ?? problems[0] ?? {};
+  const ofKind = (kind: Diagnosis["kind"]): Problem | undefined =>
+    problems.find(({ diagnosis }) => diagnosis.kind === kind);
+  const { diagnosis = INVALID, message = "" } = ofKind("request") ?? ofKind("unknown") ?? problems[0] ?? {};
   const kind = habits.hasAnswered && diagnosis.kind === "lasting" ? "unknown" : diagnosis.kind;
   return { diagnosis: { ...diagnosis, kind }, message, usage: spent() };
 }

@@ -92,6 +92,7 @@ function vitestFolders() {
 async function judge() {
   const server = createServer(async (request, response) => {
     const { messages, tools } = JSON.parse(await text(request));
+    if (!tools) return void response.writeHead(400).end("response_format is not supported");
     const [, data, word] = /^([^]*)<\/submission[^]*holds (\S+)/.exec(messages[1].content);
     if (word === "outage") return void response.writeHead(400).end("{}");
     const isMet = data.split("<submission")[1].includes(word);
