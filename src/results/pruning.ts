@@ -103,8 +103,7 @@ function presentOf(root: string, snapshots: StoredSnapshot[], experimentId: stri
   const dirs = snapshots.filter(({ meta }) => meta.experimentId === experimentId).map(({ dir }) => dir);
   const store = new Store(root, dirs, () => {}, false);
   const { attempts, ...gaps } = store.current(experimentId);
-  const retired = gaps.missing.flatMap(({ outOfDate: locator, ...place }) => (locator ? { locator, ...place } : []));
-  const found = [...attempts, ...store.lookUp(experimentId, retired).values()];
+  const found = [...attempts, ...store.outOfDateIn(experimentId, gaps.missing)];
   return JSON.stringify([
     store.snapshotsOf(experimentId)[0]?.path,
     found.map(({ path }) => path),

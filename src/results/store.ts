@@ -4,7 +4,7 @@ import { turnTimesOf } from "../core/agent-time.ts";
 import { groupBy, once } from "../core/collections.ts";
 import { UsageError } from "../core/errors.ts";
 import { compareText } from "../core/json.ts";
-import { currentResults, lookUp, placeKey, type Address, type Current, type PastRun } from "./current.ts";
+import { currentResults, lookUp, placeKey, type Address, type Current, type Gap, type PastRun } from "./current.ts";
 import { shown, subfoldersOf } from "./disk.ts";
 import { RESULTS_DIR, type SkippedDir, SNAPSHOT_FILE, type StoredPlan, type Warn } from "./format.ts";
 import { inferPlan } from "./inferred-plan.ts";
@@ -117,6 +117,12 @@ export class Store {
   /** The newest copy of each of these attempts, by `placeKey`. */
   lookUp(experimentId: string, addresses: Address[]): Map<string, StoredAttempt> {
     return lookUp(this.#runsOf(experimentId), addresses);
+  }
+
+  /** The attempts that went out of date in these places. */
+  outOfDateIn(experimentId: string, gaps: readonly Gap[]): StoredAttempt[] {
+    const addresses = gaps.flatMap(({ outOfDate: locator, ...place }) => (locator ? { locator, ...place } : []));
+    return [...this.lookUp(experimentId, addresses).values()];
   }
 
   /** What one snapshot holds and lacks, whatever came before or after it. */

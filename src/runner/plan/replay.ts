@@ -53,10 +53,8 @@ export async function planReplay(
 /** Also those that a run found out of date only in their grading, and was stopped before it had replaced. */
 function standingAttempts(store: Store, experimentId: string, wanted: (id: string) => boolean): StoredAttempt[] {
   const { attempts, missing } = store.current(experimentId, wanted);
-  const revivable = missing.flatMap(({ replayable, outOfDate: locator, ...place }) =>
-    replayable && locator ? { locator, ...place } : [],
-  );
-  return [...attempts, ...store.lookUp(experimentId, revivable).values()];
+  const revivable = missing.filter(({ replayable }) => replayable);
+  return [...attempts, ...store.outOfDateIn(experimentId, revivable)];
 }
 
 interface Given {

@@ -63,8 +63,7 @@ function attemptsIn(
   experimentId: string,
   store: Store,
 ): StoredAttempt[] {
-  const retired = missing.flatMap(({ outOfDate: locator, ...place }) => (locator ? { locator, ...place } : []));
-  return [...attempts, ...store.lookUp(experimentId, retired).values()];
+  return [...attempts, ...store.outOfDateIn(experimentId, missing)];
 }
 
 /**
