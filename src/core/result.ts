@@ -108,6 +108,30 @@ export interface RecordedMetric {
   better?: "higher" | "lower";
 }
 
+/** One test of a test runner that an eval ran. A `missing` one was expected, and the runner did not report it. */
+export interface TestResult {
+  name: string;
+  status: "passed" | "failed" | "skipped" | "missing";
+  /** Why it has to pass: the task is to `fix` it, or to `keep` it passing. Absent if it does not count. */
+  goal?: "fix" | "keep";
+  message?: string;
+}
+
+/** The end of a side service's log. */
+export interface ServiceLog {
+  service: string;
+  /** Such as "running", "unhealthy" or "exited with code 1". */
+  state: string;
+  log: string;
+}
+
+/** Requests from a sandbox that its allow-list refused. */
+export interface RefusedRequest {
+  host: string;
+  port: number;
+  count: number;
+}
+
 export interface AttemptError {
   code: string;
   message: string;
@@ -237,6 +261,9 @@ export interface StoredResult {
   assertions: AssertionResult[];
   /** From `t.metric`. Absent only in older results, whose assertions also lack `custom` and `required`. */
   metrics?: RecordedMetric[];
+  tests?: TestResult[];
+  serviceLogs?: ServiceLog[];
+  refusedRequests?: RefusedRequest[];
   usage?: Usage;
   /** The agent's cost. It is an estimate from tokens, in whole or in part, unless it equals `usage.costUSD`. */
   estimatedCostUSD?: number;

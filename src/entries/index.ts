@@ -57,7 +57,10 @@ export type {
   JudgeRecord,
   PhaseTiming,
   RecordedMetric,
+  RefusedRequest,
+  ServiceLog,
   SourceText,
+  TestResult,
   TimingNode,
   UserStep,
 } from "../core/result.ts";

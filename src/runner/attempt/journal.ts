@@ -24,6 +24,9 @@ export interface Grading extends Decision {
 interface Findings {
   sandbox?: StoredResult["sandbox"];
   keptCopies?: StoredResult["keptCopies"];
+  tests?: StoredResult["tests"];
+  serviceLogs?: StoredResult["serviceLogs"];
+  refusedRequests?: StoredResult["refusedRequests"];
   agentSetup?: JsonValue;
   /** The origin of a service that the agent called. */
   address?: string;
