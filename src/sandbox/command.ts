@@ -12,6 +12,7 @@ import { CappedOutput } from "./output.ts";
 import type { Instance } from "./provider.ts";
 import type { CommandOptions, CommandResult } from "./sandbox.ts";
 import { MIB } from "./script.ts";
+import { SummaryFinder } from "./summary.ts";
 
 /** What a result holds of each stream. */
 const MAX_OUTPUT_BYTES = 16 * MIB;
@@ -44,6 +45,7 @@ export async function runCommand(
   const progress = options.stream && scope.feedback ? progressLines(scope.feedback) : undefined;
   const stdout = collect([options.onStdout?.bind(options), progress], stop);
   const stderr = collect([options.onStderr?.bind(options)], stop);
+  const finder = new SummaryFinder(MAX_OUTPUT_BYTES);
   try {
     const exitCode = await instance
       .exec({
@@ -53,7 +55,10 @@ export async function runCommand(
         stdin: typeof options.stdin === "string" ? Buffer.from(options.stdin) : options.stdin,
         user: options.root ? "root" : undefined,
         signal: stop.signal,
-        onStdout: stdout.add,
+        onStdout(chunk) {
+          stdout.add(chunk);
+          finder.add(chunk);
+        },
         onStderr: stderr.add,
       })
       .catch((error: unknown) => (error === timeout ? undefined : Promise.reject(error)));
@@ -66,6 +71,8 @@ export async function runCommand(
     };
     if (exitCode === undefined) result.timedOut = true;
     if (stdout.held.truncated || stderr.held.truncated) result.truncated = true;
+    const summary = finder.end();
+    if (summary) result.summary = summary;
     return result;
   } finally {
     disarm?.();

@@ -1,3 +1,5 @@
+import type { JsonValue } from "../core/json.ts";
+
 export interface CommandOptions {
   /** One that is undefined is left out. */
   env?: Record<string, string | undefined>;
@@ -24,6 +26,8 @@ export interface CommandResult {
   timedOut?: true;
   /** The output was past the limit: only its start and end are here. */
   truncated?: true;
+  /** The last line of stdout that is a whole JSON object, if one of the last 50 is. A cut does not affect it. */
+  summary?: Record<string, JsonValue>;
 }
 
 export interface SourceFile {
