@@ -20,6 +20,8 @@ export interface SourceLocation {
   file: string;
   line: number;
   column?: number;
+  /** Where this place is in a function of the user's own: the calls that led to it, innermost first. */
+  callers?: SourceLocation[];
 }
 
 export interface Truncation {
