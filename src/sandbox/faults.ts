@@ -24,6 +24,19 @@ export class BrokenWorkspace extends Fault {
   }
 }
 
+/** A sandbox could not be suspended, and runs on until its service ends it. */
+export class NotSuspended extends Fault {
+  readonly expiresAt: string | undefined;
+
+  constructor(cause: unknown, expiresAt: string | undefined) {
+    super(messageOf(cause) + (expiresAt ? ` (it expires at ${expiresAt})` : ""), {
+      code: "sandbox-suspend-failed",
+      cause,
+    });
+    this.expiresAt = expiresAt;
+  }
+}
+
 /** The eval asked for something that its sandbox cannot do. */
 export function unsupported(message: string): Fault {
   return new Fault(message, { code: "sandbox-unsupported" });

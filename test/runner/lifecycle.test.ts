@@ -40,6 +40,7 @@ test("phases and hooks run in order, and a limit of 1 keeps attempts apart", asy
     { kind: "turn", label: "s1/t1", children: [{ kind: "command", command: { display: "true", exitCode: 0 } }] },
   ]);
   expect(results[0].diagnostics).toMatchObject([{ code: "teardown-failed", phase: "sandbox.teardown" }]);
+  expect(results[0].phases.filter(({ failed }) => failed).map(({ name }) => name)).toEqual(["sandbox.teardown"]);
   expect(code).toBe(0);
 });
 

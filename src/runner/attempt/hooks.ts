@@ -97,9 +97,12 @@ const undo = Effect.fnUntraced(function* (site: Site, steps: LabelledStep[]) {
   const { journal } = site.attempt;
   for (let next; (next = steps.pop());) {
     const { label, step } = next;
-    yield* journal
-      .within(CLEANUP_LIMIT_MS, runHook(site, label, step))
-      .pipe(Effect.catch(({ message }) => Effect.sync(() => journal.warn("teardown-failed", `${label}: ${message}`))));
+    yield* Effect.catch(journal.within(CLEANUP_LIMIT_MS, runHook(site, label, step)), ({ message }) =>
+      Effect.sync(() => {
+        site.parent.failed = true;
+        journal.warn("teardown-failed", `${label}: ${message}`);
+      }),
+    );
   }
 });
 

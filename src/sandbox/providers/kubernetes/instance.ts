@@ -53,10 +53,11 @@ export async function instanceOf(cluster: Cluster, pod: PodName, place: Place, s
       await cluster.delete(pod);
     },
     async keep() {
-      const annotations = { [ANNOTATION.user]: user ?? "", [ANNOTATION.workdir]: workdir };
-      const kept = await cluster.patch(pod, { metadata: { labels: { [LABEL.kept]: "true" }, annotations } });
+      // First, so that the pod lives on even if the cluster refuses the label.
       succeeded(await runScript(executor, { text: `: >${KEPT_FILE}`, privileged: true }), "mark the pod as kept");
       channel.close();
+      const annotations = { [ANNOTATION.user]: user ?? "", [ANNOTATION.workdir]: workdir };
+      const kept = await cluster.patch(pod, { metadata: { labels: { [LABEL.kept]: "true" }, annotations } });
       return keptStateOf(kept);
     },
   };
