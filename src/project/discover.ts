@@ -19,6 +19,8 @@ const EVAL_SUFFIX = /\.eval\.tsx?$/;
 
 export const evalFiles = (): string[] => discover("evals", EVAL_SUFFIX);
 
+export const filesNamedEval = (): string[] => discover("evals", /^eval\.tsx?$/);
+
 export const experimentFiles = (): string[] => discover("experiments", /(?<!\.d)\.ts$/);
 
 /** The id that a file or folder under `evals` or `experiments` stands for. */

@@ -2,11 +2,13 @@ import { existsSync, realpathSync } from "node:fs";
 import type { Config, EvalDef, ExperimentDef } from "../authoring/definitions.ts";
 import { originOf } from "../authoring/origin.ts";
 import type { Reporter } from "../authoring/reporter.ts";
+import { once } from "../core/collections.ts";
 import { userStack } from "../core/location.ts";
 import { codeOf, messageOf, shortageBehind, UsageError } from "../core/errors.ts";
 import { compareText, isRecord } from "../core/json.ts";
 import { literal } from "../scoring/describe.ts";
 import { configFile, evalFiles, filesFor, idOfPath, mayHold, type Wanted } from "./discover.ts";
+import { missingImportAdvice, skippedEvalsWarning } from "./later-versions.ts";
 import type { Modules } from "./modules.ts";
 import { cellOf } from "./sweep.ts";
 import { assertConfig, assertEval, assertExperiment } from "./validate.ts";
@@ -77,7 +79,16 @@ export async function loadProject(modules: Modules, observer: LoadObserver, want
     loadEvals(file, { ...loader, warn() {} })
       .catch(() => [])
       .finally(() => observer.loading(undefined));
-  return { config, evals, experiments, unloaded: files.filter((file) => !loaded.has(file)), peek, modules };
+  const unloaded = files.filter((file) => !loaded.has(file));
+  // A file that was not loaded might import them.
+  if (unloaded.length === 0) warnOfSkippedEvals([configFile(), ...files, ...needed.experiments], modules, loader);
+  return { config, evals, experiments, unloaded, peek, modules };
+}
+
+function warnOfSkippedEvals(loaded: string[], modules: Modules, { warn }: Loader): void {
+  const imported = once(() => new Set(loaded.flatMap((file) => [...modules.closureOf(realpathSync(file))])));
+  const warning = skippedEvalsWarning((file) => imported().has(realpathSync(file)));
+  if (warning) warn(warning);
 }
 
 function filesListedIn(experiments: LoadedExperiment[], files: string[]): string[] {
@@ -197,6 +208,8 @@ function refuseFile(file: string, error: unknown): never {
 
 function remedyFor(error: unknown): string {
   if (error instanceof UsageError && error.remedy) return error.remedy;
+  const advice = missingImportAdvice(error);
+  if (advice) return advice;
   if (codeOf(error) === "ERR_MODULE_NOT_FOUND") return "Check the import's path, or install the package.";
   if (/module 'niceeval(\/[^']*)?' does not provide an export/.test(messageOf(error))) return ENTRIES;
   return "Mend the file, or move it out of the project's evals and experiments.";

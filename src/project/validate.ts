@@ -13,6 +13,7 @@ import { fieldsOf } from "../core/wire.ts";
 import { modelApi } from "../models/endpoint.ts";
 import { isSandboxSpec } from "../sandbox/spec.ts";
 import { literal } from "../scoring/describe.ts";
+import { laterKeyAdvice } from "./later-versions.ts";
 
 const { timeoutMs, maxConcurrency } = runSettings;
 
@@ -158,7 +159,7 @@ export interface Source {
 }
 
 export function assertConfig(value: unknown, source: Source): asserts value is Config {
-  check(value, CONFIG, source);
+  check(value, CONFIG, source, { kind: "config" });
   checkServices(value, source);
 }
 
@@ -169,12 +170,12 @@ export function assertEval(value: unknown, source: Source): asserts value is Eva
 }
 
 function checkEval(value: unknown, source: Source): asserts value is EvalDef {
-  check(value, EVAL, source);
+  check(value, EVAL, source, { kind: "eval" });
 }
 
 export function assertExperiment(value: unknown, source: Source): asserts value is ExperimentDef {
   refuseId(value, source);
-  check(value, EXPERIMENT, source);
+  check(value, EXPERIMENT, source, { kind: "experiment" });
   checkServices(value, source);
 }
 
@@ -183,7 +184,7 @@ function checkServices(definition: unknown, source: Source): void {
   const { services: list } = fieldsOf(definition);
   const addresses = new Set<string>();
   for (const [at, service] of (Array.isArray(list) ? list : []).entries()) {
-    check(service, SERVICE, source, ["services", String(at)]);
+    check(service, SERVICE, source, { within: ["services", String(at)] });
     const { origin } = new URL(String(fieldsOf(service).url));
     if (addresses.has(origin))
       throw new UsageError(`${source.file}: two services are at ${origin}`, "Give each its own port.");
@@ -200,13 +201,20 @@ function refuseId(value: unknown, { file }: Source): void {
   }
 }
 
-function check(value: unknown, shape: Shape, source: Source, within: string[] = []): void {
+/** A whole definition has a `kind`, and a part of one lies `within` it. */
+interface Place {
+  kind?: Parameters<typeof laterKeyAdvice>[0];
+  within?: string[];
+}
+
+function check(value: unknown, shape: Shape, source: Source, { kind, within = [] }: Place): void {
   const { file } = source;
   for (const problem of problemsIn(value, shape)) {
     const path = [...within, ...problem.path];
     if ("knownKeys" in problem) {
       const [closest] = nearest(path.at(-1) ?? "", problem.knownKeys, 1);
-      source.warn(`${file}: unknown key "${path.join(".")}" is ignored. Did you mean "${closest}"?`);
+      const advice = (kind && laterKeyAdvice(kind, path.join("."))) ?? `Did you mean "${closest}"?`;
+      source.warn(`${file}: unknown key "${path.join(".")}" is ignored. ${advice}`);
       continue;
     }
     const name = path.length > 0 ? `"${path.join(".")}"` : "the default export";
