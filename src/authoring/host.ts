@@ -1,9 +1,9 @@
 import type { AgentSession } from "../agents/agent.ts";
 import { Fault } from "../core/errors.ts";
 import type { Feedback } from "../core/feedback.ts";
-import type { JudgeQuestion, UserStep } from "../core/result.ts";
+import type { JudgeQuestion, TestResult, UserStep } from "../core/result.ts";
 import type { Brief } from "../models/simulated-user.ts";
-import type { Environment, Instance } from "../sandbox/provider.ts";
+import type { Environment, FileEntry, Instance } from "../sandbox/provider.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Evaluation } from "../scoring/assertion.ts";
 import type { TestContext } from "./context-types.ts";
@@ -42,6 +42,16 @@ export interface EvalHost extends Pick<TestContext, "model" | "reasoningEffort" 
   remainingMs(): number;
   /** Undefined for a direct agent. */
   machines(): Machines | undefined;
+  /** As `verify`, but the fresh sandbox keeps what it was prepared with, and gets only the chosen files. */
+  verifyFiles<Value>(request: ChosenFiles & { grade(sandbox: Sandbox): Promise<Value> }): Promise<Value>;
+  noteTests(tests: TestResult[]): void;
+}
+
+export interface ChosenFiles {
+  /** Base names of folders that are not read. */
+  without: readonly string[];
+  /** From the files and links of the workspace to those of the copy. Paths are relative to the workdir. */
+  choose(files: FileEntry[]): FileEntry[];
 }
 
 /** Sandboxes as their provider offers them, which evals translated from other formats need. */

@@ -1,5 +1,6 @@
 import type { TaskEquipment } from "../agents/agent.ts";
 import type { Environment } from "../sandbox/provider.ts";
+import type { PrepareHook } from "../sandbox/spec.ts";
 import type { EvalDef } from "./definitions.ts";
 
 /** What an eval that was translated from another format asks of the runner, beyond what authors can. */
@@ -12,6 +13,8 @@ export interface Translation {
   warnings?: string[];
   /** Those of the further sandboxes that it opens. */
   environments?: Environment[];
+  /** Slow setup, after the spec's own. Evals with the same `identity` start from one snapshot of its outcome. */
+  prepare?: { hook: PrepareHook; identity: unknown };
   equipment?: TaskEquipment;
   /** Default: the sandbox's own user. */
   agentUser?: string;

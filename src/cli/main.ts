@@ -93,7 +93,19 @@ function refuseMissingArgument(command: Argv): never {
 }
 
 /** The only arguments that are lists. */
-const LISTS = new Set(["_", "--", "evals", "targets", "dirs", "ids", "metric", "min-score", "minScore", "flag"]);
+const LISTS = new Set([
+  "_",
+  "--",
+  "evals",
+  "targets",
+  "dirs",
+  "ids",
+  "metric",
+  "min-score",
+  "minScore",
+  "flag",
+  "tests",
+]);
 
 /** A flag that is given twice has its last value, so that a script's defaults can be overridden. */
 function keepLastValues(args: Arguments): void {

@@ -6,6 +6,7 @@ import type { ReportFile } from "../reporters/report-file.ts";
 import type { RunEvent } from "../runner/events.ts";
 import type { RunOptions } from "../runner/options.ts";
 import type { KeptService } from "./services/kept.ts";
+import type { TasksRequest } from "./tasks/request.ts";
 
 export type RunJob = { kind: "run"; options: RunOptions } | { kind: "replay"; options: RunOptions; locator?: string };
 
@@ -26,11 +27,13 @@ export type Job =
   | { kind: "calibrate"; evals: string[]; model?: string; minAgreement?: number; json: boolean }
   | { kind: "doctor"; experiments: string[] }
   | { kind: "restore"; locator: string; turn?: string }
+  | { kind: "tasks"; request: TasksRequest }
   | { kind: "conformance"; experiment?: string };
 
 /** Which files it needs. `list` shows all experiments, and a locator may be of any. */
 export function wantedBy(job: Job): Wanted | undefined {
   if (job.kind === "list") return { evals: job.options.evals };
+  if (job.kind === "tasks") return { affected: [] };
   return "options" in job ? job.options : undefined;
 }
 

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { FileChange } from "../core/changes.ts";
 import { Fault } from "../core/errors.ts";
 import { writeEntries } from "./files.ts";
-import { ancestorsOf, nameList } from "./names.ts";
+import { ancestorsOf, decodeName, nameList } from "./names.ts";
 import type { Instance } from "./provider.ts";
 import { MIB, runScript, succeeded } from "./script.ts";
 import { quote } from "./shell.ts";
@@ -65,6 +65,28 @@ export async function readWorkspace(instance: Instance, paths?: readonly string[
     limit: { bytes: MAX_ARCHIVE_MIB * MIB, error },
   });
   return succeeded(outcome, "read the workspace");
+}
+
+/** The files and links of the workspace, but for those at or below one of the base names. */
+export async function readFilesWithout(instance: Instance, names: readonly string[]): Promise<TarEntry[]> {
+  const pruned = names.map((name) => `-name ${quote(name)} -prune -o`).join(" ");
+  const text = `cd "$1" || exit 0; find . ${pruned} ! -type d -print0`;
+  const listing = succeeded(
+    await runScript(instance, { text, args: [instance.workdir], privileged: true }),
+    "list the workspace",
+  );
+  const paths = decodeName(listing).split("\0").filter(Boolean);
+  return paths.length > 0 ? unpackTar(await readWorkspace(instance, paths)) : [];
+}
+
+/** Writes files in place of whatever is at their paths. It never writes through a link. */
+export async function replaceFiles(instance: Instance, files: TarEntry[]): Promise<void> {
+  const entries = files.map((file) => ({ ...file, path: inWorkspace(file.path) }));
+  await clear(
+    instance,
+    entries.map(({ path }) => path),
+  );
+  await writeEntries(instance, notUnderLinks(entries), instance.workdir);
 }
 
 /** Makes the workspace, or just the given paths, exactly what the archive has. It never writes through a link. */

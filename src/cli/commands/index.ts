@@ -13,6 +13,7 @@ import { replay } from "./replay.ts";
 import { exp, run } from "./run.ts";
 import { sandbox } from "./sandbox.ts";
 import { show } from "./show.ts";
+import { tasks } from "./tasks.ts";
 import { view } from "./view.ts";
 
 /** In the order of `--help`. */
@@ -24,6 +25,7 @@ export const commands: Command[] = [
   compare,
   replay,
   check,
+  tasks,
   label,
   calibrate,
   sandbox,

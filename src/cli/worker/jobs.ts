@@ -22,6 +22,8 @@ export async function doJob(job: Job, context: JobContext): Promise<ExitCode | u
       return (await import("./doctor.ts")).doctorJob(job.experiments, context);
     case "restore":
       return (await import("./restore.ts")).restoreJob(job, context);
+    case "tasks":
+      return (await import("../tasks/from-git.ts")).tasksFromGit(job.request, context);
     case "conformance":
       return (await import("./conformance.ts")).conformanceJob(job.experiment, context);
   }

@@ -24,7 +24,7 @@ import type { Player } from "./player.ts";
 import { orderFor } from "./sandbox.ts";
 import { userStep } from "./simulated-user.ts";
 import type { Timed } from "./timeline.ts";
-import { openCopy, protectedPaths } from "./verify.ts";
+import { copyChosenFiles, openCopy, protectedPaths, reportTampering } from "./verify.ts";
 
 /** What set-up has made. */
 export interface Stage {
@@ -104,6 +104,17 @@ function hostFor(test: Test): EvalHost {
     viewOf({ attempt, instance, parent: under, side: "eval" }, signal);
   // Changes could not be told apart if two turns shared the workspace.
   const oneAtATime = workspace && Semaphore.makeUnsafe(1);
+  async function inCopy<Value>(
+    fill: (own: TrackedWorkspace, copy: Instance) => Promise<void>,
+    grade: (sandbox: Sandbox) => Value | Promise<Value>,
+  ): Promise<Value> {
+    if (!workspace || !choice) throw needsSandbox("t.verify");
+    return inAnother(
+      test,
+      (under, provide) => openCopy({ attempt, parent: under, provide }, choice, (copy) => fill(workspace, copy)),
+      async (copy, under, signal) => grade(view(workspace.copyForEval(copy), under, signal)),
+    );
+  }
   return {
     recording: journal.recording,
     feedback: journal.feedback,
@@ -125,14 +136,11 @@ function hostFor(test: Test): EvalHost {
           inAnother(test, (_under, provide) => provide({ ...orderFor(attempt, choice), environment }), use),
       },
     async verify(grade, options) {
-      if (!workspace || !choice) throw needsSandbox("t.verify");
-      const paths = protectedPaths(options?.protect ?? [], workspace.instance.workdir);
-      return inAnother(
-        test,
-        (under, provide) => openCopy({ attempt, parent: under, provide }, choice, workspace, paths),
-        async (copy, under, signal) => grade(view(workspace.copyForEval(copy), under, signal)),
-      );
+      const paths = workspace ? protectedPaths(options?.protect ?? [], workspace.instance.workdir) : [];
+      return inCopy(async (own, copy) => reportTampering(attempt, await own.copyTo(copy, paths)), grade);
     },
+    verifyFiles: (request) => inCopy((own, copy) => copyChosenFiles(own, copy, request), request.grade),
+    noteTests: (tests) => journal.note({ tests }),
   };
 }
 

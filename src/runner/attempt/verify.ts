@@ -1,8 +1,10 @@
 import { posix } from "node:path";
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
+import type { ChosenFiles } from "../../authoring/host.ts";
 import type { TrackedWorkspace } from "../../sandbox/ledger/tracked-workspace.ts";
 import type { Instance } from "../../sandbox/provider.ts";
+import { readFilesWithout, replaceFiles } from "../../sandbox/workspace.ts";
 import type { SandboxChoice } from "../experiment.ts";
 import type { Provide } from "../sandboxes/keep.ts";
 import { applyLayers, layersOf, snapshotOf } from "../sandboxes/layers.ts";
@@ -14,12 +16,11 @@ import type { Timed } from "./timeline.ts";
 
 const MAX_NAMED_PATHS = 20;
 
-/** A fresh sandbox from the attempt's spec, with a copy of its workspace. It takes no attempt's slot, so it cannot deadlock. */
+/** A fresh sandbox from the attempt's spec, which `fill` gives a copy of its workspace. It takes no attempt's slot, so it cannot deadlock. */
 export const openCopy = Effect.fnUntraced(function* (
   site: { attempt: Attempt; parent: Timed; provide: Provide },
   choice: SandboxChoice,
-  workspace: TrackedWorkspace,
-  protect: readonly string[],
+  fill: (copy: Instance) => Promise<void>,
 ): Effect.fn.Return<Instance, Failure, Scope.Scope> {
   const { attempt, parent, provide } = site;
   const layers = layersOf(attempt, choice, false);
@@ -34,9 +35,21 @@ export const openCopy = Effect.fnUntraced(function* (
   addTeardownHooks(attempt, choice.spec, teardown);
   yield* setUpSandbox(hooks, choice.spec, teardown);
 
-  reportTampering(attempt, yield* awaiting("sandbox.setup", () => workspace.copyTo(instance, protect)));
+  yield* awaiting("sandbox.setup", () => fill(instance));
   return instance;
 });
+
+/** Writes the chosen files over what a fresh sandbox has. An obstacle on either side is the agent's, as in a whole copy. */
+export async function copyChosenFiles(
+  workspace: TrackedWorkspace,
+  copy: Instance,
+  { without, choose }: ChosenFiles,
+): Promise<void> {
+  const guarded = <Value>(instance: Instance, work: Promise<Value>): Promise<Value> =>
+    workspace.copyForEval(instance).guardListing?.(work) ?? work;
+  const files = await guarded(workspace.instance, readFilesWithout(workspace.instance, without));
+  await guarded(copy, replaceFiles(copy, choose(files)));
+}
 
 /** Relative to the workdir, and without a final slash. */
 export function protectedPaths(protect: unknown, workdir: string): string[] {
@@ -52,7 +65,7 @@ export function protectedPaths(protect: unknown, workdir: string): string[] {
   });
 }
 
-function reportTampering(attempt: Attempt, paths: string[]): void {
+export function reportTampering(attempt: Attempt, paths: string[]): void {
   if (paths.length === 0) return;
   const more = paths.length > MAX_NAMED_PATHS ? ` and ${paths.length - MAX_NAMED_PATHS} more` : "";
   const named = paths.slice(0, MAX_NAMED_PATHS);
