@@ -96,6 +96,7 @@ describe.skipIf(!hasCloud)("limits of the services", () => {
     service.fail("suspend", 400);
     const { results } = await report("run --keep-sandbox=all");
     expect(results[0].sandbox).toMatchObject({ kept: true, running: true, expiresAt: expect.any(String) });
+    expect(results[0].diagnostics).toMatchObject([{ code: "sandbox-suspend-failed" }]);
   });
 
   test("output past one call's share arrives whole", async () => {

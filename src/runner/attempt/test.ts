@@ -18,6 +18,7 @@ import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { failureAsserted } from "../../scoring/assertion-error.ts";
 import { keepingCopy, type Provide } from "../sandboxes/keep.ts";
 import { timedPhase, type Attempt } from "./context.ts";
+import { takeChanges, takeChangesMidway } from "./diff.ts";
 import { awaiting, Failure } from "./failure.ts";
 import { CLEANUP_LIMIT_MS, viewOf } from "./hooks.ts";
 import type { Player } from "./player.ts";
@@ -73,8 +74,10 @@ export function runTest(attempt: Attempt, stage: Stage): Effect.Effect<void, Fai
 /** Takes the changes of turns that were cut short. */
 export function finishTurns({ journal }: Attempt, { workspace }: Stage): Effect.Effect<void> {
   if (!workspace) return Effect.void;
-  const diff = awaiting("workspace.diff", () => workspace.endOpenTurns());
-  return journal.noteFailure(journal.phase("workspace.diff", () => journal.within(CLEANUP_LIMIT_MS, diff)));
+  const open = journal.recording.turns.find((turn) => !turn.changes);
+  const diff = (phase: Timed): Effect.Effect<void, Failure> =>
+    open ? takeChanges(journal, phase, open, () => workspace.endOpenTurns()) : Effect.void;
+  return journal.noteFailure(journal.phase("workspace.diff", (phase) => journal.within(CLEANUP_LIMIT_MS, diff(phase))));
 }
 
 function openBridge({ user }: Attempt): Effect.Effect<Bridge, never, Scope.Scope> {
@@ -158,7 +161,7 @@ const playTurn = Effect.fnUntraced(function* ({ attempt, workspace, player, pare
       ? Effect.promise(() => priceTurns([turn], planned.experiment.model, services.config.pricing))
       : Effect.void;
   });
-  if (workspace) yield* awaiting("workspace.diff", () => workspace.endTurn(turn));
+  if (workspace) yield* takeChangesMidway(journal, turn, () => workspace.endTurn(turn));
   if (player.review) yield* player.review(request);
 });
 

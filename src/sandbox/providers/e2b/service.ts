@@ -1,6 +1,7 @@
 import type { Sandbox, SandboxInfo, SnapshotInfo } from "e2b";
 import { withRetries } from "../../../core/retry.ts";
 import { isTransientStatus } from "../../../core/transient.ts";
+import { NotSuspended } from "../../faults.ts";
 import type { Access, KeptState, ListedSandbox, Snapshots } from "../../provider.ts";
 import { OWN_NPM_PREFIX } from "../../remote/instance.ts";
 import { type Remote, RUN_FROM_VARIABLE } from "../../remote/shell.ts";
@@ -107,7 +108,8 @@ export class E2bService implements Access {
     } catch (error) {
       const info = await this.#infoOf(id);
       if (!info) throw error;
-      return info.state === "paused" ? { state: "dormant" } : { state: "alive", expiresAt: info.endAt.toISOString() };
+      if (info.state === "paused") return { state: "dormant" };
+      throw new NotSuspended(error, info.endAt.toISOString());
     }
   }
 

@@ -1,7 +1,7 @@
 import { Writable } from "node:stream";
 import type { Sandbox, Snapshot } from "@vercel/sandbox";
 import { isTransientStatus } from "../../../core/transient.ts";
-import { sandboxLost } from "../../faults.ts";
+import { NotSuspended, sandboxLost } from "../../faults.ts";
 import type { Access, KeptState, ListedSandbox, Snapshots } from "../../provider.ts";
 import { OWN_NPM_PREFIX } from "../../remote/instance.ts";
 import type { Remote } from "../../remote/shell.ts";
@@ -122,7 +122,7 @@ export class VercelService implements Access {
   stop(sandbox: Sandbox): Promise<KeptState> {
     return sandbox.stop(limited()).then(
       () => ({ state: "dormant" }),
-      () => ({ state: "alive", expiresAt: sandbox.expiresAt?.toISOString() }),
+      (error: unknown) => Promise.reject(new NotSuspended(error, sandbox.expiresAt?.toISOString())),
     );
   }
 
