@@ -1,5 +1,6 @@
 #!/bin/bash
 # Installs newer versions of Node, which the cloud providers' tests need too, and the parts of a one-node Kubernetes cluster.
+# Also actionlint, for the workflows in the docs, and pytest, for tasks from a Python repository.
 # Needs root and micromamba, and the file systems that docker.sh builds. Nothing goes into the checkout.
 set -euo pipefail
 cache=${NICEEVAL_CI_CACHE:-/var/cache/niceeval-ci}
@@ -16,6 +17,8 @@ from_conda() {
 from_conda node24 nodejs=24
 from_conda node26 nodejs=26
 from_conda kubernetes kubernetes-server=1.34 kubernetes-client=1.34 etcd
+from_conda actionlint actionlint shellcheck
+from_conda pytest pytest
 
 if [ ! -x /usr/lib/cni/bridge ]; then
   apt-get update -qq

@@ -43,7 +43,7 @@ async function commitsBeyondHead(gitFolder: string): Promise<number> {
   const ask = async (...args: string[]): Promise<string> => (await git(gitFolder, ["--git-dir=.", ...args])).toString();
   const [types, reached] = await Promise.all([
     ask("cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objecttype)"),
-    ask("rev-list", "--count", "--ignore-missing", "HEAD"),
+    ask("rev-list", "--count", "--ignore-missing", "HEAD", "--"),
   ]);
   return (types.match(/^commit$/gm)?.length ?? 0) - Number(reached);
 }
