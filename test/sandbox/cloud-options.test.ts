@@ -60,7 +60,7 @@ describe.skipIf(!hasCloud)("options reach the service", () => {
     [
       "Vercel",
       { network: "none", memoryMb: 5000 },
-      { body: { networkPolicy: { mode: "deny-all" }, resources: { vcpus: 3 }, persistent: false } },
+      { body: { networkPolicy: { mode: "deny-all" }, resources: { vcpus: 4 }, persistent: false } },
     ],
     ["Delta 1.0", gpu, { flags: { ...flags, image: "cuda" } }],
     ["Delta 1.1", gpu, { flags: { ...flags, "image-name": "cuda", "shared-workspace": "false" } }],
@@ -68,6 +68,22 @@ describe.skipIf(!hasCloud)("options reach the service", () => {
     const { report, service } = await onService(name, { task }, { options });
     expect((await report()).verdicts).toEqual({ task: "passed" });
     expect(service.named("create")).toMatchObject([create]);
+  });
+
+  test("Vercel's workspace is not its HOME", async () => {
+    const { report } = await onService("Vercel", {
+      task: answers("touch ~/.settings; echo ~; pwd; ls -A", "/vercel\n/vercel/sandbox\n"),
+    });
+    expect((await report()).verdicts).toEqual({ task: "passed" });
+  });
+
+  test("attempts past E2B's limit wait off their clock, and a coding agent is warned of the small template", async () => {
+    const experiment = { agent: "unattended: true" };
+    const { report, service } = await onService("E2B", { task: sends("sleep 9") }, { start: { limit: 1 }, experiment });
+    const { results, stderr } = await report("run --runs 2 --timeout 17000");
+    expect(results.map(({ verdict }) => verdict)).toEqual(["passed", "passed"]);
+    expect(service.named("create").length).toBeGreaterThan(5);
+    expect(stderr).toContain("base template has 512 MB");
   });
 
   test("a template without the wanted Node is refused", async () => {

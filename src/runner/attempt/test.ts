@@ -180,7 +180,13 @@ async function inAnother<Value>(
     const own = journal.findings.grading?.assertions.slice(checks.from, checks.to) ?? [];
     return checks.to === undefined || own.length === 0 || own.some(({ outcome }) => outcome !== "passed");
   };
-  const used = Effect.flatMap(open(span.node, keepingCopy(attempt, scope, mayHaveFailed)), (instance) =>
+  const provide: Provide = (order) =>
+    keepingCopy(
+      attempt,
+      scope,
+      mayHaveFailed,
+    )({ ...order, isSecond: true, queueing: (wait) => attempt.deadline.paused(wait) });
+  const used = Effect.flatMap(open(span.node, provide), (instance) =>
     Effect.promise((signal) => Promise.allSettled([asTheEval(() => use(instance, span.node, signal))])),
   );
   const [outcome] = await bridge(Effect.scoped(used));

@@ -7,6 +7,7 @@ import { retrying } from "../../core/retry.ts";
 import { currentOwner } from "../../sandbox/owner.ts";
 import type { CreateRequest, Instance, Provider } from "../../sandbox/provider.ts";
 import { awaiting, failure, type Failure } from "../attempt/failure.ts";
+import { capacityOf } from "./capacity.ts";
 
 const FIRST_BACKOFF_MS = 1000;
 const STOP_LIMIT_MS = 60_000;
@@ -20,6 +21,8 @@ export interface Order extends Omit<CreateRequest, "token" | "owner" | "signal">
   /** These let an attempt show the wait and the work as phases. */
   queueing?: Wrap;
   creating?: Wrap;
+  /** Its attempt holds another sandbox meanwhile. */
+  isSecond?: boolean;
   /** Ends the sandbox when the scope closes. Default: `destroy`, unadorned. */
   release?(instance: Instance, destroy: Effect.Effect<void>): Effect.Effect<void>;
 }
@@ -29,7 +32,7 @@ const asIs: Wrap = (body) => body;
 /** A sandbox that ends with the scope, even if the scope closes while it is being created. */
 export const provision: (order: Order) => Effect.Effect<Instance, Failure, Scope.Scope> = Effect.fnUntraced(
   function* (order) {
-    const { provider, slots, queueing = asIs, creating = asIs, release, ...request } = order;
+    const { provider, slots, queueing = asIs, creating = asIs, release, isSecond, ...request } = order;
     const identity = { token: randomUUID(), owner: currentOwner() };
     let creation: Promise<Instance> | undefined;
     let created: Instance | undefined;
@@ -56,7 +59,12 @@ export const provision: (order: Order) => Effect.Effect<Instance, Failure, Scope
       if (fault?.retryable) request.feedback.progress({ message: `retrying: ${message}` });
       return fault?.retryable ?? false;
     };
-    created = yield* retrying(tryOnce, { isTransient, firstDelayMs: FIRST_BACKOFF_MS });
+    const tries = retrying(tryOnce, { isTransient, firstDelayMs: FIRST_BACKOFF_MS });
+    const waitForRoom: Wrap = (wait) => {
+      request.feedback.progress({ message: `waiting for room in the ${provider.name} account` });
+      return queueing(wait);
+    };
+    created = yield* capacityOf(provider.name)[isSecond ? "second" : "first"](tries, waitForRoom);
     return created;
   },
 );

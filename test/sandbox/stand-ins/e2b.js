@@ -11,9 +11,10 @@ function frame(flag, message) {
 }
 
 /** E2B's control plane and in-sandbox daemon, on the smallest plan. It forgets idempotency keys at once. */
-export async function e2bStandIn(image) {
+export async function e2bStandIn(image, { limit = 20 } = {}) {
   const pool = machinePool(image, "/home/user");
   const [sandboxes, snapshots] = [new Map(), new Map()];
+  let starting = 0;
   const describe = (sandbox) => ({ ...sandbox, machine: undefined });
   const remove = (sandbox) => sandboxes.delete(sandbox.sandboxID) && sandbox.machine.remove();
   const existing = (handle) => (call, response, id) =>
@@ -28,6 +29,9 @@ export async function e2bStandIn(image) {
   async function create({ body: { templateID, timeout, metadata } }, response) {
     if (timeout > 3600) return refuse(response, 400, "Timeout cannot be greater than 1 hours");
     if (templateID !== "base" && !snapshots.has(templateID)) return refuse(response, 404, "template not found");
+    if (starting + [...sandboxes.values()].filter(({ state }) => state === "running").length >= limit)
+      return refuse(response, 429, `you have reached the maximum number of concurrent E2B sandboxes (${limit})`);
+    starting++;
     const machine = await pool.start(snapshots.get(templateID));
     await machine.run(["sh", "-c", "echo 'echo Welcome; echo to E2B >&2' >~/.profile"]);
     const times = { startedAt: new Date(), endAt: new Date(Date.now() + timeout * 1000) };
@@ -41,6 +45,7 @@ export async function e2bStandIn(image) {
       machine,
     };
     sandboxes.set(sandbox.sandboxID, sandbox);
+    starting--;
     json(response, 201, describe(sandbox));
   }
 

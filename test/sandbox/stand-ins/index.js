@@ -11,7 +11,7 @@ const delta = (settings) => ({
 
 /** Each `start` gives a service of its own, so no test can see or remove another's sandboxes. */
 export const services = {
-  E2B: { factory: "e2bSandbox", start: () => e2bStandIn(IMAGE) },
+  E2B: { factory: "e2bSandbox", start: (settings) => e2bStandIn(IMAGE, settings) },
   Vercel: { factory: "vercelSandbox", start: () => vercelStandIn(IMAGE) },
   "Delta 1.0": delta({ version: "1.0.96" }),
   "Delta 1.1": delta({ version: "1.1.50" }),

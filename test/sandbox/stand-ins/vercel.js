@@ -3,13 +3,14 @@ import { json, routesOf, serve } from "./server.js";
 
 const refuse = (response, status, code = "refused") =>
   json(response, status, { error: { code, message: `${code} (${status})` } });
-const CWD = "/vercel/sandbox";
+/** Both the WORKDIR and the HOME of the default image. */
+const CWD = "/vercel";
 const TIMES = { requestedAt: 1, createdAt: Date.now(), updatedAt: 1, startedAt: Date.now() };
 const page = (items) => ({ count: items.length, next: null });
 
 /** Vercel's API, on the smallest plan. A stopped sandbox keeps its container, which stands for its saved disk. */
 export async function vercelStandIn(image) {
-  const pool = machinePool(image, "/home/ubuntu");
+  const pool = machinePool(image, CWD);
   const [sandboxes, snapshots, commands] = [new Map(), new Map(), new Map()];
   const describe = (sandbox) => ({ ...TIMES, ...sandbox, machine: undefined, currentSessionId: sandbox.name });
   const sessionOf = ({ name, status, timeout }) => ({
@@ -38,11 +39,11 @@ export async function vercelStandIn(image) {
     snapshots.set(sandbox.currentSnapshotId, content);
   };
 
-  async function create({ body: { name, timeout, source, persistent = true, tags } }, response) {
+  async function create({ body: { name, timeout, source, persistent = true, tags, resources } }, response) {
     if (timeout > 45 * 60_000) return refuse(response, 400, "bad_request");
+    if (resources?.vcpus > 1 && resources.vcpus % 2 === 1) return refuse(response, 400, "bad_request");
     if (sandboxes.has(name)) return refuse(response, 409, "name_taken");
     const machine = await pool.start(snapshots.get(source?.snapshotId));
-    await machine.run(["install", "-d", "-o1000", CWD], { root: true });
     sandboxes.set(name, { name, timeout, persistent, tags, status: "running", machine, own: [] });
     reply(response, sandboxes.get(name));
   }

@@ -1,4 +1,5 @@
 import type { Sandbox } from "e2b";
+import { Fault } from "../../../core/errors.ts";
 import { isTransientStatus } from "../../../core/transient.ts";
 import { refusedCreate } from "../../faults.ts";
 import type { CreateRequest, Provider } from "../../provider.ts";
@@ -8,12 +9,16 @@ import { envIdentity, keysBeyond, networkOf, sandboxEnv, withoutUnset } from "..
 import type { E2BSandboxOptions } from "../types.ts";
 import { connect, type E2bService, HOUR_SECONDS, METADATA, ONCE } from "./service.ts";
 
+const SMALL_TEMPLATE =
+  "E2B's base template has 512 MB of memory, which a coding agent and its tools may run out of. Build a template with more, and name it with e2bSandbox({ template }).";
+
 export function e2bProvider({ template = "base", runtime, network, env }: E2BSandboxOptions): Provider {
   const service = once(connect);
   const limitedLife = withinPlan(HOUR_SECONDS);
   return {
     name: "e2b",
-    concurrency: 20,
+    // The smallest plan allows 20 sandboxes, and an attempt may need a second to grade in.
+    concurrency: 10,
     createConcurrency: 5,
     publicConfig: () => withoutUnset({ template, runtime, network }),
     identity: async (environment) => ({
@@ -21,7 +26,7 @@ export function e2bProvider({ template = "base", runtime, network, env }: E2BSan
       ...withoutUnset({ template, runtime, network: networkOf(network, environment) }),
       env: envIdentity(env, environment),
     }),
-    preflight: () => service().then(() => []),
+    preflight: ({ unattended }) => service().then(() => (unattended && template === "base" ? [SMALL_TEMPLATE] : [])),
     unsupported: (environment) => keysBeyond(environment, ["env", "network"]),
     async create(request) {
       const e2b = await service();
@@ -31,7 +36,11 @@ export function e2bProvider({ template = "base", runtime, network, env }: E2BSan
         (timeoutMs) => createOrAdopt(e2b, { template, offline, timeoutMs }, request),
         (error) => e2b.statusOf(error) === 400,
       ).catch((error: unknown) => {
-        throw refusedCreate("E2B", error, e2b.statusOf(error));
+        const fault = refusedCreate("E2B", error, e2b.statusOf(error));
+        // Too many sandboxes, or too many new ones in a second: either way the runner waits its turn.
+        throw e2b.statusOf(error) === 429
+          ? new Fault(fault.message, { code: fault.code, kind: "account-full" })
+          : fault;
       });
       return cloudInstance(
         cloudSandboxOf(e2b, sandbox),

@@ -51,10 +51,11 @@ export function vercelProvider(options: VercelSandboxOptions): Provider {
   };
 }
 
-/** Memory comes with the processors. */
+/** Memory comes with the processors, of which there is one or an even number. */
 function machineOf(options: VercelSandboxOptions, environment: Environment = {}): Machine {
   const [cpus = 0, memoryMb = 0] = [environment.cpus ?? options.cpus, environment.memoryMb ?? options.memoryMb];
-  const vcpus = Math.ceil(Math.max(cpus, memoryMb / MB_PER_CPU)) || undefined;
+  const needed = Math.ceil(Math.max(cpus, memoryMb / MB_PER_CPU));
+  const vcpus = needed > 1 ? needed + (needed % 2) : needed || undefined;
   return {
     image: options.image,
     snapshotId: options.snapshotId,

@@ -25,6 +25,9 @@ export const TAG = {
   snapshot: "niceeval-snapshot",
 } as const;
 
+/** The default image starts in its HOME, /vercel. An agent's settings and keys go there, and must stay out of the workspace. */
+const HOME_FOLDER = /^\/(vercel|root|home\/[^/]+)$/;
+
 const REQUEST_LIMIT_MS = 120_000;
 const UPLOAD_LIMIT_MS = 10 * 60_000;
 
@@ -67,7 +70,7 @@ export class VercelService implements Access {
   remoteOf(sandbox: Sandbox): Remote {
     const session = sandbox.currentSession();
     return {
-      workdir: sandbox.cwd,
+      workdir: HOME_FOLDER.test(sandbox.cwd) ? `${sandbox.cwd}/sandbox` : sandbox.cwd,
       prelude: OWN_NPM_PREFIX,
       logsScripts: true,
       async run(script, { root, signal, onStdout }) {
