@@ -23,6 +23,8 @@ export interface Translation {
   /** The whole machine is graded, so the diff is only a record, and a replay may lack what mattered. */
   gradesMachine?: boolean;
   usesJudge?: boolean;
+  /** Its tests may read what the agent's CLI wrote, so the turns keep that. */
+  readsAgentOutput?: boolean;
 }
 
 const TRANSLATION = Symbol("translation");
