@@ -45,6 +45,9 @@ export interface AgentContext extends Feedback {
   reasoningEffort?: string;
   flags: Record<string, unknown>;
   experimentId?: string;
+  /** These two are for tracing what the agent leaves elsewhere back to its attempt. */
+  evalId?: string;
+  locator?: string;
   /** For a direct agent, a stub whose methods reject. */
   sandbox: Sandbox;
   session: AgentSession;

@@ -1,6 +1,6 @@
 import { isRecord } from "../core/json.ts";
 import { fieldsOf, type Fields } from "../core/wire.ts";
-import { anyText, anyTexts, boolean, callable, isHttpUrl, text, variables, type Rule } from "../core/rules.ts";
+import { anyText, anyTexts, boolean, callable, isHttpUrl, oneOf, text, variables, type Rule } from "../core/rules.ts";
 
 function listOf(example: string, accepts: (item: Fields) => boolean): Rule {
   return {
@@ -18,11 +18,26 @@ export const toolSet: Rule = {
   accepts: (value) => isRecord(value) && Object.values(value).every((tool) => callable.accepts(fieldsOf(tool).execute)),
 };
 
+const STDIO_SERVER = '{ name: "docs", command: "node", args: ["server.js"] }';
+
+const isStdioServer = ({ name, command, args = [], env = {}, ...rest }: Fields): boolean =>
+  text.accepts(name) && text.accepts(command) && anyTexts.accepts(args) && variables.accepts(env) && !("url" in rest);
+
+const isServerByUrl = ({ name, url, type = "http", headers = {}, ...rest }: Fields): boolean =>
+  text.accepts(name) &&
+  httpUrl.accepts(url) &&
+  oneOf("http", "sse").accepts(type) &&
+  variables.accepts(headers) &&
+  Object.keys(rest).length === 0;
+
+export const stdioServers = listOf(STDIO_SERVER, isStdioServer);
+
 export const mcpServers = listOf(
-  '{ name: "docs", command: "node", args: ["server.js"] }',
-  ({ name, command, args = [], env = {} }) =>
-    text.accepts(name) && text.accepts(command) && anyTexts.accepts(args) && variables.accepts(env),
+  `${STDIO_SERVER}, { name: "search", url: "https://example.com/mcp", headers: { Authorization: "Bearer …" } }`,
+  (server) => isStdioServer(server) || isServerByUrl(server),
 );
+
+export const pythonPlugins = listOf('{ package: "bub-search" }', (plugin) => text.accepts(plugin.package));
 
 export const skills = listOf(
   '{ kind: "local", path: "skills/review" }, { kind: "repo", source: "owner/repo" }',

@@ -1,6 +1,7 @@
 import type { StreamEvent } from "../core/events.ts";
 import type { Usage } from "../core/usage.ts";
 import { fieldsOf, parseJson, stringOf } from "../core/wire.ts";
+import { BubTranscript } from "../o11y/transcripts/bub.ts";
 import { ClaudeCodeTranscript } from "../o11y/transcripts/claude-code.ts";
 import { CodexTranscript } from "../o11y/transcripts/codex.ts";
 import { Recording } from "../o11y/transcripts/recording.ts";
@@ -39,6 +40,7 @@ export const shared = {
   skillDiscoveryInstruction,
   parseClaudeCode: (raw: string | undefined): ParsedTranscript => parseWhole(new ClaudeCodeTranscript(), raw),
   parseCodex: (raw: string | undefined): ParsedTranscript => parseWhole(new CodexTranscript(), raw),
+  parseBub: (raw: string | undefined): ParsedTranscript => parseWhole(new BubTranscript(), raw),
 };
 
 export type Shared = typeof shared;

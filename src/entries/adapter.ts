@@ -15,6 +15,7 @@ export { completeCoverage } from "../core/coverage.ts";
 export type { CoverageDeclaration, CoverageStatus, EvidenceCoverage } from "../core/coverage.ts";
 
 export { acpAgent, type AcpAgentOptions } from "../agents/acp/acp-agent.ts";
+export { bubAgent, type BubConfig, type PythonPluginSpec } from "../agents/coding/bub.ts";
 export { claudeCodeAgent, type ClaudeCodeConfig } from "../agents/coding/claude-code.ts";
 export type {
   CodingAgentConfig,
@@ -23,9 +24,10 @@ export type {
 } from "../agents/coding/cli.ts";
 export { codexAgent, type CodexConfig } from "../agents/coding/codex.ts";
 export { geminiAgent } from "../agents/coding/gemini.ts";
+export { openClawAgent, type OpenClawConfig } from "../agents/coding/openclaw.ts";
 export { opencodeAgent } from "../agents/coding/opencode.ts";
 export { AGENT_SETUP_MANIFEST_PATH } from "../agents/manifest.ts";
-export type { AgentSetupManifest, AgentSetupSkill, McpServer } from "../agents/manifest.ts";
+export type { AgentSetupManifest, AgentSetupSkill, McpServer, McpServerByUrl } from "../agents/manifest.ts";
 export type { SkillSpec } from "../agents/skills.ts";
 export { heuristicTag, mapCodexSpans, tagSpan, type SpanTag } from "../o11y/spans.ts";
 export { BUILTIN_AGENTS } from "../agents/coding/builtin.ts";

@@ -17,9 +17,9 @@ const ALIASES: Aliases = {
 /** Short names that mean a file or a subagent in a coding agent, but could mean anything in an application. */
 const CODING_ALIASES: Aliases = {
   shell: "bashoutput powershell",
-  file_read: "read",
-  file_write: "write",
-  file_edit: "edit multiedit notebookedit replace patch file_change",
+  file_read: "read fs_read",
+  file_write: "write fs_write",
+  file_edit: "edit multiedit notebookedit replace patch file_change fs_edit",
   list_dir: "ls list",
   agent_task: "task agent invoke_agent codebase_investigator spawn_agent",
 };

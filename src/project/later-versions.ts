@@ -10,7 +10,7 @@ import { nameOf, parseCode } from "./syntax/tree.ts";
 
 const REPORTS = 'Use `niceeval show`, `view` and `export`, or read the results with "niceeval/results".';
 
-const KEYS: Record<DefinitionKind | "config", Record<string, string>> = {
+const KEYS: Record<DefinitionKind, Record<string, string>> = {
   config: { report: REPORTS, theme: "The viewer has a light and a dark theme of its own." },
   eval: { sandbox: 'Here, use "environment" for its image and "setup" for its commands.' },
   experiment: {
@@ -50,7 +50,7 @@ const own = (table: Record<string, string>, key: string): string | undefined =>
   Object.hasOwn(table, key) ? table[key] : undefined;
 
 /** Undefined unless a later version's definitions of this kind have the key. */
-export function laterKeyAdvice(kind: keyof typeof KEYS, key: string): string | undefined {
+export function laterKeyAdvice(kind: DefinitionKind, key: string): string | undefined {
   const advice = own(KEYS[kind], key);
   return advice && `It belongs to a later version of niceeval. ${advice}`;
 }

@@ -14,6 +14,7 @@ import { modelApi } from "../models/endpoint.ts";
 import { isSandboxSpec } from "../sandbox/spec.ts";
 import { literal } from "../scoring/describe.ts";
 import { laterKeyAdvice } from "./later-versions.ts";
+import type { DefinitionKind } from "./syntax/settings.ts";
 
 const { timeoutMs, maxConcurrency } = runSettings;
 
@@ -203,7 +204,7 @@ function refuseId(value: unknown, { file }: Source): void {
 
 /** A whole definition has a `kind`, and a part of one lies `within` it. */
 interface Place {
-  kind?: Parameters<typeof laterKeyAdvice>[0];
+  kind?: DefinitionKind;
   within?: string[];
 }
 

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { beforeAll, describe, expect, test } from "vitest";
 import { agentsPath, agentsPrefix, hasAgentClis, model } from "../support/agents.ts";
-import { ADDING_SERVER, codingAgents } from "../support/coding-agents.ts";
+import { ADDING_SERVER, addingServer, codingAgents } from "../support/coding-agents.ts";
 import { project } from "../support/project.ts";
 import { hasBubblewrap, hasDocker, images } from "../support/services.ts";
 
@@ -128,7 +128,8 @@ describe.skipIf(!hasAgentClis())("the real CLIs", () => {
   );
 
   test("gemini works through ACP", async () => {
-    const server = await model(twoTurns(codingAgents.gemini));
+    const server = await model(twoTurns(codingAgents.gemini, codingAgents.gemini.mcp({})));
+    const mcpServers = [{ name: "demo", url: `${await addingServer()}/http`, headers: { "x-label": "blue" } }];
     const env = { GEMINI_API_KEY: KEY, GOOGLE_GEMINI_BASE_URL: server.url, GEMINI_CLI_TRUST_WORKSPACE: "true" };
     const settings = {
       security: { auth: { selectedType: "gemini-api-key" } },
@@ -136,13 +137,15 @@ describe.skipIf(!hasAgentClis())("the real CLIs", () => {
     };
     const { runAll, stored } = suite({
       agent: `acpAgent({ command: "gemini", args: (ctx) => ["--acp", "--model", ctx.model], env: ${JSON.stringify(env)},
+        mcpServers: ${JSON.stringify(mcpServers)},
         setup: (sandbox) => adapter.shared.writeFile(sandbox, "~/.gemini/settings.json", '${JSON.stringify(settings)}') })`,
       settings: { model: "gemini-2.5-pro" },
       files: { "evals/hello.eval.ts": evalOf(TWO_TURNS) },
     });
     const { results, output } = await runAll();
     expect(results[0].verdict, output).toBe("passed");
-    expect(results[0].usage).toMatchObject({ inputTokens: 500, cacheReadTokens: 4500, outputTokens: 100 });
+    expect(results[0].usage).toMatchObject({ inputTokens: 600, cacheReadTokens: 5400, outputTokens: 120 });
+    expect(JSON.stringify(server.requests[3].body)).toContain("the label is blue");
     expect(stored("diff")[0].changes["hello.txt"].after).toBe("hello\n");
   });
 

@@ -190,3 +190,20 @@ test("a read that breaks off is incomplete, and no address is guessed", async ()
   expect([read.facts.length, read.complete, read.stopReason]).toEqual([2200, false, "request_error"]);
   await expect(readDeepflowFacts({ task: "t" })).rejects.toThrow("has no address");
 });
+
+test("a conversation carries the user's metadata, and the ids of its attempt", async () => {
+  const { env, calls } = deepflow();
+  const { report } = project({
+    "evals/qa/one.eval.ts": 'export default { test: async (t) => void (await t.send("one")) };',
+    "experiments/flow.ts": `import { deepflowAgent } from "niceeval/adapter";
+      export default { agent: deepflowAgent({ provider: "engine", metadata: { team: "search", n: [1] } }) };`,
+  });
+  const [{ locator }] = (await report("run", env)).results;
+  expect(JSON.parse(calls("session create")[0].flags.metadata)).toEqual({
+    team: "search",
+    n: [1],
+    niceeval: { experimentId: "flow", evalId: "qa/one", locator },
+  });
+  expect(() => deepflowAgent({ provider: "engine", metadata: { niceeval: 1 } })).toThrow("names the attempt");
+  expect(() => deepflowAgent({ provider: "engine", metadata: "{}" })).toThrow("metadata must be an object");
+});

@@ -1,11 +1,35 @@
 import { describe, expect, test } from "vitest";
+import { claudeCodeAgent, codexAgent } from "../../src/entries/adapter.ts";
 import { hasAgentClis } from "../support/agents.ts";
-import { ADDING_SERVER, codingAgents, realAgent } from "../support/coding-agents.ts";
+import { ADDING_SERVER, addingServer, codingAgents, realAgent } from "../support/coding-agents.ts";
 
 const node = (name, script) => ({ name, command: "node", args: ["-e", script], env: { LABEL: "sum is" } });
 const names = Object.keys(codingAgents);
 
+test.each([
+  [claudeCodeAgent, { url: "example.com/mcp" }, "mcpServers must be"],
+  [claudeCodeAgent, { url: "http://127.0.0.1/mcp", header: {} }, "mcpServers must be"],
+  [claudeCodeAgent, { url: "http://127.0.0.1/mcp", command: "node" }, "mcpServers must be"],
+  [codexAgent, { url: "http://127.0.0.1/sse", type: "sse" }, 'codex cannot reach the MCP server "demo" over sse'],
+])("a server that cannot work is refused at once: %#", (factory, server, message) => {
+  expect(() => factory({ mcpServers: [{ name: "demo", ...server }] })).toThrow(message);
+});
+
 describe.skipIf(!hasAgentClis())("with the real CLI", () => {
+  test.each(["claude-code", "codex"])(
+    "%s reaches a server by URL, and a key in a header is not stored",
+    async (name) => {
+      const headers = { "x-label": "made-up-server-key", Authorization: "Bearer made-up-server-key" };
+      const mcpServers = [{ name: "demo", url: `${await addingServer()}/http`, headers }];
+      const script = [codingAgents[name].mcp({}), { text: "Done." }];
+      const { attempt, server, stored } = await realAgent(name, script, { options: { mcpServers } });
+      expect(await attempt()).toMatchObject({ verdict: "passed" });
+      expect(JSON.stringify(server.requests[1].body)).toContain("the label is made-up-server-key");
+      expect(stored()).toContain("the label is [redacted]");
+      expect(stored()).not.toContain("made-up-server-key");
+    },
+  );
+
   test.each(names)("a server that does not start is an error of the set-up of %s", async (name) => {
     const mcpServers = [node("demo", ADDING_SERVER), node("dead", "process.exit(1)")];
     // The model never answers, so the turn has to be stopped.

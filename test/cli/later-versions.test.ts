@@ -26,7 +26,7 @@ test("an eval.ts that nothing imports gets a warning to rename it, also when it 
 test("a later version's key is told with its counterpart", async () => {
   const { output } = await suite({ one: [sends("a"), "sandbox: {}"] }, direct({ keys: "attempts: 3" }), {
     "niceeval.config.ts": "export default { theme: {}, constructor: 1 };",
-  }).run("run");
+  }).run("run --output human");
   expect(output).toMatch(/experiments\/x.ts: unknown key "attempts".*later version.*"runs"/);
   expect(output).toMatch(/unknown key "sandbox".*later version.*"environment"/);
   expect(output).toMatch(/unknown key "theme".*later version/);

@@ -1,39 +1,7 @@
-import { createServer } from "node:http";
-import { text } from "node:stream/consumers";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { agentsPath, hasAgentClis, model } from "../support/agents.ts";
-import { codingAgents } from "../support/coding-agents.ts";
+import { addingServer, codingAgents } from "../support/coding-agents.ts";
 import { project } from "../support/project.ts";
-
-/** An MCP server with one tool, over streamable HTTP at `/http` and over SSE at `/sse`. It answers with a header's value. */
-async function addingServer() {
-  let stream;
-  const server = createServer(async (request, response) => {
-    if (request.url === "/sse" && request.method === "GET") {
-      stream = response.writeHead(200, { "content-type": "text/event-stream" });
-      return void stream.write("event: endpoint\ndata: /messages\n\n");
-    }
-    if (request.method !== "POST" || request.url === "/sse") return void response.writeHead(405).end();
-    const { id, method, params } = JSON.parse(await text(request));
-    if (id === undefined) return void response.writeHead(202).end();
-    const result = {
-      initialize: {
-        protocolVersion: params?.protocolVersion,
-        capabilities: { tools: {} },
-        serverInfo: { name: "demo", version: "1" },
-      },
-      "tools/list": { tools: [{ name: "add", description: "Adds", inputSchema: { type: "object", properties: {} } }] },
-      "tools/call": { content: [{ type: "text", text: `the label is ${String(request.headers["x-label"])}` }] },
-    }[method];
-    const reply = JSON.stringify({ jsonrpc: "2.0", id, result: result ?? {} });
-    if (request.url === "/http") return void response.setHeader("content-type", "application/json").end(reply);
-    stream.write(`event: message\ndata: ${reply}\n\n`);
-    response.writeHead(202).end();
-  });
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  onTestFinished(() => server.close().closeAllConnections());
-  return `http://127.0.0.1:${server.address().port}`;
-}
 
 describe.skipIf(!hasAgentClis())("a task's server and skills reach the real", () => {
   test.each([

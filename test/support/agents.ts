@@ -14,8 +14,10 @@ export const agentsPrefix =
 export const agentsPath = [join(agentsPrefix, "bin"), dirname(process.execPath), "/usr/bin", "/bin"].join(":");
 
 /** The real CLIs run only where nothing leads outside, as under `.ci/with-services`. */
+export const isCutOff =
+  existsSync("/proc/net/route") && !/^\S+\t00000000\t/m.test(readFileSync("/proc/net/route", "utf8"));
+
 export function hasAgentClis() {
-  const isCutOff = existsSync("/proc/net/route") && !/^\S+\t00000000\t/m.test(readFileSync("/proc/net/route", "utf8"));
   const found = isCutOff && existsSync(join(agentsPrefix, "installed"));
   if (!found && process.env.NICEEVAL_TEST_SERVICES === "required") {
     throw new Error("the agent CLIs are required: run .ci/agents.sh, then the tests under .ci/with-services");

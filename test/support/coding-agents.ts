@@ -1,3 +1,6 @@
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+import { onTestFinished } from "vitest";
 import { agentsPath, model } from "./agents.ts";
 import { project } from "./project.ts";
 
@@ -60,12 +63,42 @@ require("readline").createInterface({ input: process.stdin }).on("line", (line) 
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result: results[method]?.() ?? {} }));
 });`;
 
+/** An MCP server with one tool, over streamable HTTP at `/http` and over SSE at `/sse`. It answers with a header's value. */
+export async function addingServer() {
+  let stream;
+  const server = createServer(async (request, response) => {
+    if (request.url === "/sse" && request.method === "GET") {
+      stream = response.writeHead(200, { "content-type": "text/event-stream" });
+      return void stream.write("event: endpoint\ndata: /messages\n\n");
+    }
+    if (request.method !== "POST" || request.url === "/sse") return void response.writeHead(405).end();
+    const { id, method, params } = JSON.parse(await text(request));
+    if (id === undefined) return void response.writeHead(202).end();
+    const result = {
+      initialize: {
+        protocolVersion: params?.protocolVersion,
+        capabilities: { tools: {} },
+        serverInfo: { name: "demo", version: "1" },
+      },
+      "tools/list": { tools: [{ name: "add", description: "Adds", inputSchema: { type: "object", properties: {} } }] },
+      "tools/call": { content: [{ type: "text", text: `the label is ${String(request.headers["x-label"])}` }] },
+    }[method];
+    const reply = JSON.stringify({ jsonrpc: "2.0", id, result: result ?? {} });
+    if (request.url === "/http") return void response.setHeader("content-type", "application/json").end(reply);
+    stream.write(`event: message\ndata: ${reply}\n\n`);
+    response.writeHead(202).end();
+  });
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  onTestFinished(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
 /** A project in which a real CLI has one turn with a scripted model. `attempts` runs it, and resolves to the results. */
 export async function realAgent(name, script, { options, settings, files, before = "" } = {}) {
   const cli = codingAgents[name];
   const server = await model(script);
   const all = { apiKey: "made-up-key-for-tests", baseUrl: server.url + cli.path, tracing: false, ...options };
-  const { report, dir } = project({
+  const { report, dir, find, read } = project({
     "evals/e.eval.ts": `export default { async test(t) { ${before} (await t.send("Go.")).succeeded(); } };`,
     "experiments/x.ts": `import { ${cli.factory} } from "niceeval/adapter"; import { localSandbox } from "niceeval/sandbox";
       export default { agent: ${cli.factory}(${JSON.stringify(all)}), sandbox: localSandbox({ isolation: "none" }),
@@ -73,5 +106,6 @@ export async function realAgent(name, script, { options, settings, files, before
     ...files,
   });
   const attempts = async () => (await report("run", { PATH: agentsPath, HOME: dir })).results;
-  return { server, attempts, attempt: async () => (await attempts())[0] };
+  const stored = () => find(".niceeval/**").map(read).join("\n");
+  return { server, attempts, stored, attempt: async () => (await attempts())[0] };
 }

@@ -6,7 +6,7 @@ import { checkOptions } from "../../sandbox/providers/options.ts";
 import { defineSandboxAgent, type Agent, type AgentContext, type AgentSetup } from "../agent.ts";
 import { identified, withHostPaths } from "../identity.ts";
 import { identity, mcpServers, skills } from "../option-rules.ts";
-import { serversOf, withoutSecrets, type McpServer } from "../manifest.ts";
+import { registerSecretsOf, serversOf, withoutSecrets, type McpServer, type McpServerByUrl } from "../manifest.ts";
 import { installSkills, installTaskSkills, type SkillSpec } from "../skills.ts";
 import type { AcpConversation } from "./conversation.ts";
 
@@ -24,7 +24,7 @@ export interface AcpAgentOptions {
   install?: PrepareHook;
   /** Runs in each attempt, to write the program's settings. */
   setup?: AgentSetup;
-  mcpServers?: McpServer[];
+  mcpServers?: (McpServer | McpServerByUrl)[];
   /** Installed under `.agents/skills`. */
   skills?: SkillSpec[];
 }
@@ -44,6 +44,7 @@ const RULES = {
 
 export function acpAgent(options: AcpAgentOptions): Agent {
   checkOptions("acpAgent", options, RULES, ["command"]);
+  registerSecretsOf(options.mcpServers);
   const name = options.name ?? "acp";
 
   async function start(ctx: AgentContext): Promise<AcpConversation> {

@@ -8,9 +8,9 @@ import { AcpTranscript } from "../../o11y/transcripts/acp.ts";
 import { Recording } from "../../o11y/transcripts/recording.ts";
 import { failureIn, type Failure } from "../../o11y/transcripts/transcript.ts";
 import type { AgentContext } from "../agent.ts";
-import { serversOf } from "../manifest.ts";
+import { serversOf, type McpServer, type RemoteMcpServer } from "../manifest.ts";
 import { reportLive, turnOf } from "../outcome.ts";
-import { outputTail } from "../workspace.ts";
+import { outputTail, setupFault } from "../workspace.ts";
 import type { AcpAgentOptions } from "./acp-agent.ts";
 import { startInteractive, type InteractiveProcess } from "./process.ts";
 
@@ -34,12 +34,12 @@ export class AcpConversation {
   #cost: number | undefined;
 
   constructor(name: string, options: AcpAgentOptions, ctx: AgentContext) {
-    const { command, args = [], env = {}, mcpServers = [] } = options;
+    const { command, args = [], env = {} } = options;
     this.#name = name;
     this.#options = options;
     this.#argv = [command, ...(typeof args === "function" ? args(ctx) : args)];
     this.#env = definedValues(typeof env === "function" ? env(ctx) : env);
-    for (const each of [this.#env, ...mcpServers.map((server) => server.env ?? {})]) registerSecretsIn(each);
+    registerSecretsIn(this.#env);
   }
 
   async send(input: TurnInput, ctx: AgentContext): Promise<Turn> {
@@ -103,7 +103,8 @@ export class AcpConversation {
       clientInfo: { name: "niceeval", version: VERSION },
     };
     const { agentCapabilities } = await agent.request("initialize", hello);
-    const place: acp.NewSessionRequest = { cwd: ctx.sandbox.workdir, mcpServers: stdioServers(this.#options, ctx) };
+    const mcpServers = serversOf(this.#options, ctx).map((server) => inProtocol(server, agentCapabilities));
+    const place: acp.NewSessionRequest = { cwd: ctx.sandbox.workdir, mcpServers };
     const sessionId = ctx.session.id;
     if (!sessionId) return agent.request("session/new", place);
     if (!agentCapabilities?.loadSession)
@@ -153,15 +154,12 @@ function hasWord(text: string, word: string): boolean {
   return spaced(text).includes(spaced(word));
 }
 
-function stdioServers(options: AcpAgentOptions, ctx: AgentContext): acp.McpServer[] {
-  return serversOf(options, ctx)
-    .filter((server) => "command" in server)
-    .map(({ name, command, args = [], env = {} }) => ({
-      name,
-      command,
-      args,
-      env: Object.entries(definedValues(env)).map(([key, value]) => ({ name: key, value })),
-    }));
+function inProtocol(server: McpServer | RemoteMcpServer, can: acp.AgentCapabilities | undefined): acp.McpServer {
+  const pairs = (values: McpServer["env"]): { name: string; value: string }[] =>
+    Object.entries(definedValues(values)).map(([name, value]) => ({ name, value }));
+  if (!("url" in server)) return { ...server, args: server.args ?? [], env: pairs(server.env) };
+  if (can?.mcpCapabilities?.[server.type]) return { ...server, headers: pairs(server.headers) };
+  throw setupFault(`the agent cannot reach the MCP server "${server.name}", as it does not speak ${server.type}`);
 }
 
 function allow(options: acp.PermissionOption[]): acp.RequestPermissionResponse {

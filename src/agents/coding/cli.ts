@@ -1,9 +1,10 @@
 import type { EvidenceCoverage } from "../../core/coverage.ts";
+import type { Feedback } from "../../core/feedback.ts";
 import type { Fields } from "../../core/wire.ts";
 import type { Transcript } from "../../o11y/transcripts/transcript.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { AgentContext, AgentTracing, EquipmentKind, SpanMapper } from "../agent.ts";
-import type { AgentSetupManifest, McpServer, RemoteMcpServer } from "../manifest.ts";
+import type { AgentSetupManifest, McpServer, McpServerByUrl, RemoteMcpServer } from "../manifest.ts";
 import type { SkillSpec } from "../skills.ts";
 import type { Credentials, SignIns } from "./credentials.ts";
 
@@ -13,7 +14,7 @@ export interface CodingAgentConfig {
   baseUrl?: string;
   /** What to install from npm when the sandbox's PATH has no such CLI. Default: the one that niceeval is tested with. */
   version?: string;
-  mcpServers?: McpServer[];
+  mcpServers?: (McpServer | McpServerByUrl)[];
   skills?: SkillSpec[];
   /** The CLI's own settings file, relative to the project. */
   configFile?: string;
@@ -33,9 +34,20 @@ export interface Invocation {
   env: Record<string, string>;
   /** Unlike `env`, these win over the option `env`. */
   ownEnv?: Record<string, string>;
+  /** For a CLI that does not take stdin and print JSON lines: a shell script that does, with the command as `"$@"`. */
+  driver?: string;
   transcript: Transcript;
   /** Tells the transcript what the CLI writes only to a file. Undefined while there is no sign of any such thing. */
   readLog?(): Promise<void> | undefined;
+}
+
+export interface SettingsFile {
+  path: string;
+  format: "json" | "toml";
+  /** Keys that the experiment or the options decide, and so the user's file may not. */
+  reserved: string[];
+  /** The user's file is laid over these. */
+  defaults(ctx: AgentContext, credentials: Credentials): Fields;
 }
 
 /** All that sets one coding agent apart from the others. */
@@ -43,6 +55,8 @@ export interface CodingCli {
   name: string;
   command: string;
   release: { package: string; version: string };
+  /** For an experiment that names none. */
+  model?: string;
   coverage: EvidenceCoverage;
   skillsDir: string;
   /** Default: all. */
@@ -50,19 +64,16 @@ export interface CodingCli {
   signIns(model: string | undefined): SignIns;
   /** Throws a `UsageError` for a model that it could not be run with. */
   checkModel?(model: string | undefined): void;
-  settings: {
-    path: string;
-    format: "json" | "toml";
-    /** Keys that the experiment or the options decide, and so the user's file may not. */
-    reserved: string[];
-    /** The user's file is laid over these. */
-    defaults(ctx: AgentContext, credentials: Credentials): Fields;
-  };
+  /** For a CLI that does not come from npm: installs it unless it is there, and gives the version that is. */
+  install?(sandbox: Sandbox, feedback: Feedback): Promise<string>;
+  /** What `install` adds to it. */
+  pythonPlugins?: AgentSetupManifest["pythonPlugins"];
+  settings?: SettingsFile;
   /** Installs what the settings file cannot hold, and gives the plugins among that. */
   extend?(sandbox: Sandbox, ctx: AgentContext): Promise<AgentSetupManifest["nativePlugins"]>;
   /** The prompt goes to stdin. */
   invoke(ctx: AgentContext, credentials: Credentials): Invocation | Promise<Invocation>;
-  tracing: AgentTracing;
+  tracing?: AgentTracing;
   spanMapper?: SpanMapper;
 }
 

@@ -9,17 +9,20 @@ import type { Failure, Transcript } from "../../o11y/transcripts/transcript.ts";
 import type { CommandResult, Sandbox } from "../../sandbox/sandbox.ts";
 import { ALL_EQUIPMENT, defineSandboxAgent, type Agent, type AgentContext } from "../agent.ts";
 import { hostPath, identified, withHostPaths } from "../identity.ts";
-import { serversOf, withoutSecrets, writeAgentSetup, type AgentSetupManifest } from "../manifest.ts";
+import { registerSecretsOf, serversOf, withoutSecrets, writeAgentSetup, type AgentSetupManifest } from "../manifest.ts";
 import { isLasting, reportLive, throwUnlessAgents, turnOf } from "../outcome.ts";
 import { installSkills, installTaskSkills, locateSkill } from "../skills.ts";
 import { outputTail, writeFile } from "../workspace.ts";
 import type { CodingAgentConfig, CodingCli } from "./cli.ts";
 import { credentialsFor, describingCredentials, serviceOf, type Credentials } from "./credentials.ts";
 import { cliScript, ensureCli } from "./install.ts";
-import { checkServers, stillStartingFault } from "./mcp.ts";
+import { checkServers, refuseServersBeyond, stillStartingFault } from "./mcp.ts";
 import { formatOf, overlay, readSettings } from "./settings.ts";
 
 const MAX_STDERR_LINE = 65_536;
+
+/** A driver travels in a variable, so that the timing tree shows the command and not the script. */
+const DRIVER = "NICEEVAL_DRIVER";
 
 const NO_TRACE = {
   code: "trace-unavailable",
@@ -30,27 +33,31 @@ const NO_TRACE = {
 
 export function codingAgent(cli: CodingCli, config: CodingAgentConfig): Agent {
   const version = config.version ?? cli.release.version;
+  const isTraced = cli.tracing !== undefined && config.tracing !== false;
   registerSecret(config.apiKey);
-  for (const { env = {} } of [config, ...(config.mcpServers ?? [])]) registerSecretsIn(env);
+  registerSecretsIn(config.env ?? {});
+  registerSecretsOf(config.mcpServers);
+  refuseServersBeyond(cli, config);
   const agent = defineSandboxAgent({
     name: cli.name,
     version,
+    ...(cli.model && { model: cli.model }),
     coverage: cli.coverage,
     unattended: true,
     accepts: cli.accepts ?? ALL_EQUIPMENT,
-    ...(config.tracing !== false && { tracing: cli.tracing, spanMapper: cli.spanMapper }),
+    ...(isTraced && { tracing: cli.tracing, spanMapper: cli.spanMapper }),
     async preflight({ model }) {
       credentialsOf(cli, config, model);
       for (const skill of config.skills ?? []) if (skill.kind === "local") locateSkill(skill);
-      if (config.configFile) await readSettings(cli, config.configFile);
+      if (cli.settings && config.configFile) await readSettings(cli.name, cli.settings, config.configFile);
     },
     async install(sandbox, ctx) {
-      await ensureCli(sandbox, cli, version, ctx);
+      await (cli.install?.(sandbox, ctx) ?? ensureCli(sandbox, cli, version, ctx));
     },
     async setup(sandbox, ctx) {
       const manifest = await setUp(sandbox, ctx, cli, config);
       ctx.recordSetup(jsonOf(manifest));
-      if (config.tracing !== false && !ctx.telemetry) ctx.diagnostic(NO_TRACE);
+      if (isTraced && !ctx.telemetry) ctx.diagnostic(NO_TRACE);
       // A task's tests may list its workdir, and know nothing of our files.
       if (!ctx.task) await writeAgentSetup(sandbox, manifest);
     },
@@ -77,27 +84,44 @@ async function setUp(
   config: CodingAgentConfig,
 ): Promise<AgentSetupManifest> {
   const requestedVersion = config.version ?? cli.release.version;
-  const version = await ensureCli(sandbox, cli, requestedVersion, ctx);
+  const version = await (cli.install?.(sandbox, ctx) ?? ensureCli(sandbox, cli, requestedVersion, ctx));
   if (config.version?.match(/^\d+\.\d+\.\d+/) && version !== config.version) {
     const message = `${cli.command} ${version} is on the sandbox's PATH, so it ran in place of ${config.version}`;
     ctx.diagnostic({ code: "agent-version-differs", level: "warning", message });
   }
-  const file = config.configFile && { path: config.configFile, ...(await readSettings(cli, config.configFile)) };
-  const defaults = cli.settings.defaults(ctx, credentialsOf(cli, config, ctx.model));
-  const settings = overlay(defaults, file ? file.values : undefined);
-  await writeFile(sandbox, cli.settings.path, (await formatOf(cli)).stringify(settings));
+  const nativeConfigFile = await writeSettings(sandbox, ctx, cli, config);
   await installTaskSkills(sandbox, ctx.task?.skillsDir, cli.skillsDir);
   return {
     cli: { command: cli.command, requestedVersion, version },
     skills: await installSkills(sandbox, config.skills ?? [], { dir: cli.skillsDir }),
     nativePlugins: await cli.extend?.(sandbox, ctx),
     mcpServers: withoutSecrets(serversOf(config, ctx)),
-    nativeConfigFile: file ? { agent: cli.name, path: file.path, sha256: file.sha256 } : undefined,
+    nativeConfigFile,
+    pythonPlugins: cli.pythonPlugins,
   };
 }
 
+/** Gives the user's own file, if there is one. */
+async function writeSettings(
+  sandbox: Sandbox,
+  ctx: AgentContext,
+  cli: CodingCli,
+  config: CodingAgentConfig,
+): Promise<AgentSetupManifest["nativeConfigFile"]> {
+  const { name: agent, settings } = cli;
+  if (!settings) return undefined;
+  const path = config.configFile;
+  const own = path ? { path, ...(await readSettings(agent, settings, path)) } : undefined;
+  const values = overlay(settings.defaults(ctx, credentialsOf(cli, config, ctx.model)), own?.values);
+  await writeFile(sandbox, settings.path, (await formatOf(settings)).stringify(values));
+  return own && { agent, path: own.path, sha256: own.sha256 };
+}
+
 async function runTurn(input: TurnInput, ctx: AgentContext, cli: CodingCli, config: CodingAgentConfig): Promise<Turn> {
-  const { args, env, ownEnv, transcript, readLog } = await cli.invoke(ctx, credentialsOf(cli, config, ctx.model));
+  const { args, env, ownEnv, driver, transcript, readLog } = await cli.invoke(
+    ctx,
+    credentialsOf(cli, config, ctx.model),
+  );
   const servers = serversOf(config, ctx).map(({ name }) => name);
   const giveUp = new AbortController();
   let hopeless: Failure | undefined;
@@ -118,8 +142,8 @@ async function runTurn(input: TurnInput, ctx: AgentContext, cli: CodingCli, conf
   });
   let result: CommandResult | undefined;
   try {
-    result = await ctx.sandbox.runShell(cliScript(cli.command, args), {
-      env: { ...env, ...ctx.telemetry?.env, ...definedValues(config.env), ...ownEnv },
+    result = await ctx.sandbox.runShell(scriptFor(cli.command, args, driver), {
+      env: { ...env, ...ctx.telemetry?.env, ...definedValues(config.env), ...ownEnv, [DRIVER]: driver },
       stdin: await promptFor(input, ctx.sandbox),
       signal: AbortSignal.any([ctx.signal, giveUp.signal]),
       onStdout: (chunk) => recording.write(chunk),
@@ -147,6 +171,11 @@ async function runTurn(input: TurnInput, ctx: AgentContext, cli: CodingCli, conf
     recording.events,
     result ? crashOf(cli, transcript, recording, result) : hopeless,
   );
+}
+
+function scriptFor(command: string, args: string[], driver: string | undefined): string {
+  if (!driver) return cliScript(command, args);
+  return cliScript("sh", ["-c", `eval "unset ${DRIVER}; $${DRIVER}"`, "sh", command, ...args]);
 }
 
 /** A chunk may end within a line. Of a very long line, only the start is kept. */

@@ -47,6 +47,11 @@ export function apiKeyIn(variables: string[], baseUrl: string): SignIn {
   return { auth: "api-key", title: "an API key", secrets: variables.map((name) => [name]), baseUrl };
 }
 
+/** For a CLI whose models are named `provider/model`. */
+export function keyVariableOf(provider: string): string {
+  return provider === "google" ? "GEMINI_API_KEY" : `${provider.toUpperCase().replaceAll("-", "_")}_API_KEY`;
+}
+
 const valueOf = (name: string, { env }: CredentialOptions): string | undefined =>
   env?.[name] || process.env[name] || undefined;
 

@@ -1,9 +1,18 @@
-import type { Fault } from "../../core/errors.ts";
+import { UsageError, type Fault } from "../../core/errors.ts";
 import type { Feedback } from "../../core/feedback.ts";
+import { serversOf } from "../manifest.ts";
 import { setupFault } from "../workspace.ts";
+import type { CodingAgentConfig, CodingCli } from "./cli.ts";
 
 /** How long a CLI waits for a server, which may first have to be downloaded. */
 export const MCP_START_MS = 60_000;
+
+export function refuseServersBeyond({ name, accepts }: CodingCli, config: CodingAgentConfig): void {
+  for (const server of serversOf(config, {})) {
+    if ("url" in server && accepts && !accepts.includes(`mcp-${server.type}`))
+      throw new UsageError(`${name} cannot reach the MCP server "${server.name}" over ${server.type}`);
+  }
+}
 
 /**
  * Throws if a server that was `asked` for is among the `failed`, which holds each one's reason by its name. Any other, as

@@ -8,7 +8,7 @@ import { serversOf } from "../manifest.ts";
 import { codingOptions } from "../option-rules.ts";
 import { flag, otlpBase, type CodingAgentConfig } from "./cli.ts";
 import { codingAgent } from "./coding-agent.ts";
-import { apiKeyIn } from "./credentials.ts";
+import { apiKeyIn, keyVariableOf } from "./credentials.ts";
 import releases from "./releases.json" with { type: "json" };
 
 /** The provider that stands for a `baseUrl`. */
@@ -82,9 +82,7 @@ export function opencodeAgent(config: CodingAgentConfig = {}): Agent {
 function keyVariable(model: string | undefined, config: CodingAgentConfig): string | undefined {
   if (model && (config.baseUrl || process.env.OPENCODE_BASE_URL)) return "OPENCODE_API_KEY";
   const provider = providerOf(model);
-  return provider === "google"
-    ? "GEMINI_API_KEY"
-    : provider && `${provider.toUpperCase().replaceAll("-", "_")}_API_KEY`;
+  return provider && keyVariableOf(provider);
 }
 
 function providerSettings({ model = "", reasoningEffort }: AgentContext, baseURL: string | undefined): Fields {

@@ -3,31 +3,35 @@ import { UsageError, messageOf } from "../../core/errors.ts";
 import { sha256 } from "../../core/hash.ts";
 import { isRecord } from "../../core/json.ts";
 import type { Fields } from "../../core/wire.ts";
-import type { CodingCli } from "./cli.ts";
+import type { SettingsFile } from "./cli.ts";
 
 interface Format {
   parse(text: string): unknown;
   stringify(value: Fields): string;
 }
 
-export async function formatOf(cli: CodingCli): Promise<Format> {
-  return cli.settings.format === "toml" ? import("smol-toml") : JSON;
+export async function formatOf(file: SettingsFile): Promise<Format> {
+  return file.format === "toml" ? import("smol-toml") : JSON;
 }
 
 /** Throws a `UsageError` when the file is missing, is malformed, or sets what the experiment decides. */
-export async function readSettings(cli: CodingCli, path: string): Promise<{ values: Fields; sha256: string }> {
-  const format = await formatOf(cli);
-  const remedy = `It must be a ${cli.settings.format.toUpperCase()} file of settings, named relative to the project.`;
+export async function readSettings(
+  agent: string,
+  file: SettingsFile,
+  path: string,
+): Promise<{ values: Fields; sha256: string }> {
+  const format = await formatOf(file);
+  const remedy = `It must be a ${file.format.toUpperCase()} file of settings, named relative to the project.`;
   let bytes: Buffer;
   let values: unknown;
   try {
     bytes = readFileSync(path);
     values = format.parse(new TextDecoder().decode(bytes));
   } catch (error) {
-    throw new UsageError(`cannot read ${path} for ${cli.name}: ${messageOf(error)}`, remedy);
+    throw new UsageError(`cannot read ${path} for ${agent}: ${messageOf(error)}`, remedy);
   }
-  if (!isRecord(values)) throw new UsageError(`${path} holds no settings for ${cli.name}`, remedy);
-  const reserved = Object.keys(values).filter((key) => cli.settings.reserved.includes(key));
+  if (!isRecord(values)) throw new UsageError(`${path} holds no settings for ${agent}`, remedy);
+  const reserved = Object.keys(values).filter((key) => file.reserved.includes(key));
   if (reserved.length > 0) {
     const instead = "Remove that from the file: it comes from the experiment, or from the agent's options.";
     throw new UsageError(`${path} may not set ${reserved.join(", ")}`, instead);

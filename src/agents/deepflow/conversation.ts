@@ -66,6 +66,7 @@ export class DeepflowConversation {
         ...(options.repos ?? []).flatMap((repo) => flag("--repo", repo)),
         ...flag("--mcp-config", mcp ? mcpPath : undefined),
         ...flag("--client-ref", key),
+        ...flag("--metadata", metadataOf(options, ctx)),
       ];
       const record = recordOf(process.cwd(), this.#runtime, options.provider, key);
       record.note();
@@ -125,6 +126,10 @@ export class DeepflowConversation {
       return undefined;
     }
   }
+}
+
+function metadataOf({ metadata }: DeepflowAgentOptions, { experimentId, evalId, locator }: AgentContext): string {
+  return JSON.stringify({ ...metadata, niceeval: { experimentId, evalId, locator } });
 }
 
 function judge(invocation: string, result: Fields): Turn {

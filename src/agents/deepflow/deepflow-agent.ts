@@ -1,11 +1,11 @@
 import { UsageError, messageOf } from "../../core/errors.ts";
-import { registerSecretsIn } from "../../core/redact.ts";
-import { anyText, anyTexts, text } from "../../core/rules.ts";
+import type { JsonValue } from "../../core/json.ts";
+import { anyText, anyTexts, object, text } from "../../core/rules.ts";
 import { checkOptions } from "../../sandbox/providers/options.ts";
 import { defineAgent, type Agent } from "../agent.ts";
 import { hostPath, identified } from "../identity.ts";
-import { identity, mcpServers } from "../option-rules.ts";
-import type { McpServer } from "../manifest.ts";
+import { identity, stdioServers } from "../option-rules.ts";
+import { registerSecretsOf, type McpServer } from "../manifest.ts";
 import { withoutLogin } from "../secrets.ts";
 import type { DeepflowConversation } from "./conversation.ts";
 import { findTarget, targetOf } from "./target.ts";
@@ -24,6 +24,8 @@ export interface DeepflowAgentOptions {
   mcpServers?: McpServer[];
   /** A file of MCP settings, passed on as it is, in place of `mcpServers`. */
   mcpConfig?: string;
+  /** Stored with each conversation. The key `niceeval` is added, and names the attempt. */
+  metadata?: Record<string, JsonValue>;
 }
 
 const RULES = {
@@ -33,8 +35,9 @@ const RULES = {
   instructions: text,
   skills: anyTexts,
   repos: anyTexts,
-  mcpServers,
+  mcpServers: stdioServers,
   mcpConfig: text,
+  metadata: object,
 };
 
 const UNSEEN = { status: "unavailable", reason: "DeepFlow reports only a turn's final text" } as const;
@@ -44,7 +47,9 @@ export function deepflowAgent(options: DeepflowAgentOptions): Agent {
   checkOptions("deepflowAgent", options, RULES, ["provider"]);
   if (options.mcpConfig && options.mcpServers)
     throw new UsageError("deepflowAgent() takes mcpConfig or mcpServers, not both");
-  for (const { env = {} } of options.mcpServers ?? []) registerSecretsIn(env);
+  if (options.metadata && "niceeval" in options.metadata)
+    throw new UsageError('deepflowAgent(): metadata may not have the key "niceeval", which names the attempt');
+  registerSecretsOf(options.mcpServers);
   options.repos?.forEach(withoutLogin);
   const agent = defineAgent({
     name: options.name ?? "deepflow",

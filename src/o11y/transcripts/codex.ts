@@ -3,7 +3,7 @@ import type { JsonValue } from "../../core/json.ts";
 import { inclusiveUsage } from "../../core/token-counts.ts";
 import type { Usage } from "../../core/usage.ts";
 import { fieldsOf, jsonOf, numberOf, stringOf, textOfContent, type Fields } from "../../core/wire.ts";
-import { called, resulted, said, thought } from "../make-events.ts";
+import { called, resulted, said, skillRead, thought } from "../make-events.ts";
 import { codingTool } from "../tool-names.ts";
 import { SUBAGENT_UNSEEN, Transcript, failureIn, statusIn, type Failure } from "./transcript.ts";
 
@@ -120,10 +120,8 @@ function statusOf(item: Fields): ToolStatus {
   return item.status === "failed" || numberOf(item.exit_code) ? "failed" : "completed";
 }
 
-/** Codex has no tool for skills: it reads the file. */
 function skillReadBy(item: Fields): StreamEvent[] {
-  const skill = stringOf(item.command)?.match(/\bskills\/([\w.-]+)\/SKILL\.md/)?.[1];
-  return skill && statusOf(item) === "completed" ? [{ type: "skill.loaded", skill, callId: String(item.id) }] : [];
+  return statusOf(item) === "completed" ? skillRead(String(item.id), item.command) : [];
 }
 
 /** Takes the command out of `/bin/bash -lc '...'`, so that one assertion fits every agent. */

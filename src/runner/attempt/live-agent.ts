@@ -207,7 +207,7 @@ function collectTrace({ journal, user }: Attempt, telemetry: AttemptTelemetry): 
 }
 
 function contextFor(
-  { attempt: { planned, journal, flags }, teardown }: Live,
+  { attempt: { planned, journal, flags, ref }, teardown }: Live,
   own: Pick<AgentContext, "signal" | "sandbox" | "session" | "telemetry" | "report"> & HasWaiter,
 ): AgentContext {
   const { progress, diagnostic } = journal.feedback;
@@ -216,6 +216,8 @@ function contextFor(
     progress,
     diagnostic,
     experimentId,
+    evalId: ref.evalId,
+    locator: ref.locator,
     model,
     reasoningEffort: definition.reasoningEffort,
     flags,
