@@ -6,5 +6,5 @@ export default defineExperiment({
   description: "The scripted agent in Docker. Needs no key.",
   agent: scriptedAgent,
   sandbox: dockerSandbox(),
-  evals: ["coding", "assistant", "harbor"],
+  evals: ["coding", "assistant", "jobs", "harbor"],
 });

@@ -4,5 +4,5 @@ import { scriptedAgent } from "./scripted-agent.ts";
 export default defineExperiment({
   description: "The scripted agent in the local sandbox. Needs no key and no Docker.",
   agent: scriptedAgent,
-  evals: ["coding", "assistant"],
+  evals: ["coding", "assistant", "jobs"],
 });

@@ -1,6 +1,6 @@
 // A scripted stand-in for an agent: it has no model, and knows only the example suite's requests.
 // Its edits and commands are real, so the suite tests the harness with no key.
-import type { JsonValue, StreamEvent, Turn, TurnInput } from "niceeval";
+import type { CommandResult, JsonValue, StreamEvent, Turn, TurnInput } from "niceeval";
 import { completeCoverage, defineSandboxAgent, type AgentContext } from "niceeval/adapter";
 
 export const scriptedAgent = defineSandboxAgent({
@@ -10,6 +10,7 @@ export const scriptedAgent = defineSandboxAgent({
     if (input.responses) return finishDeletion(input, ctx);
     if (input.text.includes("slugify.js")) return mendSlugify(ctx);
     if (input.text.includes("low.txt")) return reportLowStock(ctx);
+    if (input.text.includes("job.sh")) return reportJob(ctx);
     const [, path] = /^Delete (\S+)\.$/.exec(input.text) ?? [];
     if (path) return askToDelete(path, ctx);
     const [, item] = /^(?:How many|And) (\w+)/.exec(input.text) ?? [];
@@ -32,6 +33,15 @@ async function reportLowStock(ctx: AgentContext): Promise<Turn> {
   return reply("The items are in low.txt.", events);
 }
 
+async function reportJob(ctx: AgentContext): Promise<Turn> {
+  const { events, exitCode, summary = {} } = await shell("sh job.sh", ctx);
+  const pairs = Object.entries<unknown>(summary).map(([key, value]) => `${key}=${String(value)}`);
+  const line = [`exit_code=${exitCode}`, "finished=True", ...pairs].join(", ");
+  const report = { exit_code: exitCode, finished: true, error: null, summary, result_summary: line };
+  await ctx.sandbox.writeFiles({ "result.json": JSON.stringify(report) });
+  return reply(`RESULT: ${line}`, events);
+}
+
 async function lookUp(item: string, ctx: AgentContext): Promise<Turn> {
   const { events, stdout } = await shell(`grep '^${item},' stock.csv`, ctx);
   return reply(`There are ${stdout.trim().split(",")[1]} ${item} in stock.`, events);
@@ -50,9 +60,10 @@ async function finishDeletion({ responses }: TurnInput, ctx: AgentContext): Prom
   return reply(`I deleted ${path}.`, (await shell(`rm ${path}`, ctx)).events);
 }
 
-async function shell(command: string, ctx: AgentContext): Promise<{ events: StreamEvent[]; stdout: string }> {
-  const { stdout, exitCode } = await ctx.sandbox.runShell(command);
-  return { stdout, events: call("shell", "shell", { command }, { stdout, exitCode }, exitCode === 0) };
+async function shell(command: string, ctx: AgentContext): Promise<CommandResult & { events: StreamEvent[] }> {
+  const result = await ctx.sandbox.runShell(command);
+  const { stdout, exitCode } = result;
+  return { ...result, events: call("shell", "shell", { command }, { stdout, exitCode }, exitCode === 0) };
 }
 
 function call(

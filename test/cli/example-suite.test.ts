@@ -20,6 +20,21 @@ test("the example suite passes in the local sandbox", async () => {
   expect(report.passed).toBeGreaterThanOrEqual(4);
 });
 
+test("a report that differs from the job's own summary fails", async () => {
+  const suite = exampleSuite();
+  const honest = suite.read("experiments/scripted-agent.ts");
+  suite.write({
+    "experiments/scripted-agent.ts": honest.replace(
+      "error: null, summary,",
+      "error: null, summary: { ...summary, mean: 1 },",
+    ),
+  });
+  const [{ assertions }] = (await suite.report("run local jobs")).results;
+  expect(assertions.filter(({ outcome }) => outcome === "failed")).toMatchObject([
+    { expected: expect.stringContaining("100.5") },
+  ]);
+});
+
 describe.skipIf(!hasDocker)("in Docker", () => {
   test("the coding task passes with a right agent and fails with a wrong one, and no container remains", async () => {
     const suite = exampleSuite();
