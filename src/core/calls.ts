@@ -1,4 +1,4 @@
-import type { StreamEvent, ToolName, ToolStatus } from "./events.ts";
+import type { InputRequest, StreamEvent, ToolName, ToolStatus } from "./events.ts";
 import type { JsonValue } from "./json.ts";
 
 export interface ToolCall {
@@ -16,6 +16,17 @@ export interface SubagentCall {
   remoteUrl?: string;
   output?: JsonValue;
   status: "completed" | "failed";
+}
+
+/** What follows from a list of events. niceeval 0.6 exports this type, for code that works such facts out itself. */
+export interface DerivedFacts {
+  toolCalls: ToolCall[];
+  subagentCalls: SubagentCall[];
+  inputRequests: InputRequest[];
+  /** The last event, but for thinking and compaction, is a request for input. */
+  parked: boolean;
+  messageCount: number;
+  compactions: number;
 }
 
 export function toolCallsOf(events: readonly StreamEvent[]): ToolCall[] {

@@ -9,6 +9,12 @@ export {
 export { attemptDirOf, experimentDirOf } from "../results/layout.ts";
 export { copySnapshots } from "../results/library/copy.ts";
 export {
+  buildAnnotatedEvalSource,
+  deriveSendAnnotations,
+  loadAnnotatedEvalSource,
+  loadAttemptEvidence,
+} from "../results/library/evidence.ts";
+export {
   buildLocatorIndex,
   LocatorCollisionError,
   LocatorNotFoundError,
@@ -17,6 +23,7 @@ export {
   resolveLocator,
 } from "../results/library/locators.ts";
 export { dedupeAttempts, experimentOfSnapshot, isNewerSnapshot, openResults } from "../results/library/open.ts";
+export { groupIncompatibleVersionSkips } from "../results/library/skipped.ts";
 export { createResultsWriter } from "../results/library/write.ts";
 export { ATTEMPT_LOCATOR_PREFIX, decodeAttemptLocator, encodeAttemptLocator } from "../results/locator.ts";
 export { classifySnapshot } from "../results/snapshot-reader.ts";
@@ -24,8 +31,10 @@ export { hashEvalSource, normalizeEvalSource } from "../results/source-text.ts";
 
 export type { ArtifactKind, Producer, SkippedDir, SnapshotMeta } from "../results/format.ts";
 export type { CopySnapshotsOptions, CopySnapshotsResult } from "../results/library/copy.ts";
+export type { AnnotatedEvalSource, AttemptEvidence, SendAnnotation } from "../results/library/evidence.ts";
 export type { LocatorAttempt, LocatorIndex, LocatorResolution } from "../results/library/locators.ts";
 export type { DedupeWarning } from "../results/library/open.ts";
+export type { GroupedSkips } from "../results/library/skipped.ts";
 export type {
   AttemptHandle,
   Experiment,

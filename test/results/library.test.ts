@@ -144,3 +144,34 @@ test.each([
   await writer.finish();
   expect(JSON.parse((await app.run("show --json")).stdout).experiments[0].passed).toBe(passed);
 });
+
+test("an attempt's evidence has its source, with each assertion and send on its line", async () => {
+  const attempt = resolveLocator(await openResults(sample), "@10t8ohng");
+  const { evalSource, diff, trace, events } = await library.loadAttemptEvidence(attempt);
+  expect([diff.get("NOTES.md"), trace, events[0].role]).toEqual(["Fixed add().\n", null, "user"]);
+  const { lines, unmapped, sourcePath } = evalSource;
+  expect([sourcePath, unmapped]).toEqual(["evals/code/fix-add.eval.ts", []]);
+  expect(lines[8]).toMatchObject({
+    line: 9,
+    text: expect.stringContaining("fileChanged"),
+    assertions: [{ outcome: "passed" }],
+  });
+  expect(lines.filter(({ text }) => text.includes("t.send(")).flatMap(({ sends }) => sends)).toMatchObject([
+    { label: "s1/t1", durationMs: 2385 },
+    { label: "s1/t2", durationMs: 930 },
+  ]);
+  const { assertions } = attempt.result;
+  expect(library.buildAnnotatedEvalSource({ path: "other.ts", content: "" }, assertions).unmapped).toEqual(assertions);
+});
+
+test("snapshots of another format version are grouped by what wrote them", () => {
+  const of = (dir, schemaVersion) => ({ dir, reason: "incompatible-version", schemaVersion });
+  const malformed = { dir: "d", reason: "malformed" };
+  expect(library.groupIncompatibleVersionSkips([of("a", 7), of("b", 9), malformed, of("c", 7)])).toEqual({
+    groups: [
+      { schemaVersion: 7, dirs: ["a", "c"] },
+      { schemaVersion: 9, dirs: ["b"] },
+    ],
+    rest: [malformed],
+  });
+});
