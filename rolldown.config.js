@@ -8,8 +8,8 @@ const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDepend
 const entriesIn = (folder) =>
   Object.fromEntries(readdirSync(folder).map((file) => [file.replace(/\.ts$/, ""), `${folder}/${file}`]));
 
-/** The entry points themselves, and what only `niceeval/reporters` and `niceeval/results` need. */
-const APART = /src.(entries|cli.programs|reporters|results.library).|xml|path-expression/;
+/** The entry points themselves, and what only the reporters, the results library and the E2B templates need. */
+const APART = /src.(entries|cli.programs|reporters|results.library).|e2b-template|xml|path-expression/;
 
 // Dependencies and peers stay outside. Everything else is bundled, which makes start-up several times faster.
 function forNode(input, output) {

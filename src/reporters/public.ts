@@ -1,15 +1,13 @@
 import { resolve } from "node:path";
 import type { Reporter } from "../authoring/reporter.ts";
-import { groupBy } from "../core/collections.ts";
 import { VERSION } from "../core/version.ts";
-import { placeKey } from "../results/current.ts";
 import { RESULTS_DIR } from "../results/format.ts";
 import { createResultsWriter, type ResultsWriter } from "../results/library/write.ts";
-import { openStore } from "../results/store.ts";
 import { toJsonSummary, writeReportFile } from "./files.ts";
 import { jsonText } from "./json-text.ts";
 import { toJUnit } from "./junit.ts";
 import { writing } from "./report-file.ts";
+import { withStored } from "./stored-results.ts";
 
 /** Writes the run's summary as JSON. */
 export function Json(path: string): Reporter {
@@ -44,18 +42,9 @@ export function Artifacts(root: string = RESULTS_DIR): Reporter {
       return open().writeAttemptFor(result);
     },
     async onRunComplete({ results, name }) {
-      const store = openStore(RESULTS_DIR, () => {});
-      const reused = results.filter(({ locator }) => !written.has(locator));
-      for (const [experimentId = "", group] of groupBy(reused, (result) => result.experimentId)) {
-        const found = store.lookUp(
-          experimentId,
-          group.map(({ id, attempt, locator }) => ({ eval: id, attempt, locator })),
-        );
-        for (const result of group) {
-          const stored = found.get(placeKey(result.id, result.attempt));
-          const { turns: _turns, ...evidence } = (await stored?.evidence()) ?? {};
-          await open().writeAttemptFor({ ...result, ...evidence, diff: await stored?.diff() });
-        }
+      for (const [result, stored] of withStored(results.filter(({ locator }) => !written.has(locator)))) {
+        const { turns: _turns, ...evidence } = (await stored?.evidence()) ?? {};
+        await open().writeAttemptFor({ ...result, ...evidence, diff: await stored?.diff() });
       }
       await open().finish({ name });
     },
