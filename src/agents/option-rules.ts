@@ -37,7 +37,7 @@ export const mcpServers = listOf(
   (server) => isStdioServer(server) || isServerByUrl(server),
 );
 
-export const pythonPlugins = listOf('{ package: "bub-search" }', (plugin) => text.accepts(plugin.package));
+export const pythonPlugins = listOf('{ package: "my-plugin" }', (plugin) => text.accepts(plugin.package));
 
 export const skills = listOf(
   '{ kind: "local", path: "skills/review" }, { kind: "repo", source: "owner/repo" }',

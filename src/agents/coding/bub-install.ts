@@ -27,7 +27,7 @@ export function hasRequirements(requirements: readonly string[]): string {
 /** Each step is one line, as a template's builder wants. */
 export function bubInstallSteps(requirements: readonly [string, ...string[]]): string[] {
   const [bub, ...plugins] = requirements;
-  const needsCurl = `command -v curl >/dev/null || { echo "The sandbox has no bub, uv or curl. Use an image with one of them." >&2; exit 127; }`;
+  const needsCurl = `command -v curl >/dev/null || { echo "The sandbox has neither uv nor curl. Use an image with one of them, such as node:24." >&2; exit 127; }`;
   const words = [quote(bub), ...plugins.map((plugin) => `--with ${quote(plugin)}`)];
   const findUv = `export PATH="$PATH:$HOME/.local/bin"`;
   return [
