@@ -73,6 +73,14 @@ export interface UserStep {
   costUSD?: number;
 }
 
+/** One place where a value is not the expected one. A side is absent where it has nothing there. */
+export interface Difference {
+  /** Such as `[41].price`, or `line 3, column 12` in a text. */
+  at: string;
+  expected?: string;
+  received?: string;
+}
+
 export type AssertionResult = {
   name: string;
   /** The name is the author's, from `.named()`. */
@@ -97,6 +105,8 @@ export type AssertionResult = {
       score: number;
       expected?: string;
       received?: string;
+      /** The first few, where the values are too long to compare by eye. */
+      differences?: Difference[];
       evidence?: string;
     }
   | { outcome: "unavailable"; reason: string; code?: string; kind?: string }

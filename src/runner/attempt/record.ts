@@ -140,12 +140,10 @@ export function sourceText(file: string): string | undefined {
 }
 
 function sourcesOf(places: (StreamEvent | AssertionResult | AttemptError | undefined)[]): SourceText[] {
-  const sources: SourceText[] = [];
-  for (const place of places) {
-    const path = place && "loc" in place ? place.loc?.file : undefined;
-    if (path === undefined || sources.some((source) => source.path === path)) continue;
+  const locations = places.flatMap((place) => (place && "loc" in place && place.loc) || []);
+  const files = locations.flatMap((loc) => [...(loc.callers ?? []).toReversed(), loc].map(({ file }) => file));
+  return [...new Set(files)].flatMap((path) => {
     const content = sourceText(path);
-    if (content !== undefined) sources.push({ path, content });
-  }
-  return sources;
+    return content === undefined ? [] : { path, content };
+  });
 }
