@@ -7,6 +7,8 @@ import type { SourceLocation } from "./events.ts";
 /** The bundle is one flat folder. */
 export const OWN_FOLDER = new URL(".", import.meta.url).href;
 
+const CALLER_DEPTH = 8;
+
 /** By a module's URL, and then by the position in its compiled code. */
 const known = memoized((_url: string) => new Map<number, SourceLocation>());
 
@@ -37,7 +39,7 @@ export function framesBelow(callee: Callee, depth: number): NodeJS.CallSite[] {
   }
 }
 
-const isUsers = (frame: NodeJS.CallSite): boolean => isUserModule(frame.getFileName() ?? "");
+const isUsers = (frame: NodeJS.CallSite | undefined): boolean => isUserModule(frame?.getFileName() ?? "");
 
 /** The call stack's frames in the user's modules, innermost first. */
 export function userFrames(depth: number): NodeJS.CallSite[] {
@@ -49,8 +51,15 @@ export function userFrames(depth: number): NodeJS.CallSite[] {
  * a function that users call often should ask for this itself, and name itself as `callee`.
  */
 export function callerLocation(callee: Callee = callerLocation): SourceLocation | undefined {
-  const frame = framesBelow(callee, 1).find(isUsers) ?? framesBelow(callee, 8).find(isUsers);
-  if (!frame) return undefined;
+  const frames = framesBelow(callee, CALLER_DEPTH);
+  const first = frames.findIndex(isUsers);
+  // A frame that called `t.group` or `forEach` only encloses the place, and is no call of a helper.
+  const callsUsers = (frame: NodeJS.CallSite, at: number): boolean => isUsers(frame) && isUsers(frames[at - 1]);
+  const [own, ...callers] = frames.filter((frame, at) => at === first || callsUsers(frame, at)).map(locationOf);
+  return own && callers.length > 0 ? { ...own, callers } : own;
+}
+
+function locationOf(frame: NodeJS.CallSite): SourceLocation {
   const url = frame.getFileName() ?? "";
   const inFile = known(url);
   const position = frame.getPosition();

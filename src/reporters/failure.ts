@@ -1,5 +1,6 @@
 import type { SourceLocation } from "../core/events.ts";
-import { type AssertionResult, blameOf, type EvalResult, type StoredResult } from "../core/result.ts";
+import { changedPieces, type Piece } from "../core/line-changes.ts";
+import { type AssertionResult, blameOf, type Difference, type EvalResult, type StoredResult } from "../core/result.ts";
 import { unavailability } from "../scoring/verdict.ts";
 import { block, indent, line } from "./format.ts";
 import { markOf, type Style } from "./style.ts";
@@ -36,11 +37,25 @@ export function reasonOf(result: StoredResult): string {
   const [first] = culpritsOf(result);
   if (!first) return "";
   if (first.outcome === "unavailable") return unavailability(first);
+  const [difference] = first.differences ?? [];
+  if (difference) return `${shortNameOf(first)}: ${differenceText(difference)}`;
   // A command's first line sums up the output below it.
   const received = first.received?.replace(/^(exit \d+\b.* · .*)\n[^]*/, "$1");
   const values = [first.expected && `expected ${first.expected}`, received && `received ${received}`];
   const said = values.filter(Boolean).join(", ") || first.detail;
   return said ? `${first.name}: ${said}` : first.name;
+}
+
+/** The name of `equals` quotes the expected value, which would leave no room in a line for where it differs. */
+export function shortNameOf({ name, named }: AssertionResult): string {
+  return named ? name : name.replace(/\(.*/s, "(…)");
+}
+
+/** Stands for the side of a difference that has nothing in that place. */
+export const NOTHING = "(nothing)";
+
+function differenceText({ at, expected = NOTHING, received = NOTHING }: Difference): string {
+  return `at ${at}, expected ${expected}, received ${received}`;
 }
 
 export function placeOf({ file, line: number }: SourceLocation): string {
@@ -93,6 +108,7 @@ export function explainAssertion(assertion: AssertionResult, style: Style, detai
       : [
           ...field("expected", assertion.expected, detail).map(style.green),
           ...field("received", assertion.received, detail).map(style.red),
+          ...differenceLines(assertion.differences ?? [], style, detail),
         ];
   return [
     assertionTitle(assertion, style),
@@ -103,6 +119,23 @@ export function explainAssertion(assertion: AssertionResult, style: Style, detai
       ...sourceOf(assertion.loc, style, detail),
     ]),
   ];
+}
+
+function differenceLines(differences: Difference[], style: Style, { maxLines }: Detail): string[] {
+  const shown = differences.slice(0, Math.ceil(maxLines / 3));
+  const lines = shown.flatMap(({ at, expected = NOTHING, received = NOTHING }) => {
+    const [wanted, got] = changedPieces(line(expected, 400), line(received, 400));
+    return [
+      `${"differs:".padEnd(10)}at ${line(at)}`,
+      ...indent([style.green(`- ${emphasized(wanted, style)}`), style.red(`+ ${emphasized(got, style)}`)], 10),
+    ];
+  });
+  return differences.length > shown.length ? [...lines, ...indent([style.dim("… and in more places")], 10)] : lines;
+}
+
+/** The pieces must be printable already. */
+export function emphasized(pieces: Piece[], style: Style): string {
+  return pieces.map(({ text, kind }) => (kind === "changed" ? style.bold(text) : text)).join("");
 }
 
 /** What an assertion's mark does not say. A score is left out where it only repeats the outcome. */
@@ -128,6 +161,9 @@ function field(label: string, text: string | undefined, { maxLines }: Detail): s
 
 function sourceOf(loc: SourceLocation | undefined, style: Style, { sourceLines }: Detail): string[] {
   if (!loc) return [];
-  const text = sourceLines?.[placeOf(loc)];
-  return [style.cyan(`at ${line(placeOf(loc))}`) + (text ? `  ${style.dim(line(text.trim(), 160))}` : "")];
+  return [loc, ...(loc.callers ?? [])].map((each) => {
+    const text = sourceLines?.[placeOf(each)];
+    const place = style.cyan(`${each === loc ? "at" : "called from"} ${line(placeOf(each))}`);
+    return place + (text ? `  ${style.dim(line(text.trim(), 160))}` : "");
+  });
 }

@@ -1,10 +1,18 @@
-import { pairResults } from "../core/calls.ts";
 import type { StreamEvent } from "../core/events.ts";
-import { isRecord, type JsonValue } from "../core/json.ts";
+import type { TurnRecord } from "../core/evidence.ts";
+import { isRecord } from "../core/json.ts";
 import { agentCostOf, blameOf } from "../core/result.ts";
 import type { Usage } from "../core/usage.ts";
+import { type Call, type ConversationTurn, describeFile, type Entry, type Result } from "./conversation.ts";
+import { storedConversationOf, toConversation } from "./conversation.ts";
 import type { StoredAttempt } from "./stored-attempt.ts";
 import { asItRan } from "./tally.ts";
+
+interface AgentName {
+  name: string;
+  model?: string;
+  version?: string;
+}
 
 interface Step {
   step_id: number;
@@ -21,17 +29,12 @@ export async function toTrajectory(attempt: StoredAttempt): Promise<object> {
   const { locator, snapshot } = attempt;
   const result = asItRan(attempt.result);
   const { agent, model, experimentId } = snapshot.meta;
-  const [events = [], setup] = await Promise.all([attempt.events(), attempt.agentSetup()]);
-  const steps = toSteps(events);
-  if (steps.length === 0) steps.push({ step_id: 1, source: "system", message: "No event was recorded." });
+  const [stored, setup] = await Promise.all([storedConversationOf(attempt), attempt.agentSetup()]);
   const cli = isRecord(setup) ? setup.cli : undefined;
-  const version = isRecord(cli) && typeof cli.version === "string" ? cli.version : "unknown";
+  const version = isRecord(cli) && typeof cli.version === "string" ? cli.version : undefined;
+  const spending = { usage: result.usage, costUSD: agentCostOf(result) };
   return {
-    schema_version: "ATIF-v1.8",
-    session_id: locator,
-    agent: { name: agent, version, model_name: model },
-    steps,
-    final_metrics: { ...tokenTotals(result.usage), total_cost_usd: agentCostOf(result), total_steps: steps.length },
+    ...trajectory(locator, { name: agent, model, version }, toConversation(stored), spending),
     extra: {
       experiment: experimentId,
       eval: result.id,
@@ -39,6 +42,30 @@ export async function toTrajectory(attempt: StoredAttempt): Promise<object> {
       verdict: result.verdict,
       blame: blameOf(result),
     },
+  };
+}
+
+/** One turn of an attempt that is under way, for a verifier that reads the agent's log. */
+export function trajectoryOfTurn(agent: AgentName, turn: TurnRecord, prompt: StreamEvent): object {
+  const { sessionId, label, usage } = turn;
+  const conversation = toConversation({ events: [prompt, ...turn.events], turns: [turn] });
+  return trajectory(sessionId ?? label, agent, conversation, { usage, costUSD: usage?.costUSD });
+}
+
+function trajectory(
+  id: string,
+  { name, model, version = "unknown" }: AgentName,
+  turns: ConversationTurn[],
+  { usage, costUSD }: { usage?: Usage; costUSD?: number },
+): object {
+  const steps = toSteps(turns);
+  if (steps.length === 0) steps.push({ step_id: 1, source: "system", message: "No event was recorded." });
+  return {
+    schema_version: "ATIF-v1.8",
+    session_id: id,
+    agent: { name, version, model_name: model },
+    steps,
+    final_metrics: { ...tokenTotals(usage), total_cost_usd: costUSD, total_steps: steps.length },
   };
 }
 
@@ -54,38 +81,52 @@ function tokenTotals(usage: Usage | undefined): object {
   };
 }
 
-function toSteps(events: readonly StreamEvent[]): Step[] {
+/** ATIF has no sessions or turns, so each step names its own in `extra`. The turn's first step says how it ended. */
+function toSteps(turns: ConversationTurn[]): Step[] {
   const steps = new Steps();
-  const callOf = pairResults(events);
-  for (const [index, event] of events.entries()) {
-    switch (event.type) {
-      case "message":
-        if (event.role === "user") steps.start("user", event.text);
-        else steps.agentStep((step) => !step.message && !step.tool_calls).message = event.text;
-        break;
-      case "thinking":
-        steps.agentStep(() => false).reasoning_content = event.text;
-        break;
-      case "action.called":
-        steps.call(index, event.callId, event.name, event.input);
-        break;
-      case "subagent.called":
-        steps.call(index, event.callId, event.name, {});
-        break;
-      case "action.result":
-      case "subagent.completed":
-        steps.observe(callOf.get(index) ?? index, event.status, event.output);
-        break;
-      default:
-        steps.start("system", event.type === "error" ? event.message : event.type).extra = { event };
-    }
+  for (const { label, status, entries } of turns) {
+    const from = steps.all.length;
+    for (const entry of entries) add(entry, steps);
+    const own = steps.all.slice(from);
+    const data = entries.find((entry) => entry.type === "data")?.data;
+    const ended = entries.find((entry) => entry.type === "user.ended");
+    const ending = { turn_status: status, data, simulated_user_ended: ended?.outcome };
+    if (label) for (const step of own) step.extra = { ...step.extra, turn: label, ...(step === own[0] && ending) };
   }
   return steps.all;
 }
 
+function add(entry: Entry, steps: Steps): void {
+  switch (entry.type) {
+    case "prompt": {
+      const { text, files, responses, simulated } = entry;
+      const step = steps.start("user", text);
+      if (files ?? responses ?? simulated) step.extra = { files: files?.map(describeFile), responses, simulated };
+      break;
+    }
+    case "reply":
+      steps.agentStep((step) => !step.message && !step.tool_calls).message = entry.text;
+      break;
+    case "thinking":
+      steps.agentStep(() => false).reasoning_content = entry.text;
+      break;
+    case "call":
+      steps.call(entry);
+      break;
+    case "result":
+      steps.observe(entry);
+      break;
+    case "data":
+    case "user.ended":
+      break;
+    default:
+      steps.start("system", entry.type === "error" ? entry.message : entry.type).extra = { event: entry };
+  }
+}
+
 class Steps {
   readonly all: Step[] = [];
-  readonly #calls = new Map<number, { step: Step; id: string }>();
+  readonly #calls = new Map<Call, { step: Step; id: string }>();
   readonly #uses = new Map<string, number>();
 
   start(source: Step["source"], message = ""): Step {
@@ -101,20 +142,22 @@ class Steps {
   }
 
   /** An id that the agent uses again gets a suffix. */
-  call(index: number, callId: string, name: string, input: JsonValue): void {
+  call(entry: Call): void {
+    const { callId, name, input } = entry;
     const uses = (this.#uses.get(callId) ?? 0) + 1;
     const call = { step: this.agentStep(() => true), id: uses > 1 ? `${callId}#${uses}` : callId };
     this.#uses.set(callId, uses);
-    this.#calls.set(index, call);
+    this.#calls.set(entry, call);
     const args = isRecord(input) ? input : input === null || input === undefined ? {} : { input };
     (call.step.tool_calls ??= []).push({ tool_call_id: call.id, function_name: name, arguments: args });
   }
 
-  /** A result goes in the step of its call. */
-  observe(callIndex: number, status: string, output: JsonValue = ""): void {
-    const call = this.#calls.get(callIndex);
+  /** A result must go in the step of its call. If it came later, as after an approval, `after_step` says when. */
+  observe({ call: entry, status, output = "" }: Result): void {
+    const call = entry && this.#calls.get(entry);
     const content = typeof output === "string" ? output : JSON.stringify(output);
     const step = call?.step ?? this.start("system");
-    (step.observation ??= { results: [] }).results.push({ source_call_id: call?.id, content, extra: { status } });
+    const extra = { status, after_step: step === this.all.at(-1) ? undefined : this.all.length };
+    (step.observation ??= { results: [] }).results.push({ source_call_id: call?.id, content, extra });
   }
 }

@@ -1,7 +1,7 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { writeAtomically } from "../core/files.ts";
-import { currentOwner, isOwnerAlive } from "../sandbox/owner.ts";
+import { currentOwner, isOwnerAlive, isOwnerDead } from "../sandbox/owner.ts";
 import { writingTo } from "./disk.ts";
 import { LOCK_FILE } from "./format.ts";
 
@@ -18,9 +18,19 @@ export function lockSnapshot(dir: string): () => void {
 }
 
 export function isLocked(dir: string): boolean {
+  return isOwnerAlive(ownerOf(dir) ?? "");
+}
+
+/** Surely nobody writes it. Of a process on another machine, neither this nor `isLocked` can tell. */
+export function isReleased(dir: string): boolean {
+  const owner = ownerOf(dir);
+  return owner === undefined || isOwnerDead(owner);
+}
+
+function ownerOf(dir: string): string | undefined {
   try {
-    return isOwnerAlive(readFileSync(join(dir, LOCK_FILE), "utf8"));
+    return readFileSync(join(dir, LOCK_FILE), "utf8");
   } catch {
-    return false;
+    return undefined;
   }
 }

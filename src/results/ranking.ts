@@ -33,13 +33,13 @@ interface Entry {
   cost: number;
 }
 
-/** Undefined unless three experiments have a rate, and an eval in common. */
-export function rank(sides: Side[]): Ranking | undefined {
-  if (sides.length < FEWEST_EXPERIMENTS) return undefined;
+/** Undefined unless at least `fewest` experiments have a rate, and an eval in common. */
+export function rank(sides: Side[], fewest = FEWEST_EXPERIMENTS): Ranking | undefined {
+  if (sides.length < fewest) return undefined;
   const graded = sides.map((side) => ({ id: side.experimentId, evals: gradedEvalsOf(side) }));
   const rated = graded.filter(({ evals }) => evals.size > 0);
   const common = [...(rated[0]?.evals.keys() ?? [])].filter((id) => rated.every(({ evals }) => evals.has(id)));
-  if (rated.length < FEWEST_EXPERIMENTS || common.length === 0) return undefined;
+  if (rated.length < fewest || common.length === 0) return undefined;
   const entries = rated
     .map(({ id, evals }) =>
       toEntry(

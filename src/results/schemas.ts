@@ -25,7 +25,8 @@ const Count = Schema.Int.check(Schema.isGreaterThanOrEqualTo(0));
 const Hash = Text.check(Schema.isPattern(/^[0-9a-f]{64}$/));
 const Texts = List(Text);
 const Dictionary = Schema.Record(Text, Schema.Unknown);
-const Place = optional(Struct({ file: Text, line: Finite }));
+const place = { file: Text, line: Finite };
+const Place = optional(Struct({ ...place, callers: optional(List(Struct(place))) }));
 const texts = (...names: string[]) => Object.fromEntries(names.map((name) => [name, Text]));
 const optionalTexts = (...names: string[]) => Object.fromEntries(names.map((name) => [name, optional(Text)]));
 
@@ -85,6 +86,7 @@ const Assertion = Schema.Union([
     outcome: Literals(["passed", "failed"]),
     score: Finite,
     ...optionalTexts("expected", "received", "evidence"),
+    differences: optional(List(Struct({ at: Text, ...optionalTexts("expected", "received") }))),
   }),
   Struct({ ...assertion, outcome: Schema.Literal("unavailable"), reason: Text }),
 ]);
@@ -198,7 +200,7 @@ export const checkTurns: Check<StoredTurn[]> = checker(
   List(
     Struct({
       label: Text,
-      input: Struct({ text: Text }),
+      input: Struct({ text: Text, files: optional(List(Struct(texts("mimeType", "dataBase64")))) }),
       events: Schema.Union([Struct({ from: Count, count: Count }), Events]),
       changes: optional(Struct({ files: Files })),
       setupChanges: optional(Files),

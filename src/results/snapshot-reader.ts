@@ -1,4 +1,4 @@
-import { constants, existsSync, readFileSync, realpathSync } from "node:fs";
+import { constants, lstatSync, readFileSync, realpathSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import { codeOf, messageOf } from "../core/errors.ts";
 import { compareText, isRecord } from "../core/json.ts";
@@ -109,12 +109,12 @@ export function isSettled({ meta, damaged }: StoredSnapshot, attempts: readonly 
   return meta.completedAt !== undefined && damaged.size === 0 && attempts.length >= (meta.attemptCount ?? 0);
 }
 
-/** How many results a snapshot's folder holds, damaged ones too. It reads none of them. */
-export function countAttempts(dir: string): number {
-  return subfoldersOf(dir).reduce((count, name) => {
-    const isAttempt = ATTEMPT_FOLDER.test(name) && existsSync(`${dir}/${name}/${RESULT_FILE}`);
-    return count + (isAttempt ? 1 : countAttempts(`${dir}/${name}`));
-  }, 0);
+/** When each result in a snapshot's folder was last written, damaged ones too. It reads none of them. */
+export function resultStampsIn(dir: string): number[] {
+  return subfoldersOf(dir).flatMap((name) => {
+    const stats = ATTEMPT_FOLDER.test(name) && lstatSync(`${dir}/${name}/${RESULT_FILE}`, { throwIfNoEntry: false });
+    return stats ? stats.ctimeMs : resultStampsIn(`${dir}/${name}`);
+  });
 }
 
 function readAttempt(snapshot: StoredSnapshot, folder: string, warn: Warn): StoredAttempt | undefined {

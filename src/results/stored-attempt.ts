@@ -13,7 +13,7 @@ import { ARTIFACT_KINDS, artifactFileOf, BLOBS_DIR, SOURCES_DIR, TURNS_FILE } fr
 import type { ArtifactKind, SnapshotMeta, Warn } from "./format.ts";
 import { type Check, checkDiff, checkEvents, checkJson, checkO11y } from "./schemas.ts";
 import { checkSource, checkSourceList, checkTrace, checkTurns } from "./schemas.ts";
-import { blobNamesOf, unpackTurn } from "./turn-records.ts";
+import { blobNamesOf, type StoredTurn, unpackTurn } from "./turn-records.ts";
 
 export interface StoredSnapshot {
   /** The results folder. Like `dir`, it is absolute. */
@@ -87,9 +87,13 @@ export class StoredAttempt {
     return sources;
   }
 
-  /** Undefined for an attempt with no turn, and for results of niceeval 0.6. */
+  /** Without their events and files' bytes. Undefined for an attempt with no turn, and for results of niceeval 0.6. */
+  storedTurns(): Promise<StoredTurn[] | undefined> {
+    return this.#json(TURNS_FILE, checkTurns);
+  }
+
   async turns(): Promise<TurnRecord[] | undefined> {
-    const turns = await this.#json(TURNS_FILE, checkTurns);
+    const turns = await this.storedTurns();
     if (!turns) return undefined;
     const events = (await this.events()) ?? [];
     const blobs = await this.#readAll([...blobNamesOf(turns)], (name) => `${BLOBS_DIR}/${name}`);
@@ -110,7 +114,7 @@ export class StoredAttempt {
   /** The evidence as stored, for a copy that stands on its own. */
   async files(): Promise<EvidenceFiles> {
     const sources = (await this.#json(artifactFileOf("sources"), checkSourceList)) ?? [];
-    const blobs = blobNamesOf((await this.#json(TURNS_FILE, checkTurns)) ?? []);
+    const blobs = blobNamesOf((await this.storedTurns()) ?? []);
     const own = [
       ...ARTIFACT_KINDS.map((kind: ArtifactKind) => artifactFileOf(kind)),
       TURNS_FILE,

@@ -1,4 +1,4 @@
-import type { AssertionResult, Severity } from "../core/result.ts";
+import type { AssertionResult, Difference, Severity } from "../core/result.ts";
 
 type Notes = Pick<AssertionResult, "detail" | "judge" | "question" | "costLimit">;
 
@@ -6,6 +6,7 @@ export interface Scored extends Notes {
   score: number;
   expected?: string;
   received?: string;
+  differences?: Difference[];
   evidence?: string;
 }
 

@@ -50,12 +50,12 @@ export function resultOf(heading: Heading, evaluation: Evaluation): AssertionRes
     const { reason, code, kind } = evaluation;
     return { outcome: "unavailable", reason, code, kind, threshold: heading.threshold, ...common };
   }
-  const { score, evidence, expected, received } = evaluation;
+  const { score, evidence, expected, received, differences } = evaluation;
   const isFraction = score !== 0 && score !== 1;
   const needed = heading.threshold ?? (severity === "gate" ? DEFAULT_THRESHOLD : -Infinity);
   const threshold = heading.threshold ?? (severity === "gate" && isFraction ? needed : undefined);
   if (score >= needed) return { outcome: "passed", score, threshold, evidence, ...common };
-  return { outcome: "failed", score, threshold, expected, received, evidence, ...common };
+  return { outcome: "failed", score, threshold, expected, received, differences, evidence, ...common };
 }
 
 function withNumericScore(evaluation: Evaluation): Evaluation {

@@ -1,12 +1,13 @@
 import { distance } from "fastest-levenshtein";
 import { isRecord } from "../core/json.ts";
-import type { Severity } from "../core/result.ts";
+import type { Difference, Severity } from "../core/result.ts";
 import { anyText, text as someText } from "../core/rules.ts";
 import { contains } from "../core/search.ts";
 import { clip, stripComments } from "../core/text.ts";
 import { requireArgument, requireSearch, requireThreshold } from "./arguments.ts";
 import { deepEqual } from "./deep-equal.ts";
 import { literal } from "./describe.ts";
+import { differencesOf } from "./differences.ts";
 import { schemaProblem } from "./schema-match.ts";
 
 /** A matcher for `t.check` and `t.require`. It is frozen: each modifier returns a new one. */
@@ -20,6 +21,8 @@ export interface ValueAssertion {
   score(value: unknown): number | Promise<number>;
   /** Says more about a value that failed. */
   explain?(value: unknown): string | undefined | Promise<string | undefined>;
+  /** Says where a value that failed is not the expected one. */
+  differences?(value: unknown): Difference[] | undefined;
   gate(threshold?: number): ValueAssertion;
   atLeast(threshold: number): ValueAssertion;
   optional(): ValueAssertion;
@@ -128,6 +131,7 @@ export function equals(expected: unknown): Matcher {
     expected: shown,
     severity: "gate",
     score: (value) => Number(deepEqual(value, expected)),
+    differences: (value) => differencesOf(expected, value),
     explain(value) {
       let kind: string | undefined;
       deepEqual(value, expected, (hidden) => (kind = hidden.constructor?.name || "an object"));

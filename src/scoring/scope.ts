@@ -1,6 +1,7 @@
 import type { Channel, EvidenceCoverage, ResolvedCoverage } from "../core/coverage.ts";
 import type { StreamEvent } from "../core/events.ts";
 import type { TurnRecord } from "../core/evidence.ts";
+import type { Difference } from "../core/result.ts";
 import type { Turn } from "../core/turn.ts";
 import type { Check, Evaluation, Unavailable } from "./assertion.ts";
 import { coverageOf, TURN_FAILED, worse } from "./coverage.ts";
@@ -26,6 +27,7 @@ export interface Finding {
   settled: boolean;
   expected: string;
   received(): string;
+  differences?: Difference[];
 }
 
 type Evidence = Channel | "shellStatus";
@@ -47,7 +49,8 @@ export function scopedCheck(
       const gap = isSettled ? undefined : gapIn(typeof channel === "string" ? channel : channel(scope), scope);
       if (gap) return gap;
       if (!("holds" in finding)) return finding;
-      return finding.holds ? { score: 1 } : { score: 0, expected: finding.expected, received: finding.received() };
+      const { holds, expected, differences } = finding;
+      return holds ? { score: 1 } : { score: 0, expected, received: finding.received(), differences };
     },
   });
 }

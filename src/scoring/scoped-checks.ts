@@ -21,6 +21,7 @@ import type { Unavailable } from "./assertion.ts";
 import { TURN_FAILED } from "./coverage.ts";
 import { deepEqual } from "./deep-equal.ts";
 import { describeReceived, literal } from "./describe.ts";
+import { differencesOf } from "./differences.ts";
 import { schemaProblem } from "./schema-match.ts";
 import { scopedCheck, type Finding, type Scope, type ScopedCheck } from "./scope.ts";
 import { hasName, subagentFits, toolFit, type SubagentMatch, type ToolMatch } from "./tool-match.ts";
@@ -297,7 +298,8 @@ export const scopedChecks = {
     scopedCheck("outputEquals", "data", ({ turns }) => {
       const data = turns.at(-1)?.data;
       const holds = deepEqual(data, expected);
-      return { holds, settled: data !== undefined, expected: literal(expected), received: () => literal(data) };
+      const values = { expected: literal(expected), received: () => literal(data) };
+      return { holds, settled: data !== undefined, ...values, differences: differencesOf(expected, data) };
     }),
 
   outputMatches: (schema: unknown): ScopedCheck =>

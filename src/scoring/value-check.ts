@@ -46,7 +46,7 @@ async function evaluate(value: unknown, matcher: ValueAssertion): Promise<Evalua
     const answer = matcher.score(value);
     if (!isThenable(answer) && isFull(answer)) return { score: answer };
     // Before any await, as the value may be about to change.
-    const received = describeReceived(value);
+    const received = { ...describeReceived(value), differences: matcher.differences?.(value) };
     const score = await answer;
     return isFull(score)
       ? { score }

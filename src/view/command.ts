@@ -13,6 +13,9 @@ import { LiveSite } from "./live-site.ts";
 import { serve } from "./server.ts";
 import { Site } from "./site.ts";
 
+/** Each brings a file or more for each of its attempts. */
+const EXPORTED_SNAPSHOTS = 30;
+
 export interface ViewArguments extends Query {
   port?: number;
   open?: boolean;
@@ -50,7 +53,7 @@ async function runServer(query: Query, { port = 0, open }: ViewArguments): Promi
 
 async function runExport(query: Query, dir: string, allowsSensitive = false): Promise<ExitCode> {
   if (locatorIn(query)) throw new UsageError("--out takes no locator", "Give eval prefixes, or a snapshot.");
-  const site = new Site(query);
+  const site = new Site(query, { maxSnapshots: EXPORTED_SNAPSHOTS });
   if (site.selected.experiments.size === 0)
     throw new UsageError(
       `no results in ${shown(site.selected.store.root)} to export`,

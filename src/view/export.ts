@@ -17,16 +17,14 @@ export async function exportSite(site: Site, dir: string, allowsSensitive: boole
   // A locator becomes a file name, and results may come from anywhere.
   const attempts = site.attempts().filter(({ locator }) => decodeAttemptLocator(locator).valid);
   if (!allowsSensitive) requireRedacted(site.selected.store.root, attempts);
-  const files = appFiles();
+  const files = appFiles("exported");
   clearSite(dir, [...files.keys()]);
 
   const write: Write = (name, envelope) => writeSiteFile(dir, `${DATA_DIR}/${name}.js`, toScript(envelope));
   // The page comes last of these, since it is what vouches for the unstamped files of version 1.0.
   for (const [name, content] of [...files].reverse()) writeSiteFile(dir, name, content);
   for (const attempt of attempts) await writeAttempt(site, attempt, write);
-  for (const [name, side] of site.sides()) write(name, { value: side() });
-  write("history", { value: await site.history() });
-  write("grid", { value: site.grid() });
+  for (const [name, make] of site.documents()) write(name, { value: await make() });
   write("overview", { value: site.overview() });
   return attempts.length;
 }

@@ -1,10 +1,15 @@
 import { messageOf, UsageError } from "../core/errors.ts";
 import { shortHash } from "../core/hash.ts";
+import { saveLabel } from "../project/labels/file.ts";
+import { judgedAssertion } from "../project/labels/label.ts";
 import { RESULTS_DIR } from "../results/format.ts";
-import type { Query } from "../results/selection.ts";
-import { countAttempts } from "../results/snapshot-reader.ts";
+import { attemptsOf, type Query } from "../results/selection.ts";
+import { resultStampsIn } from "../results/snapshot-reader.ts";
 import { openStore, type Store } from "../results/store.ts";
 import type { AttemptDocuments } from "./documents/attempt.ts";
+import { stateOf } from "./documents/experiments.ts";
+import { type JudgedCase, judgedCasesOf, labelsOn, toReviewCase } from "./documents/review.ts";
+import type { LabelRequest, Labels } from "./documents/types.ts";
 import { Site } from "./site.ts";
 
 /** After each look at the disk, the viewer rests this many times as long, and so leaves the machine to the run. */
@@ -16,13 +21,16 @@ export class LiveSite {
   readonly #query: Query;
   readonly #open = new Map<string, Promise<AttemptDocuments>>();
   #site: Site;
+  #cases: JudgedCase[] | undefined;
   #revision: string;
   #restsUntil = 0;
 
   constructor(query: Query) {
     this.#query = query;
-    this.#revision = revisionOf(this.#openStore());
-    this.#site = new Site(query);
+    const store = this.#openStore();
+    this.#revision = revisionOf(store);
+    // Before there are any results, a name cannot be told from a misspelt one.
+    this.#site = new Site(store.snapshots.length === 0 ? { targets: [], run: query.run } : query);
   }
 
   get site(): Site {
@@ -33,14 +41,25 @@ export class LiveSite {
   async document(name: string): Promise<unknown> {
     if (name === "revision") return this.#refresh();
     if (name === "overview") return { revision: this.#refresh(), ...this.#site.overview() };
-    if (name === "history") return this.#site.history();
-    if (name === "grid") return this.#site.grid();
-    if (name.startsWith("sides/")) return this.#site.sides().get(name)?.();
+    if (name === "review") return this.#judgedCases().map(toReviewCase);
+    if (name === "labels") return labelsOn(this.#judgedCases());
     const [, kind, locator, page] = /^(attempts|conversations|changes|timelines)\/(@\w+)(?:-(\d+))?$/.exec(name) ?? [];
-    if (!locator) return undefined;
+    if (!locator) return this.#site.documents().get(name)?.();
     const documents = await this.#attempt(locator);
     if (kind === "conversations") return documents.conversation[Number(page)];
     return kind === "changes" ? documents.changes() : kind === "timelines" ? documents.timeline : documents.attempt;
+  }
+
+  /** As `niceeval label` does. Resolves to the labels as they then are. */
+  async label({ id, label, note }: LabelRequest): Promise<Labels> {
+    const [locator = "", number = ""] = id.split(":");
+    const attempt = this.#site.selected.store.find(locator);
+    await saveLabel(attempt, judgedAssertion(attempt, number), { label, note: note || undefined });
+    return labelsOn(this.#judgedCases());
+  }
+
+  #judgedCases(): JudgedCase[] {
+    return (this.#cases ??= judgedCasesOf(attemptsOf(this.#site.selected)));
   }
 
   #attempt(locator: string): Promise<AttemptDocuments> {
@@ -67,17 +86,24 @@ export class LiveSite {
 
   #reload(): void {
     try {
-      this.#site = new Site(this.#query, this.#site);
+      this.#site = new Site(this.#query, { earlier: this.#site });
+      this.#cases = undefined;
       this.#open.clear();
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
-      this.#site.warnings.push(`these results are out of date: ${messageOf(error)}`);
+      const { warnings, selected } = this.#site;
+      const standing = selected.experiments.size === 0 ? "still waiting for results" : "these results are out of date";
+      const warning = `${standing}: ${messageOf(error)}`;
+      if (!warnings.includes(warning)) warnings.push(warning);
     }
   }
 }
 
-/** Only unfinished snapshots gain attempts. Polling them works on any file system, and needs no watch per folder. */
+/** Only unfinished snapshots change. Polling them works on any file system, and needs no watch per folder. */
 function revisionOf({ snapshots }: Store): string {
-  const states = snapshots.map(({ path, dir, meta }) => [path, meta.completedAt ?? countAttempts(dir)]);
+  const states = snapshots.map((snapshot) => {
+    const { path, dir, meta } = snapshot;
+    return [path, meta.completedAt ?? [stateOf(snapshot), resultStampsIn(dir)]];
+  });
   return shortHash(JSON.stringify(states));
 }

@@ -2,7 +2,8 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { extname } from "node:path";
 import { codeOf, messageOf, UsageError } from "../core/errors.ts";
-import { appFiles, CONTENT_POLICY, toProblem, toScript } from "./files.ts";
+import { appFiles, SERVER_POLICY, toJson, toProblem, toScript } from "./files.ts";
+import { isFromOwnPage, readLabelRequest } from "./label-request.ts";
 import type { LiveSite } from "./live-site.ts";
 
 const ADDRESS = "127.0.0.1";
@@ -11,7 +12,7 @@ const OWN_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 const TYPES: Record<string, string> = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css" };
 
 const HEADERS = {
-  "Content-Security-Policy": `${CONTENT_POLICY}; frame-ancestors 'none'`,
+  "Content-Security-Policy": `${SERVER_POLICY}; frame-ancestors 'none'`,
   "Cross-Origin-Resource-Policy": "same-origin",
   "Cross-Origin-Opener-Policy": "same-origin",
   "X-Content-Type-Options": "nosniff",
@@ -27,7 +28,7 @@ interface Reply {
 
 /** Resolves to the page's address. A request names a document, and is never used as a path on disk. */
 export async function serve(site: LiveSite, port: number): Promise<string> {
-  const files = appFiles();
+  const files = appFiles("served");
   const server = createServer((request, response) => {
     void answer(request, site, files).then((reply) => send(response, reply));
   });
@@ -44,13 +45,24 @@ export async function serve(site: LiveSite, port: number): Promise<string> {
 async function answer(request: IncomingMessage, site: LiveSite, files: Map<string, string>): Promise<Reply> {
   const { headers, method, url = "/" } = request;
   if (!OWN_HOST.test(headers.host ?? "")) return { status: 403, body: `Open this page at ${ADDRESS} or localhost.\n` };
-  if (method !== "GET" && method !== "HEAD") return { status: 405, body: "The viewer only reads.\n" };
+  if (method === "POST" && url === "/labels") return saveLabel(request, site);
+  if (method !== "GET" && method !== "HEAD") return { status: 405, body: "The viewer writes only labels.\n" };
   const path = url.replace(/\?.*/, "").slice(1) || "index.html";
   const name = /^data\/(.+)\.js$/.exec(path)?.[1];
   if (name && headers["sec-fetch-site"]?.endsWith("-site"))
     return { status: 403, body: "Only the viewer may load this.\n" };
   const body = name ? await scriptOf(site, name) : files.get(path);
   return body === undefined ? { status: 404, body: "Not found.\n" } : { status: 200, body, type: TYPES[extname(path)] };
+}
+
+async function saveLabel(request: IncomingMessage, site: LiveSite): Promise<Reply> {
+  if (!isFromOwnPage(request)) return { status: 403, body: "Only the viewer may save a label.\n" };
+  const type = "application/json";
+  try {
+    return { status: 200, type, body: toJson({ value: await site.label(await readLabelRequest(request)) }) };
+  } catch (error) {
+    return { status: 400, type, body: toJson(toProblem(error)) };
+  }
 }
 
 async function scriptOf(site: LiveSite, name: string): Promise<string | undefined> {

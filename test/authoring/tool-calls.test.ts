@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { toolCallsOf } from "../../src/core/calls.ts";
 import { toTrajectory } from "../../src/results/atif.ts";
+import { toConversation } from "../../src/results/conversation.ts";
 import { conversationPages } from "../../src/view/documents/conversation.ts";
 import { call, expectOutcomes, played, result } from "../support/verdicts.ts";
 
@@ -65,11 +66,17 @@ test("a result goes to a waiting call of its own turn, or else to the oldest", (
 });
 
 test("the viewer and ATIF pair them alike", async () => {
-  expect(conversationPages(twice)[0]).toMatchObject([
+  expect(conversationPages(toConversation({ events: twice }))[0]).toMatchObject([
     { title: "a", status: "failed", output: "A" },
     { title: "b", status: "completed", output: "B" },
   ]);
-  const attempt = { snapshot: { meta: {} }, result: { assertions: [] }, events: () => twice, agentSetup() {} };
+  const attempt = {
+    snapshot: { meta: {} },
+    result: { assertions: [] },
+    events: () => twice,
+    storedTurns() {},
+    agentSetup() {},
+  };
   expect((await toTrajectory(attempt)).steps[0].observation.results).toMatchObject([
     { source_call_id: "1", content: "A" },
     { source_call_id: "1#2", content: "B" },

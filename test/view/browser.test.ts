@@ -23,7 +23,7 @@ describe.skipIf(!hasChromium)("the viewer in Chromium", () => {
       await look();
     };
     await step(page.waitForSelector(".point"), "large/with-skills", "Why attempts fail");
-    await step(page.click(".cause"), "Why it failed", "expected 4 to be undefined", "niceeval replay @1", "2.4.0");
+    await step(page.click(".cause"), "Why it failed", "expected 4 to be undefined", "niceeval show @1", "2.4.0");
     await step(openTab(page, "Source"), "export default defineEval", "Add a test for it.");
     await step(
       openTab(page, "Conversation").then(() => page.click(".call.tool summary")),

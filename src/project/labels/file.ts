@@ -7,6 +7,7 @@ import { writeAtomically } from "../../core/files.ts";
 import { hashValue } from "../../core/hash.ts";
 import { compareText } from "../../core/json.ts";
 import { redactDeep } from "../../core/redact.ts";
+import type { JudgeQuestion } from "../../core/result.ts";
 import { unwritable, writingTo } from "../../results/disk.ts";
 import { checker, Question } from "../../results/schemas.ts";
 import type { StoredAttempt } from "../../results/stored-attempt.ts";
@@ -32,8 +33,21 @@ const checkLabel = checker<Label>(
   }),
 );
 
-const caseOf = ({ eval: id, assertion, question }: Label): string =>
-  [id, assertion.name, hashValue(question)].join("\0");
+/** The same question on the same text is one case, in whichever attempt it was asked. */
+export const caseKey = (evalId: string, name: string, question: JudgeQuestion): string =>
+  [evalId, name, hashValue(redactDeep(question))].join("\0");
+
+const caseOf = ({ eval: id, assertion, question }: Label): string => caseKey(id, assertion.name, question);
+
+/** Whether a label is on this assertion and text, perhaps under an earlier wording. */
+export function isLabelOn(label: Label, attempt: StoredAttempt, judged: Judged): boolean {
+  const { result } = attempt;
+  if (label.eval !== result.id) return false;
+  if (caseOf(label) === caseKey(result.id, judged.name, judged.question)) return true;
+  return (
+    counterpartsOf(label, result).includes(judged) && isAboutLabelledWork(label, attempt, redactDeep(judged.question))
+  );
+}
 
 /** A merge may leave a case twice. It then counts once, and must have one verdict. */
 export function readLabels(): Label[] {
@@ -73,11 +87,7 @@ export function saveLabel(
   verdict: Pick<Label, "label" | "note">,
 ): Promise<{ replaced: Label[]; count: number }> {
   const label = redactDeep(labelFor(attempt, judged, verdict));
-  const isReplaced = (old: Label): boolean =>
-    caseOf(old) === caseOf(label) ||
-    (old.eval === label.eval &&
-      counterpartsOf(old, attempt.result).includes(judged) &&
-      isAboutLabelledWork(old, attempt, label.question));
+  const isReplaced = (old: Label): boolean => isLabelOn(old, attempt, judged);
   return whileLocked(() => {
     const before = readLabels();
     const after = [...before.filter((old) => !isReplaced(old)), label];

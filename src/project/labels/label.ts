@@ -29,7 +29,7 @@ export interface EvalVersion {
 
 export type Judged = AssertionResult & { question: JudgeQuestion };
 
-const isJudged = (assertion: AssertionResult): assertion is Judged => assertion.question !== undefined;
+export const isJudged = (assertion: AssertionResult): assertion is Judged => assertion.question !== undefined;
 
 export function evalVersionOf({ inputs }: StoredResult): EvalVersion {
   const own = Object.entries(inputs?.parts ?? {}).flatMap(([name, hash]) =>

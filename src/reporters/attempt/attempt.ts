@@ -4,16 +4,18 @@ import { UsageError } from "../../core/errors.ts";
 import { lastReply } from "../../core/events.ts";
 import { agentCostOf, blameOf, type EvalResult, type SourceText } from "../../core/result.ts";
 import { plural } from "../../core/text.ts";
+import { storedConversationOf, toConversation } from "../../results/conversation.ts";
 import { shown } from "../../results/disk.ts";
 import type { StoredAttempt } from "../../results/stored-attempt.ts";
 import { withoutSelection } from "../../results/summary.ts";
 import { asItRan } from "../../results/tally.ts";
 import { assertionTitle, type Detail, explainAssertion, explainError, titleOf } from "../failure.ts";
-
 import { block, dollars, duration, indent, line, listed, quantity } from "../format.ts";
 import { type Style, table, VERDICTS } from "../style.ts";
-import { diffLines } from "./diff.ts";
+import { diffLines, exclusionsText } from "./diff.ts";
+import { refusedLines, serviceLogLines, testLines } from "./environment.ts";
 import { executionLines } from "./execution.ts";
+import { remedyFor } from "./remedy.ts";
 import { sourceLines } from "./source.ts";
 import { timingLines } from "./timing.ts";
 
@@ -47,21 +49,27 @@ export async function attemptLines(attempt: StoredAttempt, views: AttemptViews, 
   const result = attempt.toEvalResult();
   const sections: string[][] = [];
   if (views.eval) sections.push(sourceLines(result, await attempt.sources(), await attempt.events(), style));
-  if (views.execution) sections.push(executionLines(await attempt.events(), style));
+  if (views.execution) sections.push(executionLines(toConversation(await storedConversationOf(attempt)), style));
   if (views.timing !== undefined)
     sections.push(timingLines(result, await attempt.trace(), views.timing === "full", style));
-  if (views.diff !== undefined) sections.push(diffLines(await attempt.diff(), views.diff, style));
+  if (views.diff !== undefined)
+    sections.push(diffLines(await attempt.diff(), views.diff, style), await exclusionLines(attempt, style));
   const body = sections.length > 0 ? sections : await summarySections(attempt, result, style);
   const verdict = style[VERDICTS[result.verdict].colour](result.verdict);
   const title = `${style.bold(titleOf(result, style))} ${verdict}  ${style.dim(line(attempt.locator))}`;
   return [title, ...body.filter((lines) => lines.length > 0).flatMap((lines) => ["", ...lines])];
 }
 
+async function exclusionLines(attempt: StoredAttempt, style: Style): Promise<string[]> {
+  const text = exclusionsText(await attempt.storedTurns());
+  return text ? [style.yellow(text)] : [];
+}
+
 async function summarySections(attempt: StoredAttempt, result: EvalResult, style: Style): Promise<string[][]> {
   const [sources = [], events = [], diff] = await Promise.all([attempt.sources(), attempt.events(), attempt.diff()]);
   const detail = { sourceLines: linesOf(sources), maxAssertions: Infinity, maxLines: 40 };
   const changed = Object.entries(diff?.files ?? {}).flatMap(([path, { net }]) => (net === "none" ? [] : [path]));
-  const reply = lastReply(events);
+  const [reply, remedy] = [lastReply(events), remedyFor(result)];
   const next = [
     sources.length > 0 && "--eval",
     events.length > 0 && "--execution",
@@ -74,9 +82,12 @@ async function summarySections(attempt: StoredAttempt, result: EvalResult, style
     ...(judged >= 0 ? [`niceeval label ${line(attempt.locator)} ${judged + 1} <pass or fail>`] : []),
   ];
   return [
-    explainError(result, style, detail),
+    [...explainError(result, style, detail), ...indent(remedy ? [style.dim(remedy)] : [])],
     result.skipReason ? [`Skipped: ${line(result.skipReason, 1000)}`] : [],
     assertionLines(result, style, detail),
+    testLines(result.tests ?? [], style),
+    refusedLines(result.refusedRequests ?? [], style),
+    serviceLogLines(result.serviceLogs ?? [], style),
     (result.diagnostics ?? []).flatMap(({ level, code, message, count = 1 }) => [
       `${style.yellow(`${line(level)}:`)} ${line(code)}${count > 1 ? ` (${count} times)` : ""}`,
       ...indent(block(message, 25)),

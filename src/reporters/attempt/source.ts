@@ -48,9 +48,10 @@ function notesOf(result: StoredResult, events: StreamEvent[], style: Style): Not
         ? [{ loc: event.loc, lines: [style.cyan(`→ ${line(event.text, 100)}`)] }]
         : [],
     ),
-    ...result.assertions.map(({ loc, ...assertion }) => {
+    ...result.assertions.flatMap(({ loc, ...assertion }) => {
       const lines = explainAssertion(assertion, style, DETAIL);
-      return { loc, lines: assertion.outcome === "passed" ? lines.slice(0, 1) : lines };
+      const atCallers = (loc?.callers ?? []).map((caller) => ({ loc: caller, lines: lines.slice(0, 1) }));
+      return [{ loc, lines: assertion.outcome === "passed" ? lines.slice(0, 1) : lines }, ...atCallers];
     }),
     {
       loc: error?.loc,

@@ -1,11 +1,12 @@
 import { UsageError } from "../../core/errors.ts";
-import { isBrokenOff, standingOf, type AttemptInputs } from "../../core/result.ts";
+import type { AttemptInputs } from "../../core/result.ts";
 import { CodeInputs } from "../../project/code-inputs.ts";
 import { hasFilters } from "../../project/filter.ts";
 import type { LoadedEval, LoadedExperiment, Project } from "../../project/load.ts";
 import { namedEvals, narrowed, selectExperiments } from "../../project/select.ts";
 import { placeKey } from "../../results/current.ts";
 import { RESULTS_DIR } from "../../results/format.ts";
+import { hasNothingToReplay } from "../../results/replayable.ts";
 import { openStore, type Store } from "../../results/store.ts";
 import type { StoredAttempt } from "../../results/stored-attempt.ts";
 import { resolveExperiment, runInfoOf } from "../experiment.ts";
@@ -122,8 +123,7 @@ function isReplayable(
     return false;
   }
   if (restore) return true;
-  // The record of an attempt that its sandbox or model service broke off says nothing about the agent.
-  const isEmpty = isBrokenOff(result) || (standingOf(result) === "unknown" && !result.hasEvents);
+  const isEmpty = hasNothingToReplay(result);
   if (isEmpty)
     warn(
       `${locator} (${result.id}) errored before the agent was done, so it is not replayed. \`niceeval run\` runs it again.`,

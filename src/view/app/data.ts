@@ -1,9 +1,17 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useState } from "preact/hooks";
 import { messageOf } from "../../core/errors.ts";
-import type { Documents, Envelope } from "../documents/types.ts";
+import type { Documents, Envelope, LabelRequest, Labels } from "../documents/types.ts";
 
 const POLL_MS = 1000;
+
+/** False in an export, which has no server behind it. */
+export const isServed = document.documentElement.dataset.kind === "served";
+
+/** Hears of each poll that the server answers. */
+const polls = new EventTarget();
+
+class NoAnswer extends Error {}
 
 declare global {
   interface HTMLScriptElement {
@@ -21,9 +29,11 @@ export function load<Name extends keyof Documents>(name: Name): Promise<Document
     script.src = `data/${name}.js`;
     script.onload = script.onerror = () => {
       script.remove();
-      const envelope: Envelope<Documents[Name]> = script.payload
-        ? JSON.parse(script.payload)
-        : { problem: `${name} is not among these results, or the viewer has stopped` };
+      const why = isServed
+        ? "the viewer did not answer. It loads when the viewer is back"
+        : `${name} is not in this export`;
+      if (!script.payload) return reject(new NoAnswer(why));
+      const envelope: Envelope<Documents[Name]> = JSON.parse(script.payload);
       if ("value" in envelope) resolve(envelope.value);
       else reject(new Error(envelope.problem));
     };
@@ -36,23 +46,45 @@ export function useDocument<Name extends keyof Documents>(name: Name): Envelope<
   const revision = useContext(Revision);
   const [loaded, setLoaded] = useState<{ name: Name; envelope: Envelope<Documents[Name]> }>();
   useEffect(() => {
-    let isWanted = true;
-    void load(name)
-      .then(
-        (value) => ({ value }),
-        (error: unknown) => ({ problem: messageOf(error) }),
-      )
-      .then((envelope) => isWanted && setLoaded({ name, envelope }));
-    return () => void (isWanted = false);
+    const wanted = new AbortController();
+    const { signal } = wanted;
+    const onError = (error: unknown): void => {
+      if (signal.aborted) return;
+      const isDown = error instanceof NoAnswer;
+      if (isDown) polls.addEventListener("answer", ask, { once: true, signal });
+      setLoaded((shown) =>
+        isDown && shown?.name === name ? shown : { name, envelope: { problem: messageOf(error) } },
+      );
+    };
+    const ask = (): void =>
+      void load(name).then((value) => signal.aborted || setLoaded({ name, envelope: { value } }), onError);
+    ask();
+    return () => wanted.abort();
   }, [name, revision]);
   return loaded?.name === name ? loaded.envelope : undefined;
+}
+
+/** For a document that the page can do without. */
+export function useValue<Name extends keyof Documents>(name: Name): Documents[Name] | undefined {
+  const envelope = useDocument(name);
+  return envelope && "value" in envelope ? envelope.value : undefined;
+}
+
+/** Resolves to the labels as they then are. */
+export async function saveLabel(request: LabelRequest): Promise<Labels> {
+  const headers = { "Content-Type": "application/json" };
+  const response = await fetch("labels", { method: "POST", headers, body: JSON.stringify(request) });
+  if (response.status === 403) throw new Error(await response.text());
+  const envelope: Envelope<Labels> = await response.json();
+  if ("problem" in envelope) throw new Error(envelope.problem);
+  return envelope.value;
 }
 
 /** Asks the server whether the results have moved on from `shown`. Returns whether it answers. */
 export function usePolling(shown: string | undefined, onChange: (revision: string) => void): boolean {
   const [isConnected, setConnected] = useState(true);
   useEffect(() => {
-    if (shown === undefined) return undefined;
+    if (!isServed) return undefined;
     let isAsking = false;
     const timer = setInterval(async () => {
       if (isAsking || document.hidden) return;
@@ -60,7 +92,9 @@ export function usePolling(shown: string | undefined, onChange: (revision: strin
       const revision = await load("revision").catch(() => undefined);
       isAsking = false;
       setConnected(revision !== undefined);
-      if (revision !== undefined && revision !== shown) onChange(revision);
+      if (revision === undefined) return;
+      polls.dispatchEvent(new Event("answer"));
+      if (revision !== shown) onChange(revision);
     }, POLL_MS);
     return () => clearInterval(timer);
   }, [shown]);

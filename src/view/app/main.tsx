@@ -1,18 +1,22 @@
 import { type JSX, render } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { plural } from "../../core/text.ts";
-import type { Overview } from "../documents/types.ts";
+import { listed } from "../../reporters/format.ts";
+import { sum } from "../../scoring/statistics/interval.ts";
+import type { Experiment, Overview } from "../documents/types.ts";
 import { AttemptView } from "./attempt/attempt.tsx";
-import { Revision, useDocument, usePolling } from "./data.ts";
-import { ComparePage } from "./pages/compare.tsx";
-import { EvalsPage } from "./pages/evals.tsx";
-import { OverviewPage } from "./pages/overview.tsx";
+import { ComparePage } from "./compare/compare.tsx";
+import { isServed, Revision, useDocument, usePolling } from "./data.ts";
+import { EvalsPage } from "./evals/evals.tsx";
+import { OverviewPage } from "./overview/overview.tsx";
 import { Command } from "./parts/controls.tsx";
 import { Boundary, Loaded, Notice } from "./parts/notices.tsx";
 import { ThemeButton } from "./parts/theme.tsx";
+import { ReviewPage } from "./review/review.tsx";
 import { linkTo, type Route, useRoute } from "./route.ts";
+import { useScrollPlaces } from "./scroll.ts";
 
-const PAGES = { "": "Overview", evals: "Evals", compare: "Compare" };
+const PAGES = { "": "Overview", evals: "Evals", compare: "Compare", ...(isServed && { review: "Review" }) };
 
 function App(): JSX.Element {
   const [revision, setRevision] = useState<string>();
@@ -29,10 +33,8 @@ function Frame({ revision, onRevision }: { revision?: string; onRevision: (revis
   const overview = envelope && "value" in envelope ? envelope.value : undefined;
   const isConnected = usePolling(revision ?? overview?.revision, onRevision);
   const main = useRef<HTMLElement>(null);
-  useLayoutEffect(() => {
-    main.current?.focus({ preventScroll: true });
-    scrollTo(0, 0);
-  }, [route.path]);
+  useLayoutEffect(() => main.current?.focus({ preventScroll: true }), [route.path]);
+  useScrollPlaces(route.path);
   useEffect(() => {
     document.title = [route.path.replace("attempt/", ""), overview?.title, "niceeval"].filter(Boolean).join(" · ");
   }, [route.path, overview?.title]);
@@ -51,7 +53,7 @@ function Frame({ revision, onRevision }: { revision?: string; onRevision: (revis
             </a>
           ))}
         </nav>
-        {overview?.revision && (
+        {isServed && (
           <span class={isConnected ? "live" : "live stopped"} role="status">
             {isConnected ? "Live" : "Stopped"}
           </span>
@@ -59,6 +61,13 @@ function Frame({ revision, onRevision }: { revision?: string; onRevision: (revis
         <ThemeButton />
       </header>
       <main ref={main} tabIndex={-1}>
+        {!isConnected && (
+          <Notice>
+            The viewer has stopped, so this page is no longer updated. Run{" "}
+            <code>niceeval view --port {location.port}</code>, and it connects again.
+          </Notice>
+        )}
+        {isConnected && <Running experiments={overview?.experiments ?? []} />}
         <Warnings warnings={overview?.warnings ?? []} />
         <Boundary key={route.path}>
           <Loaded from={envelope}>{(value) => <Page route={route} overview={value} />}</Loaded>
@@ -73,7 +82,8 @@ function Page({ route: { path, params }, overview }: { route: Route; overview: O
   if (locator) return <AttemptView locator={locator} params={params} />;
   if (overview.experiments.length === 0) return <NoResults />;
   if (path === "evals") return <EvalsPage params={params} />;
-  if (path === "compare") return <ComparePage experiments={overview.experiments} params={params} />;
+  if (path === "compare") return <ComparePage overview={overview} params={params} />;
+  if (path === "review" && isServed) return <ReviewPage params={params} />;
   return path === "" ? <OverviewPage overview={overview} params={params} /> : <Notice>There is no such view.</Notice>;
 }
 
@@ -85,6 +95,20 @@ function NoResults(): JSX.Element {
       <Command purpose="Run every experiment" command="niceeval run" />
       <Command purpose="Or start a project" command="niceeval init" />
     </section>
+  );
+}
+
+function Running({ experiments }: { experiments: Experiment[] }): JSX.Element | null {
+  const going = experiments.filter(({ state }) => state === "running");
+  if (going.length === 0) return null;
+  const total = (countOf: (experiment: Experiment) => number): number => sum(going.map(countOf));
+  const [stored, waiting] = [total(({ numbers }) => numbers.attempts), total((each) => each.waiting)];
+  const planned = stored + total(({ numbers }) => numbers.missing);
+  return (
+    <p class="notice running" role="status">
+      A run is going in {listed(going.map(({ id }) => id))}: {stored - waiting} of {plural(planned, "attempt")} done
+      {waiting > 0 && `, and ${waiting} waiting for a judge`}. The numbers will change.
+    </p>
   );
 }
 

@@ -44,3 +44,10 @@ export function setParams(changes: Params): void {
   history.replaceState(null, "", linkWith(changes));
   dispatchEvent(new HashChangeEvent("hashchange"));
 }
+
+/** Writes the choices that a view made for the reader into its URL, so that a link does not choose anew. */
+export function pinParams(path: string, choices: Params): void {
+  const route = currentRoute();
+  const open = Object.entries(choices).filter(([name, value]) => value && !route.params[name]);
+  if (route.path === path && open.length > 0) setParams(Object.fromEntries(open));
+}

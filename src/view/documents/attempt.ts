@@ -1,15 +1,20 @@
+import { resolve } from "node:path";
 import type { DiffWindow } from "../../core/changes.ts";
 import { lastReply, type StreamEvent } from "../../core/events.ts";
+import { patchOf } from "../../core/patch.ts";
 import { redactDeep } from "../../core/redact.ts";
 import type { EvalResult } from "../../core/result.ts";
 import { clip } from "../../core/text.ts";
 import { filesFolderOf } from "../../reporters/attempt/attempt.ts";
-import { patchOf } from "../../core/patch.ts";
-import { notesOn } from "../../reporters/attempt/diff.ts";
+import { exclusionsText, notesOn } from "../../reporters/attempt/diff.ts";
+import { remedyFor } from "../../reporters/attempt/remedy.ts";
 import { type TimingRow, timingRows } from "../../reporters/attempt/timing.ts";
 import { culpritsOf, explain, isProblem } from "../../reporters/failure.ts";
 import { line, shellWord } from "../../reporters/format.ts";
 import { plain } from "../../reporters/style.ts";
+import { storedConversationOf, toConversation } from "../../results/conversation.ts";
+import { RESULTS_DIR } from "../../results/format.ts";
+import { hasNothingToReplay } from "../../results/replayable.ts";
 import { StoredAttempt } from "../../results/stored-attempt.ts";
 import { asItRan } from "../../results/tally.ts";
 import { conversationPages } from "./conversation.ts";
@@ -25,43 +30,57 @@ export interface AttemptDocuments {
   changes(): ChangedFile[];
 }
 
+/** What the rest of the results say of an attempt. */
+export interface Surroundings {
+  siblings: Mark[];
+  /** It is not among the current results. */
+  isPast: boolean;
+  isWaiting: boolean;
+  /** The `--run` that names its results folder. */
+  run?: string;
+}
+
 /** Evidence is redacted before it is cut or split into lines, so that no part of a secret is left. */
 export async function attemptDocuments(
   found: StoredAttempt,
-  siblings: StoredAttempt[],
-  run?: string,
+  { siblings, isPast, isWaiting, run }: Surroundings,
 ): Promise<AttemptDocuments> {
   const notices: string[] = [];
   const stored = new StoredAttempt(found.snapshot, found.folder, found.result, found.locator, (text) =>
     notices.push(text),
   );
   const result = redactDeep(withoutEvalList(stored.toEvalResult()));
-  const [events = [], sources = [], trace = [], windows = [], installed] = redactDeep(
+  const [record, sources = [], trace = [], windows = [], installed] = redactDeep(
     await Promise.all([
-      stored.events(),
+      storedConversationOf(stored),
       stored.sources(),
       stored.trace(),
       stored.diff().then((diff) => diff?.windows),
       stored.agentSetup(),
     ]),
   );
+  const { events, turns } = record;
   if (result.hasEvents && events.length === 0 && notices.length === 0)
     notices.push("This attempt's conversation is no longer in the results folder.");
-  const conversation = conversationPages(events);
+  if (isPast) notices.push("This attempt is not among the current results, so no rate in the overview counts it.");
+  const conversation = conversationPages(toConversation(record));
   const timeline = flatten(timingRows(result, trace), 0);
   const show = `niceeval show ${shellWord(stored.locator)}${run === undefined ? "" : ` --run ${shellWord(run)}`}`;
   const attempt: Attempt = {
     locator: stored.locator,
     result: asItRan(result),
     culprits: culpritsOf(result),
-    siblings: siblings.map(toMark),
+    siblings,
     sources,
     sends: sendsOf(events),
-    lastReply: clip(lastReply(events.filter((event) => "text" in event && typeof event.text === "string")), 4000),
+    lastReply: clip(lastReply(events), 4000),
     installed: JSON.stringify(installed, null, 2),
     files: filesFolderOf(stored),
-    commands: commandsFor(result, show),
-    fixPrompt: isProblem(result) ? fixPromptFor(result, show) : undefined,
+    commands: commandsFor(result, show, canReplay(stored, turns !== undefined)),
+    fixPrompt: isProblem(result) && !isWaiting ? fixPromptFor(result, show) : undefined,
+    remedy: remedyFor(result),
+    isWaiting,
+    exclusions: exclusionsText(turns),
     conversation: { items: conversation.reduce((sum, page) => sum + page.length, 0), pages: conversation.length },
     changedFiles: new Set(windows.flatMap(({ changes }) => Object.keys(changes))).size,
     timelineRows: timeline.length,
@@ -70,15 +89,15 @@ export async function attemptDocuments(
   return { attempt, conversation, timeline, changes: () => windows.flatMap(changedFiles) };
 }
 
-export function toMark({ locator, result }: StoredAttempt): Mark {
-  return { locator, attempt: result.attempt, verdict: result.verdict };
+export function toMark({ locator, result }: StoredAttempt, isWaiting: boolean): Mark {
+  return { locator, attempt: result.attempt, verdict: result.verdict, isWaiting: isWaiting || undefined };
 }
 
 export function withoutEvalList(result: EvalResult): EvalResult {
   return { ...result, experiment: result.experiment && { ...result.experiment, selectedEvalIds: [] } };
 }
 
-function sendsOf(events: StreamEvent[]): Attempt["sends"] {
+function sendsOf(events: readonly StreamEvent[]): Attempt["sends"] {
   return events
     .flatMap((event) => (event.type === "message" && event.loc ? { text: line(event.text, 300), loc: event.loc } : []))
     .slice(0, MAX_SENDS);
@@ -101,7 +120,12 @@ function rerunCommand({ experimentId = "", id }: EvalResult): string {
   return `niceeval run ${shellWord(experimentId)} ${shellWord(id)} --force`;
 }
 
-function commandsFor(result: EvalResult, show: string): Attempt["commands"] {
+/** `replay` reads only the project's own results, and needs the turns, which niceeval 0.6 did not store. */
+function canReplay({ snapshot, result }: StoredAttempt, hasTurns: boolean): boolean {
+  return snapshot.root === resolve(RESULTS_DIR) && !hasNothingToReplay(result) && (hasTurns || !result.hasEvents);
+}
+
+function commandsFor(result: EvalResult, show: string, isReplayable: boolean): Attempt["commands"] {
   const locator = shellWord(result.locator ?? "");
   const sandbox = result.sandbox?.kept
     ? { purpose: "Open its kept sandbox", command: `niceeval sandbox enter ${locator}` }
@@ -109,7 +133,7 @@ function commandsFor(result: EvalResult, show: string): Attempt["commands"] {
   return [
     { purpose: "Read it in a terminal", command: show },
     { purpose: "Run it again", command: rerunCommand(result) },
-    { purpose: "Grade it again, without the agent", command: `niceeval replay ${locator}` },
+    ...(isReplayable ? [{ purpose: "Grade it again, without the agent", command: `niceeval replay ${locator}` }] : []),
     ...(result.sandbox ? [sandbox] : []),
   ];
 }

@@ -1,62 +1,98 @@
+import { isUtf8 } from "node:buffer";
 import { stripVTControlCharacters } from "node:util";
-import { pairResults } from "../../core/calls.ts";
-import type { StreamEvent } from "../../core/events.ts";
 import { isRecord } from "../../core/json.ts";
+import { clip } from "../../core/text.ts";
+import type { InputFile } from "../../core/turn.ts";
 import { line } from "../../reporters/format.ts";
-import type { ConversationItem } from "./types.ts";
+import { type Call, type ConversationTurn, describeFile, type Entry, nameOf } from "../../results/conversation.ts";
+import type { Attachment, ConversationItem } from "./types.ts";
 
 const PAGE_ITEMS = 2000;
 const PAGE_CHARACTERS = 1_000_000;
+const MAX_IMAGE_BYTES = 5_000_000;
+const MAX_FILE_CHARACTERS = 100_000;
+const IMAGE_TYPE = /^image\/(png|jpeg|gif|webp|avif)$/;
 
-/** The conversation in pages, with each result joined to its call. */
-export function conversationPages(events: StreamEvent[]): ConversationItem[][] {
-  const items: ConversationItem[] = [];
-  const calls = new Map<number, ConversationItem>();
-  const callOf = pairResults(events);
-  for (const [index, event] of events.entries()) {
-    if (event.type === "action.result" || event.type === "subagent.completed") {
-      const start = callOf.get(index) ?? index;
-      const call = calls.get(start) ?? { kind: "tool", title: textOf(event.callId), text: "" };
-      if (!calls.delete(start)) items.push(call);
-      call.status = event.status;
-      call.output = stripVTControlCharacters(textOf(event.output));
-    } else {
-      const item = toItem(event);
-      items.push(item);
-      if (event.type === "action.called" || event.type === "subagent.called") calls.set(index, item);
-    }
-  }
-  return paged(items);
+type Content = Omit<ConversationItem, "turn">;
+
+export function conversationPages(turns: ConversationTurn[]): ConversationItem[][] {
+  return paged(
+    turns.flatMap(({ title, status, entries }) => {
+      const turn = status === undefined || status === "completed" ? { title } : { title, status };
+      return contentsOf(entries).map((content) => ({ ...content, turn }));
+    }),
+  );
 }
 
-function toItem(event: StreamEvent): ConversationItem {
-  switch (event.type) {
-    case "message":
-      return { kind: event.role === "user" ? "user" : "assistant", text: textOf(event.text) };
-    case "thinking":
-      return { kind: "thinking", title: "Thinking", gist: gistOf(event.text), text: textOf(event.text) };
-    case "action.called":
-      return { kind: "tool", title: textOf(event.name), gist: gistOf(event.input), text: textOf(event.input) };
-    case "subagent.called":
-      return { kind: "tool", title: `Subagent ${event.name}`, text: textOf(event.remoteUrl) };
-    case "input.requested":
-      return { kind: "note", title: "Asks", text: textOf(event.request) };
-    case "skill.loaded":
-      return { kind: "note", title: "Skill", text: textOf(event.skill) };
-    case "compaction":
-      return { kind: "note", title: "Compaction", text: textOf(event.reason) };
-    case "error":
-      return { kind: "error", title: "Error", text: textOf(event.message) };
-    default:
-      return { kind: "note", title: event.type, text: textOf(event) };
+/** A tool's result shares the row of its call, unless something other than tool calls came between them. */
+function contentsOf(entries: Entry[]): Content[] {
+  const contents: Content[] = [];
+  const joinable = new Map<Call | undefined, Content>();
+  for (const entry of entries) {
+    const content = toContent(entry);
+    const row = entry.type === "result" ? joinable.get(entry.call) : undefined;
+    if (row && entry.type === "result") {
+      Object.assign(row, { status: content.status, output: content.output, isAnsweredLater: undefined });
+      joinable.delete(entry.call);
+      continue;
+    }
+    contents.push(content);
+    if (entry.type === "call" && !entry.isSubagent) joinable.set(entry, content);
+    else joinable.clear();
   }
+  return contents;
+}
+
+function toContent(entry: Entry): Content {
+  switch (entry.type) {
+    case "prompt": {
+      const { text, files, responses, simulated } = entry;
+      const title = simulated ? "Simulated user" : responses && "User answers";
+      return { kind: "user", title, text, aside: simulated?.reasons, attachments: files?.map(toAttachment) };
+    }
+    case "reply":
+      return { kind: "assistant", text: entry.text };
+    case "data":
+      return { kind: "data", title: "Data", text: JSON.stringify(entry.data, null, 2) };
+    case "user.ended":
+      return { kind: "note", title: "Simulated user", text: `Stops: ${entry.outcome}.`, aside: entry.reasons };
+    case "thinking":
+      return { kind: "thinking", title: "Thinking", gist: gistOf(entry.text), text: entry.text };
+    case "call": {
+      const [input, isAnsweredLater] = [entry.input ?? entry.remoteUrl, entry.isAnswered || undefined];
+      return { kind: "tool", title: nameOf(entry), gist: gistOf(input), text: textOf(input), isAnsweredLater };
+    }
+    case "result": {
+      const output = stripVTControlCharacters(textOf(entry.output));
+      const title = entry.call?.isSubagent ? `End of ${nameOf(entry)}` : `Result of ${nameOf(entry)}`;
+      return { kind: "tool", title, gist: gistOf(output), text: "", output, status: entry.status };
+    }
+    case "input.requested":
+      return { kind: "request", title: "Asks", text: textOf(entry.request) };
+    case "skill.loaded":
+      return { kind: "note", title: "Skill", text: entry.skill };
+    case "compaction":
+      return { kind: "note", title: "Compaction", text: textOf(entry.reason) };
+    case "error":
+      return { kind: "error", title: "Error", text: entry.message };
+    default:
+      // An event of a later version.
+      return { kind: "note", title: "Event", text: textOf(entry) };
+  }
+}
+
+function toAttachment(file: InputFile): Attachment {
+  const [name, bytes] = [describeFile(file), Buffer.from(file.dataBase64, "base64")];
+  if (isUtf8(bytes) && !bytes.includes(0)) return { name, text: clip(bytes.toString(), MAX_FILE_CHARACTERS) };
+  const isShown = IMAGE_TYPE.test(file.mimeType) && bytes.length <= MAX_IMAGE_BYTES;
+  return isShown ? { name, image: `data:${file.mimeType};base64,${bytes.toString("base64")}` } : { name };
 }
 
 /** An object's text members are written out, since a command or a file is hard to read as a JSON string. */
 function textOf(value: unknown): string {
   const plain = (member: unknown): string => (typeof member === "string" ? member : JSON.stringify(member, null, 2));
   if (!isRecord(value)) return plain(value ?? "");
-  const members = Object.entries(value).map(([name, member]) => ({ name, text: plain(member) }));
+  const members = Object.entries(value).map(([name, member]) => ({ name, text: plain(member ?? null) }));
   return members.map(({ name, text }) => `${name}:${text.includes("\n") ? "\n" : " "}${text}`).join("\n");
 }
 
@@ -73,6 +109,7 @@ function paged(items: ConversationItem[]): ConversationItem[][] {
     if (page.length === 0) pages.push(page);
     page.push(item);
     characters += item.text.length + (item.output?.length ?? 0);
+    for (const { image, text } of item.attachments ?? []) characters += (image ?? text ?? "").length;
     if (page.length >= PAGE_ITEMS || characters >= PAGE_CHARACTERS) [page, characters] = [[], 0];
   }
   return pages;

@@ -1,6 +1,11 @@
 import type { Blame } from "../../core/errors.ts";
 import type { SourceLocation, ToolStatus } from "../../core/events.ts";
 import type { AssertionResult, EvalResult, SourceText, Verdict } from "../../core/result.ts";
+import type { TurnStatus } from "../../core/turn.ts";
+import type { Grade } from "../../project/labels/label.ts";
+import type { GroupNumbers } from "../../results/groups.ts";
+import type { MetricSummary } from "../../results/metrics.ts";
+import type { Ranking } from "../../results/ranking.ts";
 import type { Side } from "../../results/side.ts";
 import type { Tally } from "../../results/tally.ts";
 
@@ -11,6 +16,12 @@ export interface Documents {
   overview: Overview;
   history: Record<string, HistoryPoint[]>;
   grid: Grid;
+  distributions: Distribution[];
+  matrices: Matrix[];
+  /** An export has neither of these two. */
+  review: ReviewCase[];
+  labels: Labels;
+  [grouping: `groups/${string}`]: Groups;
   [side: `sides/${string}`]: Side;
   [attempt: `attempts/${string}`]: Attempt;
   [page: `conversations/${string}`]: ConversationItem[];
@@ -28,9 +39,14 @@ export interface Overview {
   revision?: string;
   title: string;
   experiments: Experiment[];
+  /** The names of the metrics to show. */
+  metrics: string[];
+  groupings: GroupingRef[];
   /** The commonest of `causeCount`. */
   causes: Cause[];
   causeCount: number;
+  /** Of an export that left older snapshots out: how many of each experiment it holds. */
+  snapshotLimit?: number;
   warnings: string[];
 }
 
@@ -40,22 +56,77 @@ export interface SideRef {
   document: `sides/${string}`;
 }
 
+/** `unfinished` is a run of which it is not known whether it is still going, as one on another machine. */
+export type RunState = "running" | "interrupted" | "unfinished" | "finished";
+
 export interface Experiment extends SideRef {
   agent: string;
   model?: string;
   description?: string;
   labels: Record<string, string | number>;
-  numbers: Numbers;
+  numbers: Numbers & { metrics: Record<string, MetricSummary> };
   notes: string[];
   isUnfinished: boolean;
-  /** The recent ones, newest first. */
+  state: RunState;
+  /** Attempts that wait for their judge. The numbers have them as errors. */
+  waiting: number;
+  /** Newest first. */
   snapshots: (SideRef & { startedAt: string })[];
 }
 
 export interface HistoryPoint {
   snapshot: string;
   startedAt: string;
-  numbers: Numbers;
+  numbers: Pick<Tally, "passRate" | "interval" | "attempts" | "evals" | "errored"> & Gaps;
+}
+
+/** What a rate leaves out. */
+export type Gaps = Pick<Tally, "ungraded" | "missing"> & Partial<Pick<Tally, "outOfDate" | "evalsNotRun">>;
+
+/** How one metric's values are spread from `low` to `high`. */
+export interface Distribution {
+  name: string;
+  low: number;
+  high: number;
+  /** For each of the overview's experiments, the number of attempts in each bin. */
+  counts: number[][];
+}
+
+export interface GroupingRef {
+  /** `tag`, `folder` or `metadata.<key>`. */
+  by: string;
+  document: `groups/${string}`;
+}
+
+export interface Groups {
+  /** The first of `count`. Each cell is of one experiment. */
+  rows: { key: string | null; cells: GroupNumbers[] }[];
+  count: number;
+}
+
+export interface Matrix {
+  axes: string[];
+  /** Experiments, each with its value on each axis. */
+  cells: { id: string; values: string[] }[];
+  ranking?: Ranking;
+}
+
+export interface ReviewCase {
+  id: string;
+  eval: string;
+  experiment: string;
+  name: string;
+  /** Absent if the judge gave no answer. */
+  judge?: Grade;
+}
+
+/** By the case's id. */
+export type Labels = Record<string, { label: Grade; note?: string } | undefined>;
+
+export interface LabelRequest {
+  id: string;
+  label: Grade;
+  note?: string;
 }
 
 /** One assertion or error, and the attempts that it decided. */
@@ -75,12 +146,25 @@ export interface Mark {
   locator: string;
   attempt: number;
   verdict: Verdict;
+  /** Its judge has yet to answer, so its verdict is not final. */
+  isWaiting?: true;
 }
 
 export interface GridMark extends Mark {
-  /** Places in the overview's `experiments`, and in the grid's `causes`. */
+  /** Places in the overview's `experiments`, and in the grid's `causes` and `messages`. */
   experiment: number;
   cause?: number;
+  message?: number;
+  /** One for each of the grid's `metrics`. */
+  values: (number | null)[];
+}
+
+/** A planned attempt that has no current result. */
+export interface GridGap {
+  experiment: number;
+  attempt: number;
+  /** The locator of its last result, which was made under other inputs. */
+  outOfDate?: string;
 }
 
 export interface GridRow {
@@ -90,12 +174,16 @@ export interface GridRow {
   /** The experiments in which it both passed and failed. */
   flakyIn?: number[];
   marks: GridMark[];
+  gaps?: GridGap[];
 }
 
 export interface Grid {
   experiments: string[];
   rows: GridRow[];
-  causes: Cause[];
+  /** `aliases` are the keys that a cause has had or may get, as attempts come and go. */
+  causes: (Cause & { aliases: string[] })[];
+  messages: string[];
+  metrics: string[];
 }
 
 export interface Attempt {
@@ -112,6 +200,10 @@ export interface Attempt {
   files?: string;
   commands: { purpose: string; command: string }[];
   fixPrompt?: string;
+  remedy?: string;
+  isWaiting: boolean;
+  /** A sentence on the excluded folders that the agent changed. */
+  exclusions?: string;
   conversation: { items: number; pages: number };
   changedFiles: number;
   timelineRows: number;
@@ -119,15 +211,29 @@ export interface Attempt {
 }
 
 export interface ConversationItem {
-  kind: "user" | "assistant" | "thinking" | "tool" | "note" | "error";
+  kind: "user" | "assistant" | "thinking" | "tool" | "request" | "data" | "note" | "error";
+  /** It has a status unless it completed. */
+  turn: { title: string; status?: TurnStatus | "unfinished" };
   /** A tool's name, or what a note is about. */
   title?: string;
   /** A tool's input in one line. */
   gist?: string;
   text: string;
   output?: string;
-  /** Absent for a call that has no result. */
+  /** Absent for a call whose result is not in this item. */
   status?: ToolStatus;
+  /** A later item is this call's result. */
+  isAnsweredLater?: true;
+  /** A simulated user's reasons. */
+  aside?: string;
+  attachments?: Attachment[];
+}
+
+export interface Attachment {
+  name: string;
+  /** A `data:` URL. */
+  image?: string;
+  text?: string;
 }
 
 export interface ChangedFile {

@@ -51,7 +51,10 @@ export function AttemptView({
           ))}
           <div class="tabs">
             {TABS.map(({ id, name, count }) => (
-              <a href={linkWith({ tab: id, q: undefined, file: undefined })} aria-current={id === tab.id}>
+              <a
+                href={linkWith({ tab: id, q: undefined, file: undefined, line: undefined })}
+                aria-current={id === tab.id}
+              >
                 {name} {count && <span class="tag">{count(attempt).toLocaleString("en")}</span>}
               </a>
             ))}
@@ -66,14 +69,14 @@ export function AttemptView({
 }
 
 function Heading({ attempt, params, isPane }: { attempt: Attempt; params: Params; isPane?: boolean }): JSX.Element {
-  const { result, locator, siblings, fixPrompt } = attempt;
+  const { result, locator, siblings, fixPrompt, isWaiting } = attempt;
   const cost = totalCostOf(result);
   const Title = isPane ? "h2" : "h1";
   return (
     <div class="attempt-head">
       <div class="page-head">
         <Title>
-          <Badge verdict={result.verdict} /> {result.id}
+          {isWaiting ? <Badge verdict="skipped" text="waiting" /> : <Badge verdict={result.verdict} />} {result.id}
         </Title>
         {!isPane && fixPrompt && (
           <CopyButton text={fixPrompt} label="Copy fix prompt" title="Hands this failure to a coding agent" />

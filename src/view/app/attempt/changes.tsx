@@ -1,9 +1,11 @@
 import type { ComponentChild, JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import { counterpartsIn, nearChanges, piecesOfLine } from "../../../core/line-changes.ts";
 import type { Attempt, ChangedFile } from "../../documents/types.ts";
 import { useDocument } from "../data.ts";
+import { Pieces } from "../parts/agent-text.tsx";
 import { highlight, languageOf } from "../parts/highlight.tsx";
-import { Empty, Loaded } from "../parts/notices.tsx";
+import { Empty, Loaded, Notice } from "../parts/notices.tsx";
 import { VirtualList } from "../parts/virtual-list.tsx";
 import { linkWith, type Params } from "../route.ts";
 
@@ -11,6 +13,8 @@ import { linkWith, type Params } from "../route.ts";
 const BLOCK_LINES = 60;
 /** A browser takes seconds to wrap a line of megabytes, such as a minified file. */
 const MAX_LINE = 5000;
+/** Of such a line, the characters on each side of a change. */
+const CONTEXT = 80;
 const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
 
 /** A file's heading, or with `at`, one line of its patch. */
@@ -19,11 +23,19 @@ interface Row {
   at?: number;
   before?: number;
   after?: number;
+  /** The other version of a line that was changed. */
+  counterpart?: string;
 }
 
 export function Changes({ attempt, params }: { attempt: Attempt; params: Params }): JSX.Element {
-  if (attempt.changedFiles === 0) return <Empty>No change to a file was stored with this attempt.</Empty>;
-  return <StoredChanges locator={attempt.locator} chosen={params.file} />;
+  const { locator, changedFiles, exclusions } = attempt;
+  return (
+    <>
+      {exclusions && <Notice>{exclusions}</Notice>}
+      {changedFiles > 0 && <StoredChanges locator={locator} chosen={params.file} />}
+      {changedFiles === 0 && !exclusions && <Empty>No change to a file was stored with this attempt.</Empty>}
+    </>
+  );
 }
 
 function StoredChanges({ locator, chosen }: { locator: string; chosen?: string }): JSX.Element {
@@ -68,6 +80,7 @@ function keyOf({ turn, path }: ChangedFile): string {
 
 function rowsOf(file: ChangedFile): Row[] {
   let [before, after] = [1, 1];
+  const counterparts = counterpartsIn(file.lines);
   const lines = file.lines.map((line, at): Row => {
     const sign = line.charAt(0);
     const hunk = sign === "@" && /^@@ -(\d+)\S* \+(\d+)/.exec(line);
@@ -75,6 +88,7 @@ function rowsOf(file: ChangedFile): Row[] {
     return {
       file,
       at,
+      counterpart: file.lines[counterparts.get(at) ?? -1],
       before: " -".includes(sign) ? before++ : undefined,
       after: " +".includes(sign) ? after++ : undefined,
     };
@@ -94,7 +108,7 @@ function LineCounts({ file }: { file: ChangedFile }): JSX.Element {
   );
 }
 
-function PatchRow({ file, at, before, after }: Row): JSX.Element {
+function PatchRow({ file, at, before, after, counterpart }: Row): JSX.Element {
   if (at === undefined) {
     return (
       <div class="patch-head">
@@ -110,13 +124,23 @@ function PatchRow({ file, at, before, after }: Row): JSX.Element {
       <span class="number">{before}</span>
       <span class="number">{after}</span>
       <span class="sign">{isCode && line.charAt(0)}</span>
-      <code>
-        {isCode ? paintedLine(file, at) : line}
-        {line.length > MAX_LINE && (
-          <span class="tag">{line.length - MAX_LINE} more characters: niceeval show --diff</span>
-        )}
-      </code>
+      <code>{isCode ? <Code file={file} at={at} counterpart={counterpart} /> : line}</code>
     </div>
+  );
+}
+
+/** A changed line has its changes marked in place of colours, and is shortened around them. */
+function Code({ file, at, counterpart }: Row & { at: number }): JSX.Element {
+  const line = file.lines[at] ?? "";
+  const pieces = useMemo(() => piecesOfLine(line, counterpart), [line, counterpart]);
+  if (pieces) return <Pieces pieces={line.length > MAX_LINE ? nearChanges(pieces, CONTEXT) : pieces} />;
+  return (
+    <>
+      {paintedLine(file, at)}
+      {line.length > MAX_LINE && (
+        <span class="tag">{line.length - MAX_LINE} more characters: niceeval show --diff</span>
+      )}
+    </>
   );
 }
 

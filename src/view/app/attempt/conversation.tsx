@@ -1,31 +1,28 @@
-import type { ComponentChild, JSX } from "preact";
+import type { JSX } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { messageOf } from "../../../core/errors.ts";
 import type { Attempt, ConversationItem } from "../../documents/types.ts";
 import { load } from "../data.ts";
+import { MarkdownSwitch, wantsMarkdown } from "../parts/agent-text.tsx";
 import { Search } from "../parts/controls.tsx";
-import { Markdown } from "../parts/markdown.tsx";
-import { Icon } from "../parts/marks.tsx";
 import { Empty, Notice } from "../parts/notices.tsx";
 import { VirtualList } from "../parts/virtual-list.tsx";
 import type { Params } from "../route.ts";
-
-const MAX_MARKED = 200;
+import { Entry, TurnHeading } from "./entry.tsx";
+import { markerFor, patternFor, search } from "./search.tsx";
 
 export function Conversation({ attempt, params }: { attempt: Attempt; params: Params }): JSX.Element {
   const { items, problem } = usePages(attempt);
   const { q = "" } = params;
-  const pattern = useMemo(
-    () => (q ? new RegExp(`(${q.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "i") : undefined),
-    [q],
-  );
-  const found = useMemo(
-    () =>
-      pattern
-        ? items.filter(({ title = "", text, output = "" }) => [title, text, output].some((part) => pattern.test(part)))
-        : items,
-    [items, pattern],
-  );
+  const pattern = useMemo(() => patternFor(q), [q]);
+  const { found, matches } = useMemo(() => search(items, pattern), [items, pattern]);
+  const [place, setPlace] = useState({ q, match: 0 });
+  const current = place.q === q ? place.match : 0;
+  const step = (isBack: boolean): void => setPlace({ q, match: (current + (isBack ? matches - 1 : 1)) % matches || 0 });
+  const reveal = useMemo(() => {
+    const index = found.findLastIndex(({ first }) => first <= current);
+    return matches > 0 ? { index, selector: "mark[aria-current=true]" } : undefined;
+  }, [pattern, place, matches > 0]);
   // Rows leave the page as they scroll away, so which are unfolded is kept here.
   const [unfolded] = useState(() => new Set<ConversationItem>());
   const total = attempt.conversation.items;
@@ -33,18 +30,33 @@ export function Conversation({ attempt, params }: { attempt: Attempt; params: Pa
   const status =
     items.length < total
       ? `Loading: ${items.length} of ${total}`
-      : `${pattern ? `${found.length} of ` : ""}${total} entries`;
+      : `${matches > 0 ? `Match ${current + 1} of ${matches}, in ` : ""}${pattern ? `${found.length} of ` : ""}${total} entries`;
   return (
     <section class="card">
       <div class="card-head">
-        <Search label="Search the conversation" name="q" params={params} />
-        <span class="muted" role="status">
-          {status}
-        </span>
+        <Search label="Search the conversation" name="q" params={params} onEnter={step} />
+        <div class="choices">
+          <span class="muted" role="status">
+            {status}
+          </span>
+          {matches > 1 && <button onClick={() => step(false)}>Next match</button>}
+          {!pattern && <MarkdownSwitch params={params} />}
+        </div>
       </div>
       {problem && <Notice>{problem}</Notice>}
-      <VirtualList key={q} label="Conversation" items={found} rowHeight={48}>
-        {(item) => <Item item={item} pattern={pattern} unfolded={unfolded} />}
+      <VirtualList key={q} label="Conversation" items={found} rowHeight={48} reveal={reveal}>
+        {(each, at) => (
+          <>
+            {found[at - 1]?.item.turn.title !== each.item.turn.title && <TurnHeading turn={each.item.turn} />}
+            <Entry
+              item={each.item}
+              marker={() => markerFor(pattern, each, current)}
+              isSearch={pattern !== undefined}
+              isMarkdown={wantsMarkdown(params)}
+              unfolded={unfolded}
+            />
+          </>
+        )}
       </VirtualList>
     </section>
   );
@@ -66,54 +78,4 @@ function usePages({ locator, conversation }: Attempt): { items: ConversationItem
     return () => void (isWanted = false);
   }, [locator]);
   return { items, problem };
-}
-
-interface ItemProps {
-  item: ConversationItem;
-  pattern?: RegExp;
-  unfolded: Set<ConversationItem>;
-}
-
-function Item(props: ItemProps): JSX.Element {
-  const { item, pattern } = props;
-  if (item.kind === "tool" || item.kind === "thinking") return <Folded {...props} />;
-  return (
-    <div class={`entry ${item.kind}`}>
-      <span class="speaker">{item.title ?? (item.kind === "user" ? "User" : "Agent")}</span>
-      {pattern || item.title ? <p class="plain">{marked(item.text, pattern)}</p> : <Markdown text={item.text} />}
-    </div>
-  );
-}
-
-function Folded({ item, pattern, unfolded }: ItemProps): JSX.Element {
-  const { kind, title = "", gist = "", text, output, status } = item;
-  const [isOpen, setOpen] = useState(pattern !== undefined || unfolded.has(item));
-  const toggle = (open: boolean): void => {
-    if (open && !pattern) unfolded.add(item);
-    else unfolded.delete(item);
-    setOpen(open);
-  };
-  return (
-    <details class={`call folded ${kind}`} open={isOpen} onToggle={({ currentTarget }) => toggle(currentTarget.open)}>
-      <summary>
-        {kind === "tool" && (
-          <Icon
-            verdict={!status ? "skipped" : status === "completed" ? "passed" : "failed"}
-            label={status ?? "no result"}
-          />
-        )}
-        <b>{marked(title, pattern)}</b>
-        <code class="muted">{gist}</code>
-        {kind === "tool" && status !== "completed" && <span class="tag">{status ?? "no result"}</span>}
-      </summary>
-      {isOpen && [text, output].map((part) => part && <pre tabIndex={0}>{marked(part, pattern)}</pre>)}
-    </details>
-  );
-}
-
-function marked(text: string, pattern: RegExp | undefined): ComponentChild {
-  if (!pattern) return text;
-  const pieces = text.split(pattern);
-  const head = pieces.slice(0, 2 * MAX_MARKED).map((piece, at) => (at % 2 === 1 ? <mark>{piece}</mark> : piece));
-  return [head, pieces.slice(2 * MAX_MARKED).join("")];
 }

@@ -1,19 +1,23 @@
 import type { JSX } from "preact";
 import type { SourceLocation } from "../../../core/events.ts";
+import { changedPieces } from "../../../core/line-changes.ts";
 import {
   type AssertionResult,
   blameOf,
+  type Difference,
   type JudgeRecord,
   type SourceText,
   type StoredResult,
   type Verdict,
 } from "../../../core/result.ts";
-import { qualifiersOf, placeOf } from "../../../reporters/failure.ts";
+import { NOTHING, placeOf, qualifiersOf } from "../../../reporters/failure.ts";
 import { dollars } from "../../../reporters/format.ts";
+import { Pieces } from "../parts/agent-text.tsx";
 import { highlight, languageOf } from "../parts/highlight.tsx";
-import { Markdown } from "../parts/markdown.tsx";
 import { Icon } from "../parts/marks.tsx";
 import { linkWith } from "../route.ts";
+
+const TINTED = ["Expected", "Received"];
 
 export function verdictOf({ outcome }: AssertionResult): Verdict {
   return outcome === "unavailable" ? "errored" : outcome;
@@ -35,7 +39,7 @@ export function AssertionTitle({ assertion }: { assertion: AssertionResult }): J
 export function Field({ name, text }: { name: string; text: string | undefined }): JSX.Element | null {
   if (text === undefined) return null;
   return (
-    <div class={`field ${name.toLowerCase()}`}>
+    <div class={`field ${TINTED.includes(name) ? name.toLowerCase() : ""}`}>
       <span class="muted">{name}</span>
       <pre tabIndex={0}>{text}</pre>
     </div>
@@ -56,6 +60,7 @@ export function AssertionDetail({
         <Field name="Reason" text={assertion.reason} />
       ) : (
         <>
+          {assertion.differences?.map(toDifference)}
           <Field name="Expected" text={assertion.expected} />
           <Field name={assertion.outcome === "failed" ? "Received" : "Value"} text={assertion.received} />
           <Field name="Evidence" text={assertion.evidence} />
@@ -65,6 +70,26 @@ export function AssertionDetail({
       {judge && <Judge judge={judge} />}
       {loc && sources && <Place loc={loc} sources={sources} />}
     </>
+  );
+}
+
+function toDifference({ at, expected = NOTHING, received = NOTHING }: Difference): JSX.Element {
+  const [wanted, got] = changedPieces(expected, received);
+  return (
+    <div class="field difference">
+      <span class="muted">Differs</span>
+      <div>
+        <code>at {at}</code>
+        <pre class="expected">
+          <span class="muted">expected </span>
+          <Pieces pieces={wanted} />
+        </pre>
+        <pre class="received">
+          <span class="muted">received </span>
+          <Pieces pieces={got} />
+        </pre>
+      </div>
+    </div>
   );
 }
 
@@ -97,7 +122,7 @@ function Judge({ judge: { model, reasoning, choice, criteria = [], costUSD } }: 
     <div class="field">
       <span class="muted">Judge</span>
       <div>
-        <Markdown text={reasoning} />
+        <p class="plain">{reasoning}</p>
         {criteria.map(({ criterion, score, reasoning: why }) => (
           <p>
             <span class="tag">score {score}</span> <b>{criterion}</b> {why}
@@ -111,15 +136,19 @@ function Judge({ judge: { model, reasoning, choice, criteria = [], costUSD } }: 
   );
 }
 
+/** With the calls that led there, where it is in a helper. */
 function Place({ loc, sources }: { loc: SourceLocation; sources: SourceText[] }): JSX.Element {
-  const text = sources.find(({ path }) => path === loc.file)?.content.split("\n")[loc.line - 1];
-  return (
-    <div class="field">
-      <span class="muted">At</span>
-      <div>
-        <a href={linkWith({ tab: "source" })}>{placeOf(loc)}</a>
-        {text && <pre tabIndex={0}>{highlight([text.trim()], languageOf(loc.file))}</pre>}
+  const toField = (each: SourceLocation): JSX.Element => {
+    const text = sources.find(({ path }) => path === each.file)?.content.split("\n")[each.line - 1];
+    return (
+      <div class="field">
+        <span class="muted">{each === loc ? "At" : "Called at"}</span>
+        <div>
+          <a href={linkWith({ tab: "source", line: placeOf(each) })}>{placeOf(each)}</a>
+          {text && <pre tabIndex={0}>{highlight([text.trim()], languageOf(each.file))}</pre>}
+        </div>
       </div>
-    </div>
-  );
+    );
+  };
+  return <>{[loc, ...(loc.callers ?? [])].map(toField)}</>;
 }

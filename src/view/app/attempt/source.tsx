@@ -7,6 +7,7 @@ import type { Attempt } from "../../documents/types.ts";
 import { Card } from "../parts/controls.tsx";
 import { highlight, languageOf } from "../parts/highlight.tsx";
 import { Empty } from "../parts/notices.tsx";
+import type { Params } from "../route.ts";
 import { AssertionDetail, AssertionTitle, ErrorDetail, verdictOf } from "./findings.tsx";
 
 interface Note {
@@ -15,28 +16,37 @@ interface Note {
   content: JSX.Element;
 }
 
-export function Source({ attempt }: { attempt: Attempt }): JSX.Element {
+export function Source({ attempt, params }: { attempt: Attempt; params: Params }): JSX.Element {
   const root = useRef<HTMLDivElement>(null);
-  useEffect(() => root.current?.querySelector(".note.failed, .note.errored")?.scrollIntoView({ block: "nearest" }), []);
+  useEffect(() => {
+    const linked = root.current?.querySelector("[aria-current=true]");
+    if (linked) linked.scrollIntoView({ block: "center" });
+    else root.current?.querySelector(".note.failed, .note.errored")?.scrollIntoView({ block: "nearest" });
+  }, [params.line]);
   if (attempt.sources.length === 0) return <Empty>No source was stored with this attempt.</Empty>;
   const notes = notesOf(attempt);
   return (
     <div ref={root}>
       {attempt.sources.map((source) => (
-        <Listing source={source} notes={notes.filter(({ loc }) => loc?.file === source.path)} />
+        <Listing source={source} notes={notes.filter(({ loc }) => loc?.file === source.path)} linked={params.line} />
       ))}
     </div>
   );
 }
 
-function Listing({ source: { path, content }, notes }: { source: SourceText; notes: Note[] }): JSX.Element {
+function Listing(props: { source: SourceText; notes: Note[]; linked?: string }): JSX.Element {
+  const {
+    source: { path, content },
+    notes,
+    linked,
+  } = props;
   const lines = useMemo(() => highlight(content.trimEnd().split("\n"), languageOf(path)), [content, path]);
   const byLine = groupBy(notes, ({ loc }) => loc?.line);
   return (
     <Card title={path}>
       <div class="listing">
         {lines.map((line, at) => (
-          <div class="source-line">
+          <div class="source-line" aria-current={linked === `${path}:${at + 1}`}>
             <div class="code-line">
               <span class="number">{at + 1}</span>
               <code>{line}</code>
@@ -71,5 +81,17 @@ function notesOf({ result, sends }: Attempt): Note[] {
     );
     return { loc: assertion.loc, kind: verdictOf(assertion), content };
   });
-  return [...sent, ...checked, { loc: result.error?.loc, kind: "errored", content: <ErrorDetail result={result} /> }];
+  const called = result.assertions.flatMap((assertion) =>
+    (assertion.loc?.callers ?? []).map((loc): Note => ({
+      loc,
+      kind: verdictOf(assertion),
+      content: <AssertionTitle assertion={assertion} />,
+    })),
+  );
+  return [
+    ...sent,
+    ...checked,
+    ...called,
+    { loc: result.error?.loc, kind: "errored", content: <ErrorDetail result={result} /> },
+  ];
 }

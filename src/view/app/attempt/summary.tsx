@@ -2,17 +2,20 @@ import type { JSX } from "preact";
 import { agentCostOf, type AssertionResult, type Diagnostic, type SourceText } from "../../../core/result.ts";
 import { dollars, quantity } from "../../../reporters/format.ts";
 import type { Attempt } from "../../documents/types.ts";
+import { MarkdownSwitch, wantsMarkdown } from "../parts/agent-text.tsx";
 import { Card, Command } from "../parts/controls.tsx";
 import { Markdown } from "../parts/markdown.tsx";
+import { Notice } from "../parts/notices.tsx";
 import { timeText } from "../parts/time.ts";
-import { attemptLink } from "../route.ts";
+import { attemptLink, type Params } from "../route.ts";
+import { RefusedRequests, ServiceLogs, Tests } from "./environment.tsx";
 import { AssertionDetail, AssertionTitle, ErrorDetail, Field } from "./findings.tsx";
 
 const MAX_CULPRITS = 10;
 
-export function Summary({ attempt }: { attempt: Attempt }): JSX.Element {
+export function Summary({ attempt, params }: { attempt: Attempt; params: Params }): JSX.Element {
   const { result, sources, lastReply, installed, commands } = attempt;
-  const { assertions, diagnostics = [] } = result;
+  const { assertions, diagnostics = [], tests = [], serviceLogs = [], refusedRequests = [] } = result;
   const passed = assertions.filter(({ outcome }) => outcome === "passed").length;
   return (
     <div class="summary">
@@ -25,11 +28,14 @@ export function Summary({ attempt }: { attempt: Attempt }): JSX.Element {
             ))}
           </Card>
         )}
+        {tests.length > 0 && <Tests tests={tests} />}
+        {refusedRequests.length > 0 && <RefusedRequests requests={refusedRequests} />}
+        {serviceLogs.length > 0 && <ServiceLogs logs={serviceLogs} />}
         {diagnostics.length > 0 && <Card title="Diagnostics">{diagnostics.map(toDiagnostic)}</Card>}
         {lastReply && (
-          <Card title="Last reply">
+          <Card title="Last reply" aside={<MarkdownSwitch params={params} />}>
             <div class="padded">
-              <Markdown text={lastReply} />
+              {wantsMarkdown(params) ? <Markdown text={lastReply} /> : <p class="plain">{lastReply}</p>}
             </div>
           </Card>
         )}
@@ -55,7 +61,9 @@ export function Summary({ attempt }: { attempt: Attempt }): JSX.Element {
   );
 }
 
-function Reason({ attempt: { result, culprits, sources } }: { attempt: Attempt }): JSX.Element | null {
+function Reason({ attempt }: { attempt: Attempt }): JSX.Element | null {
+  const { result, culprits, sources, remedy, isWaiting } = attempt;
+  if (isWaiting) return <Notice>The agent is done, and the attempt waits for its judge. It has no verdict yet.</Notice>;
   if (result.verdict === "passed") return null;
   return (
     <div class={`reason ${result.verdict}`}>
@@ -64,6 +72,12 @@ function Reason({ attempt: { result, culprits, sources } }: { attempt: Attempt }
         {(result.error ?? result.laterError) && (
           <div class="finding">
             <ErrorDetail result={result} sources={sources} />
+            {remedy && (
+              <div class="field">
+                <span class="muted">To do</span>
+                <p>{remedy.split("`").map((text, at) => (at % 2 === 1 ? <code>{text}</code> : text))}</p>
+              </div>
+            )}
           </div>
         )}
         {culprits.slice(0, MAX_CULPRITS).map((assertion) => (
@@ -121,6 +135,7 @@ function Details({ attempt: { result, files } }: { attempt: Attempt }): JSX.Elem
     "Judge cost": judgeCostUSD !== undefined && dollars(judgeCostUSD),
     "Simulated user's cost": result.userCostUSD !== undefined && dollars(result.userCostUSD),
     Restarts: result.restarts !== undefined && String(result.restarts),
+    Metrics: result.metrics?.map(({ name, value }) => `${name} ${value}`).join(", "),
     Tags: result.tags?.join(", "),
     Reused: result.artifactBase && "from an earlier run",
     "Replay of": replayOf && <a href={attemptLink(replayOf)}>{replayOf}</a>,

@@ -40,16 +40,21 @@ interface Bound {
   params: Params;
 }
 
+export const named = (values: string[]): [string, string][] => values.map((value) => [value, value]);
+
 /** Each option is a value and its text. `clears` names the parameters that a new choice makes void. */
 export function Choice(props: Bound & { options: [string, string][]; clears?: string[] }): JSX.Element {
-  const { label, name, params, options, clears = [] } = props;
+  const { label, name, params, clears = [] } = props;
+  const chosen = params[name] ?? "";
+  const isOffered = props.options.some(([value]) => value === chosen);
+  const options = isOffered ? props.options : [[chosen, chosen ? `${chosen} (not found)` : "choose"], ...props.options];
   const cleared = Object.fromEntries(clears.map((other) => [other, undefined]));
   return (
     <label class="choice">
       <span>{label}</span>
       <select
         aria-label={label}
-        value={params[name] ?? ""}
+        value={chosen}
         onChange={({ currentTarget }) => setParams({ ...cleared, [name]: currentTarget.value })}
       >
         {options.map(([value, text]) => (
@@ -60,7 +65,7 @@ export function Choice(props: Bound & { options: [string, string][]; clears?: st
   );
 }
 
-export function Search({ label, name, params }: Bound): JSX.Element {
+export function Search({ label, name, params, onEnter }: Bound & { onEnter?: (isBack: boolean) => void }): JSX.Element {
   return (
     <input
       type="search"
@@ -68,6 +73,20 @@ export function Search({ label, name, params }: Bound): JSX.Element {
       placeholder={`${label} ( / )`}
       value={params[name] ?? ""}
       onInput={({ currentTarget }) => setParams({ [name]: currentTarget.value, page: undefined })}
+      onKeyDown={({ key, shiftKey }) => key === "Enter" && onEnter?.(shiftKey)}
+    />
+  );
+}
+
+export function NumberInput({ label, name, params }: Bound): JSX.Element {
+  return (
+    <input
+      type="number"
+      step="any"
+      aria-label={label}
+      placeholder={label}
+      value={params[name] ?? ""}
+      onChange={({ currentTarget }) => setParams({ [name]: currentTarget.value, page: undefined })}
     />
   );
 }

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { Verdict } from "../../../core/result.ts";
 import { plural } from "../../../core/text.ts";
-import type { Cause, Mark } from "../../documents/types.ts";
+import type { Cause, GridGap, Mark } from "../../documents/types.ts";
 import { attemptLink } from "../route.ts";
 
 /** Each verdict has its own shape, so none is told by colour alone. */
@@ -52,25 +52,40 @@ export function MarkLink({
   isCurrent,
   isFaint,
 }: MarkLinkProps): JSX.Element {
-  const label = `Attempt ${mark.attempt + 1} ${mark.verdict}${note ? `: ${note}` : ""}`;
+  const label = `Attempt ${mark.attempt + 1} ${mark.isWaiting ? "waits for its judge" : mark.verdict}${note ? `: ${note}` : ""}`;
   return (
     <a
-      class={`mark ${isFaint ? "faint" : mark.verdict}`}
+      class={`mark ${isFaint ? "faint" : mark.isWaiting ? "gap" : mark.verdict}`}
       href={href}
       aria-label={label}
       title={label}
       aria-current={isCurrent}
     >
-      <Shape verdict={mark.verdict} />
+      {mark.isWaiting ? "…" : <Shape verdict={mark.verdict} />}
     </a>
   );
 }
 
-export function CauseList(props: { causes: Cause[]; linkOf: (cause: Cause) => string; chosen?: string }): JSX.Element {
+export function GapMark({ gap: { attempt, outOfDate } }: { gap: GridGap }): JSX.Element {
+  const label = `Attempt ${attempt + 1} is ${outOfDate ? "out of date" : "missing"}`;
+  return outOfDate ? (
+    <a class="mark gap" href={attemptLink(outOfDate)} aria-label={label} title={label}>
+      ~
+    </a>
+  ) : (
+    <span class="mark gap" role="img" aria-label={label} title={label} />
+  );
+}
+
+export function CauseList(props: {
+  causes: Cause[];
+  linkOf: (cause: Cause) => string;
+  isChosen?: boolean;
+}): JSX.Element {
   return (
     <ul class="causes">
       {props.causes.map((cause) => (
-        <li key={cause.key} class={cause.key === props.chosen ? "chosen" : undefined}>
+        <li key={cause.key} class={props.isChosen ? "chosen" : undefined}>
           <Icon verdict={cause.verdict} />
           <a class="cause" href={attemptLink(cause.locator)} title="Open one such attempt">
             <span>

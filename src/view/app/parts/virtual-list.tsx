@@ -2,6 +2,9 @@ import { elementScroll, observeElementOffset, observeElementRect, Virtualizer } 
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useReducer, useRef, useState } from "preact/hooks";
 
+/** Rows are drawn and measured over several frames, and each may move the place that is being shown. */
+const REVEAL_FRAMES = 12;
+
 interface Props<T> {
   label: string;
   items: readonly T[];
@@ -9,11 +12,13 @@ interface Props<T> {
   rowHeight: number;
   /** The row to bring to the top. */
   jumpTo?: number;
+  /** Brings an element of a row into view, whenever this is another object. */
+  reveal?: { index: number; selector: string };
   children: (item: T, index: number) => ComponentChildren;
 }
 
 /** Only the rows in view are in the page, however many there are. */
-export function VirtualList<T>({ label, items, rowHeight, jumpTo, children }: Props<T>): JSX.Element {
+export function VirtualList<T>({ label, items, rowHeight, jumpTo, reveal, children }: Props<T>): JSX.Element {
   const scroller = useRef<HTMLDivElement>(null);
   const [, redraw] = useReducer<number, void>((count) => count + 1, 0);
   const [list] = useState(
@@ -36,6 +41,18 @@ export function VirtualList<T>({ label, items, rowHeight, jumpTo, children }: Pr
   useLayoutEffect(() => {
     if (jumpTo !== undefined) list.scrollToIndex(jumpTo, { align: "start" });
   }, [jumpTo]);
+  useLayoutEffect(() => {
+    if (!reveal) return undefined;
+    let [frame, framesLeft] = [0, REVEAL_FRAMES];
+    const step = (): void => {
+      const target = scroller.current?.querySelector(reveal.selector);
+      if (target) target.scrollIntoView({ block: "nearest" });
+      else scroller.current?.scrollTo(0, list.getOffsetForIndex(reveal.index, "start")?.[0] ?? 0);
+      if (--framesLeft > 0) frame = requestAnimationFrame(step);
+    };
+    step();
+    return () => cancelAnimationFrame(frame);
+  }, [reveal]);
   const rows = list.getVirtualItems();
   // A row can be measured only once it is in the page, which is after its `ref` would be called.
   useLayoutEffect(() => {

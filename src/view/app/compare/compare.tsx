@@ -1,20 +1,22 @@
 import type { JSX } from "preact";
-import { useMemo } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 import { UsageError } from "../../../core/errors.ts";
 import type { Verdict } from "../../../core/result.ts";
 import { plural } from "../../../core/text.ts";
 import { caveatsOf, differenceOf, findingsOf, measuresOf } from "../../../reporters/comparison.ts";
 import { signedPoints } from "../../../reporters/format.ts";
+import { metricDifferenceText, metricFindings } from "../../../reporters/metrics.ts";
 import { compare, type Comparison, type MovedEval } from "../../../results/comparison.ts";
 import type { Both, Side } from "../../../results/side.ts";
-import type { Experiment, Mark, SideRef } from "../../documents/types.ts";
-import { AttemptView } from "../attempt/attempt.tsx";
+import type { Experiment, Overview, SideRef } from "../../documents/types.ts";
 import { useDocument } from "../data.ts";
-import { Card, Choice, Headings, pageOf, Table } from "../parts/controls.tsx";
-import { Badge, MarkLink } from "../parts/marks.tsx";
+import { Card, Choice, Headings, named, pageOf, Table } from "../parts/controls.tsx";
+import { Badge } from "../parts/marks.tsx";
 import { Empty, Loaded, Notice } from "../parts/notices.tsx";
 import { timeText } from "../parts/time.ts";
-import { linkTo, linkWith, type Params } from "../route.ts";
+import { linkTo, linkWith, type Params, pinParams } from "../route.ts";
+import { PairedMetric } from "./paired-metric.tsx";
+import { SideBySide } from "./side-by-side.tsx";
 
 const ROWS = 50;
 const ROLES = ["baseline", "candidate"] as const;
@@ -25,18 +27,14 @@ const LOOKS: Record<Comparison["outcome"], Verdict> = {
   inconclusive: "skipped",
 };
 
-export function ComparePage({
-  experiments,
-  params: given,
-}: {
-  experiments: Experiment[];
-  params: Params;
-}): JSX.Element {
+export function ComparePage({ overview, params: given }: { overview: Overview; params: Params }): JSX.Element {
+  const { experiments, snapshotLimit } = overview;
   const refs = experiments.flatMap((experiment) => [
     { ...experiment, text: experiment.id },
     ...experiment.snapshots.map((each) => ({ ...each, text: `${experiment.id} at ${timeText(each.startedAt)}` })),
   ]);
   const params = { ...defaultPair(experiments), ...given };
+  useEffect(() => pinParams("compare", params), [given, experiments]);
   const [baseline, candidate] = ROLES.map((role) => refs.find(({ id }) => id === params[role]));
   const options = refs.map(({ id, text }): [string, string] => [id, text]);
   const clears = ["page", "eval", "left", "right"];
@@ -48,10 +46,14 @@ export function ComparePage({
       <div class="filters">
         <Choice label="Baseline" name="baseline" params={params} options={options} clears={clears} />
         <Choice label="Candidate" name="candidate" params={params} options={options} clears={clears} />
-        <a class="button" href={linkTo("compare", { baseline: params.candidate, candidate: params.baseline })}>
+        <a
+          class="button"
+          href={linkTo("compare", { baseline: params.candidate, candidate: params.baseline, metric: params.metric })}
+        >
           Swap
         </a>
       </div>
+      {snapshotLimit && <Notice>This export has only the last {snapshotLimit} snapshots of each experiment.</Notice>}
       {baseline && candidate ? (
         <Pair refs={{ baseline, candidate }} params={params} />
       ) : (
@@ -81,9 +83,9 @@ function Pair({ refs, params }: { refs: Both<SideRef>; params: Params }): JSX.El
   );
 }
 
-function tryComparing({ baseline, candidate }: Both<Side>): Comparison | UsageError {
+function tryComparing({ baseline, candidate }: Both<Side>, metric: string | undefined): Comparison | UsageError {
   try {
-    return compare(baseline, candidate);
+    return compare(baseline, candidate, { metrics: metric === undefined ? undefined : [metric] });
   } catch (error) {
     if (error instanceof UsageError) return error;
     throw error;
@@ -91,36 +93,49 @@ function tryComparing({ baseline, candidate }: Both<Side>): Comparison | UsageEr
 }
 
 function Outcome({ sides, params }: { sides: Both<Side>; params: Params }): JSX.Element {
-  const comparison = useMemo(() => tryComparing(sides), [sides.baseline, sides.candidate]);
+  const comparison = useMemo(
+    () => tryComparing(sides, params.metric),
+    [sides.baseline, sides.candidate, params.metric],
+  );
   const evalIds = useMemo(() => [...new Set(sides.candidate.results.map(({ id }) => id))], [sides.candidate]);
   if (comparison instanceof UsageError) return <Notice>{`${comparison.message}. ${comparison.remedy}`}</Notice>;
-  const { outcome, moved } = comparison;
+  const { outcome, moved, metrics, margin } = comparison;
+  const { metric: name = "" } = params;
+  const metric = metrics[name];
   const { shown, pager } = pageOf(moved, ROWS, params);
-  const picker = (
+  const measured = Object.entries(metrics).flatMap(([each, { paired }]) => (paired > 0 ? each : []));
+  const subject = (
     <Choice
-      label="Side by side"
-      name="eval"
+      label="Outcome of"
+      name="metric"
       params={params}
-      options={[["", "any eval"], ...evalIds.map((id): [string, string] => [id, id])]}
+      options={[["", "pass rate"], ...named(measured)]}
+      clears={["page"]}
     />
+  );
+  const picker = (
+    <Choice label="Side by side" name="eval" params={params} options={[["", "any eval"], ...named(evalIds)]} />
   );
   return (
     <>
       <section class="card outcome">
         <h2>
-          <Badge verdict={LOOKS[outcome]} text={outcome} /> {differenceOf(comparison)}
+          <Badge verdict={LOOKS[outcome]} text={outcome} />{" "}
+          {metric ? metricDifferenceText(name, metric) : differenceOf(comparison)}
         </h2>
-        {[...findingsOf(comparison), ...caveatsOf(comparison)].map((sentence) => (
-          <p>{sentence}</p>
-        ))}
+        {[...(metric ? metricFindings(metric, margin) : findingsOf(comparison)), ...caveatsOf(comparison)].map(
+          (sentence) => (
+            <p>{sentence}</p>
+          ),
+        )}
       </section>
-      <Card title="Measures">
+      <Card title="Measures" aside={subject}>
         <Table kind="measures">
-          <Headings names={["", "Baseline", "Candidate", "Change"]} />
+          <Headings names={["", "Baseline", "Candidate", "Change (95% interval)"]} />
           <tbody>
-            {measuresOf(comparison).map(([name, ...cells]) => (
+            {measuresOf(comparison).map(([title, ...cells]) => (
               <tr>
-                <th scope="row">{name}</th>
+                <th scope="row">{title}</th>
                 {cells.map((cell) => (
                   <td>{cell}</td>
                 ))}
@@ -129,14 +144,18 @@ function Outcome({ sides, params }: { sides: Both<Side>; params: Params }): JSX.
           </tbody>
         </Table>
       </Card>
-      <Card title={`${plural(moved.length, "eval")} moved`} aside={[picker, pager]}>
-        {moved.length > 0 && (
-          <Table kind="measures">
-            <Headings names={["Eval", "Baseline", "Candidate", "Change"]} />
-            <tbody>{shown.map(movedRow)}</tbody>
-          </Table>
-        )}
-      </Card>
+      {metric ? (
+        <PairedMetric sides={sides} name={name} better={metric.better} params={params} picker={picker} />
+      ) : (
+        <Card title={`${plural(moved.length, "eval")} moved`} aside={[picker, pager]}>
+          {moved.length > 0 && (
+            <Table kind="measures">
+              <Headings names={["Eval", "Baseline", "Candidate", "Change"]} />
+              <tbody>{shown.map(movedRow)}</tbody>
+            </Table>
+          )}
+        </Card>
+      )}
     </>
   );
 }
@@ -155,47 +174,5 @@ function movedRow({ id, baseline, candidate, change, significant }: MovedEval): 
         {significant && <span class="tag">beyond chance</span>}
       </td>
     </tr>
-  );
-}
-
-function SideBySide({ sides, params }: { sides: Both<Side>; params: Params }): JSX.Element {
-  return (
-    <>
-      <p>
-        <a href={linkWith({ eval: undefined, left: undefined, right: undefined, tab: undefined })}>
-          ← All evals of this comparison
-        </a>
-      </p>
-      <div class="columns side-by-side">
-        {ROLES.map((role) => {
-          const name = role === "baseline" ? "left" : "right";
-          const marks = marksOf(sides[role], params.eval);
-          const chosen = marks.find(({ locator }) => locator === params[name]) ?? marks[0];
-          return (
-            <section aria-label={role}>
-              <div class="role">
-                {role}
-                <span class="marks">
-                  {marks.map((mark) => (
-                    <MarkLink mark={mark} href={linkWith({ [name]: mark.locator })} isCurrent={mark === chosen} />
-                  ))}
-                </span>
-              </div>
-              {chosen ? (
-                <AttemptView key={chosen.locator} locator={chosen.locator} params={params} isPane />
-              ) : (
-                <Empty>It has no attempt of this eval.</Empty>
-              )}
-            </section>
-          );
-        })}
-      </div>
-    </>
-  );
-}
-
-function marksOf({ results }: Side, evalId: string | undefined): Mark[] {
-  return results.flatMap(({ id, locator, attempt, verdict }) =>
-    id === evalId && locator ? { locator, attempt, verdict } : [],
   );
 }

@@ -1,16 +1,21 @@
 import type { JSX } from "preact";
 import { groupBy } from "../../../core/collections.ts";
 import { plural } from "../../../core/text.ts";
-import { duration, percent, quantity } from "../../../reporters/format.ts";
+import { duration, quantity } from "../../../reporters/format.ts";
 import { costText, errorsText } from "../../../reporters/numbers.ts";
 import { tokensOf } from "../../../core/usage.ts";
-import type { Experiment, HistoryPoint, Numbers, Overview } from "../../documents/types.ts";
-import { useDocument } from "../data.ts";
+import { sum } from "../../../scoring/statistics/interval.ts";
+import type { Experiment, HistoryPoint, Overview } from "../../documents/types.ts";
+import { useValue } from "../data.ts";
 import { Card, Choice, Headings, Table } from "../parts/controls.tsx";
 import { CauseList, Icon } from "../parts/marks.tsx";
 import { Empty } from "../parts/notices.tsx";
+import { boundsOf, gapsOf, Rate } from "../parts/rate.tsx";
 import { linkTo, type Params } from "../route.ts";
-import { CostPlot, HistoryLine, RateBar } from "./charts.tsx";
+import { CostPlot, HistoryLine } from "./charts.tsx";
+import { GroupsCard } from "./groups.tsx";
+import { Matrices } from "./matrix.tsx";
+import { Metrics } from "./metrics.tsx";
 
 const HEADINGS = [
   "Experiment",
@@ -27,7 +32,7 @@ const VERDICTS = ["passed", "failed", "errored", "skipped"] as const;
 
 export function OverviewPage({ overview, params }: { overview: Overview; params: Params }): JSX.Element {
   const { causes, causeCount } = overview;
-  const ranked = overview.experiments.toSorted((a, b) => (b.numbers.passRate ?? -1) - (a.numbers.passRate ?? -1));
+  const ranked = overview.experiments.toSorted((a, b) => provenRate(b) - provenRate(a));
   const all = <a href={linkTo("evals", { verdict: "problem", causes: "all" })}>All {plural(causeCount, "cause")}</a>;
   return (
     <>
@@ -45,15 +50,25 @@ export function OverviewPage({ overview, params }: { overview: Overview; params:
           <CostPlot ranked={ranked} />
         </Card>
       </div>
+      <Matrices experiments={ranked} params={params} />
+      {overview.metrics.length > 0 && <Metrics overview={overview} ranked={ranked} />}
+      <GroupsCard overview={overview} ranked={ranked} params={params} />
     </>
   );
+}
+
+/** What is left out of a rate counts as failed here, so that no experiment gets ahead by erroring or stopping. */
+function provenRate({ numbers }: Experiment): number {
+  return boundsOf(numbers)?.[0] ?? -1;
 }
 
 function Totals({ experiments }: { experiments: Experiment[] }): JSX.Element {
   return (
     <div class="totals">
       {VERDICTS.map((verdict) => {
-        const count = experiments.reduce((sum, { numbers }) => sum + numbers[verdict], 0);
+        const count = sum(
+          experiments.map(({ numbers, waiting }) => numbers[verdict] - (verdict === "errored" ? waiting : 0)),
+        );
         return (
           count > 0 && (
             <a class="button" href={linkTo("evals", { verdict })}>
@@ -67,8 +82,7 @@ function Totals({ experiments }: { experiments: Experiment[] }): JSX.Element {
 }
 
 function Experiments({ ranked, params }: { ranked: Experiment[]; params: Params }): JSX.Element {
-  const history = useDocument("history");
-  const points = new Map(history && "value" in history ? Object.entries(history.value) : []);
+  const points = new Map(Object.entries(useValue("history") ?? {}));
   const labels = [...new Set(ranked.flatMap((experiment) => Object.keys(experiment.labels)))];
   const options = labels.map((label): [string, string] => [`label:${label}`, `Label: ${label}`]);
   const groups = groupBy(ranked, (experiment) => groupOf(experiment, params.group));
@@ -99,6 +113,9 @@ function Experiments({ ranked, params }: { ranked: Experiment[]; params: Params 
           </tbody>
         ))}
       </Table>
+      {ranked.length > 1 && ranked.some(({ numbers }) => gapsOf(numbers).length > 0) && (
+        <p class="footnote">Ranked as if all that a rate leaves out had failed.</p>
+      )}
     </Card>
   );
 }
@@ -118,7 +135,7 @@ function Row({
   rank: number;
   history?: HistoryPoint[];
 }): JSX.Element {
-  const { id, agent, model, description, numbers, notes, isUnfinished } = experiment;
+  const { id, agent, model, description, numbers, notes, state, waiting } = experiment;
   const tokens = tokensOf(numbers);
   const counted = (count: number, filter: Params, text = String(count)): JSX.Element =>
     count > 0 ? <a href={linkTo("evals", { experiment: id, ...filter })}>{text}</a> : <span class="muted">0</span>;
@@ -132,16 +149,16 @@ function Row({
             <a href={linkTo("evals", { experiment: id })} title={description}>
               {id}
             </a>{" "}
-            {isUnfinished && <span class="tag">unfinished</span>}{" "}
-            {numbers.missing > 0 && <span class="tag">{numbers.missing} missing</span>}{" "}
-            {numbers.outOfDate > 0 && <span class="tag">{numbers.outOfDate} out of date</span>}{" "}
-            {numbers.evalsNotRun > 0 && <span class="tag">{plural(numbers.evalsNotRun, "eval")} never run</span>}
+            {state !== "finished" && <span class={state === "running" ? "tag running" : "tag warns"}>{state}</span>}
+            {state === "finished" && numbers.missing + numbers.evalsNotRun > 0 && (
+              <span class="tag warns">partial</span>
+            )}
             <div class="muted">{[agent, model].filter(Boolean).join(" · ")}</div>
           </div>
         </div>
       </th>
       <td title={notes.join("\n")}>
-        <Rate numbers={numbers} />
+        <Rate numbers={numbers} waiting={waiting} hasBar />
       </td>
       <td>{counted(numbers.passed, { verdict: "passed" })}</td>
       <td>
@@ -153,8 +170,8 @@ function Row({
         )}
       </td>
       <td title={errorsText(numbers)}>
-        {counted(numbers.errored, { verdict: "errored" })}
-        <div class="muted blames">{blames}</div>
+        {counted(numbers.errored - waiting, { verdict: "errored" })}
+        <div class="muted blames">{numbers.errored > waiting && blames}</div>
       </td>
       <td title="~ marks an estimate, and ≥ a sum that lacks attempts with no known price">
         {costText(numbers) || "–"}
@@ -163,33 +180,5 @@ function Row({
       <td title="The sum over attempts">{duration(numbers.durationMs)}</td>
       <td>{history && <HistoryLine experimentId={id} points={history} />}</td>
     </tr>
-  );
-}
-
-function Rate({
-  numbers: { passRate, interval, noRate, evalsWithPass, evals, ungraded },
-}: {
-  numbers: Numbers;
-}): JSX.Element {
-  if (passRate === undefined || !interval) {
-    const why =
-      noRate === "early-exit"
-        ? `early exit; ${evalsWithPass} of ${plural(evals, "eval")} passed`
-        : "nothing was graded";
-    return (
-      <>
-        No rate<div class="muted">{why}</div>
-      </>
-    );
-  }
-  return (
-    <div class="rate">
-      <div>
-        <b>{percent(passRate)}</b>
-        <div class="muted">{interval.map(percent).join(" to ")}</div>
-        {ungraded > 0 && <div class="muted">{ungraded} ungraded</div>}
-      </div>
-      <RateBar rate={passRate} interval={interval} />
-    </div>
   );
 }
