@@ -1,7 +1,7 @@
 #!/bin/sh
-# Installs Debian's Chromium, in which the viewer is tested, and tmux, in which the terminal is. It needs apt, so run it before entering a network namespace.
+# Installs Debian's Chromium and Firefox, in which the viewer is tested, and tmux, in which the terminal is. It needs apt, so run it before entering a network namespace.
 set -eu
 
-command -v chromium >/dev/null && command -v tmux >/dev/null && exit 0
+command -v chromium >/dev/null && command -v firefox-esr >/dev/null && command -v tmux >/dev/null && exit 0
 apt-get update -qq
-DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium fonts-dejavu-core tmux >/dev/null
+DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium firefox-esr fonts-dejavu-core tmux >/dev/null

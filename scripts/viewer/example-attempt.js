@@ -35,7 +35,7 @@ export default defineEval({
     t.maxToolCalls(25);
     // The hidden tests also cover the last page.
     t.check(await t.sandbox.runShell("npm test"), commandSucceeded());
-    t.judge.autoevals.closedQA("Does the reply explain the cause?").atLeast(0.7);
+    t.judge.autoevals.closedQA("Does the reply explain the cause?").gate(0.7).named("explains the cause");
   },
 });
 `;
@@ -52,12 +52,18 @@ const TEST_OUTPUT = `exit code 1
 FAIL test/hidden/paginate.test.ts > the last page has no next
 AssertionError: expected 4 to be undefined`;
 
+const QUESTION = {
+  instructions: "Does the reply explain the cause?",
+  data: { task: TASK, output: REPLY },
+  choices: { Y: 1, N: 0 },
+};
+
 const ASSERTIONS = {
   status: { line: 10, name: "succeeded()" },
   shell: { line: 11, name: 'calledTool("shell")', expected: "a call of shell", received: "file_read, file_edit" },
   calls: { line: 12, name: "maxToolCalls(25)", expected: "at most 25 calls", received: "41 calls" },
   tests: { line: 14, name: "commandSucceeded()", expected: "exit code 0", received: TEST_OUTPUT },
-  judge: { line: 15, name: 'closedQA("Does the reply explain the cause?")', threshold: 0.7 },
+  judge: { line: 15, name: "explains the cause", named: true, threshold: 0.7 },
 };
 
 export const ERRORS = {
@@ -89,7 +95,7 @@ function assertionsFor(file, cause) {
       score: isCause ? 0 : 1,
       loc: { file, line },
       ...(isCause && { expected, received }),
-      ...(key === "judge" && { judge: { model: "judge-small", reasoning, costUSD: 0.0012 } }),
+      ...(key === "judge" && { judge: { model: "judge-small", reasoning, costUSD: 0.0012 }, question: QUESTION }),
     };
   });
 }
@@ -176,6 +182,7 @@ export function exampleAttempt({ id, attempt, cause, startedAt, cost, durationMs
     tags: id.length % 3 === 0 ? ["smoke"] : undefined,
     verdict: error ? "errored" : cause ? "failed" : "passed",
     assertions: error ? [] : assertionsFor(file, cause),
+    metrics: error ? [] : [{ name: "lines changed", value: 4 + (durationMs % 37), better: "lower" }],
     usage: { inputTokens: tokens, cacheReadTokens: tokens * 6, outputTokens: tokens >> 3, requests: 9 },
     estimatedCostUSD: cost,
     judgeCostUSD: error ? undefined : 0.0012,

@@ -28,7 +28,7 @@ const EXPERIMENTS = [
   ["large/baseline", "model-large", 0.74, 0.43],
   ["medium/with-skills", "model-medium", 0.76, 0.21],
   ["medium/baseline", "model-medium", 0.58, 0.16],
-  ["small/high-reasoning-effort-and-long-context", "model-small", 0.48, 0.09],
+  ["small/with-skills-and-high-reasoning-effort", "model-small", 0.48, 0.19],
   ["small/baseline", "model-small", 0.3, 0.035],
 ];
 

@@ -9,8 +9,10 @@ import { writeExampleResults } from "./example-results.js";
 const LOOKS = {
   light: { colorScheme: "light", viewport: { width: 1280, height: 860 } },
   dark: { colorScheme: "dark", viewport: { width: 1280, height: 860 } },
-  narrow: { colorScheme: "light", viewport: { width: 400, height: 860 } },
+  narrow: { colorScheme: "light", viewport: { width: 390, height: 860 } },
 };
+
+const DOCS_LOOK = { colorScheme: "light", viewport: { width: 1280, height: 1520 } };
 
 async function drawEveryView(page, url, draw) {
   const follow = async (selector, name) => {
@@ -26,6 +28,7 @@ async function drawEveryView(page, url, draw) {
   await follow("a.mark.errored", "error");
   await follow("nav a:text('Compare')", "compare");
   await follow(".measures a", "side-by-side");
+  await follow("nav a:text('Review')", "review");
 }
 
 async function settle(page) {
@@ -40,11 +43,11 @@ await writeExampleResults(join(project, ".niceeval"));
 const browser = await launchChromium();
 const viewer = await startViewer(project);
 try {
-  for (const [look, options] of Object.entries(folder ? LOOKS : { light: LOOKS.light })) {
+  for (const [look, options] of Object.entries(folder ? LOOKS : { docs: DOCS_LOOK })) {
     const page = await browser.newPage({ ...options, timezoneId: "UTC" });
     const draw = async (path) => {
       await settle(page);
-      await page.screenshot({ path, fullPage: page.url() === viewer.url });
+      await page.screenshot({ path, fullPage: folder !== undefined && page.url() === viewer.url });
     };
     if (folder) await drawEveryView(page, viewer.url, (name) => draw(join(folder, `${name}-${look}.png`)));
     else await page.goto(viewer.url).then(() => draw(join(import.meta.dirname, "../../docs/viewer.png")));

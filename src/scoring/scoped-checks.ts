@@ -1,4 +1,4 @@
-import { subagentCallsOf, toolCallsOf, type ToolCall } from "../core/calls.ts";
+import type { ToolCall } from "../core/calls.ts";
 import { assistantTexts, type StreamEvent } from "../core/events.ts";
 import type { AssertionResult } from "../core/result.ts";
 import { text as someName } from "../core/rules.ts";
@@ -18,6 +18,7 @@ import {
   toolNames,
 } from "./arguments.ts";
 import type { Unavailable } from "./assertion.ts";
+import { subagentCallsIn, toolCallsIn } from "./calls.ts";
 import { TURN_FAILED } from "./coverage.ts";
 import { deepEqual } from "./deep-equal.ts";
 import { describeReceived, literal } from "./describe.ts";
@@ -134,8 +135,8 @@ export const scopedChecks = {
   calledTool: (name: string, match?: ToolMatch): ScopedCheck => {
     requireArgument("calledTool", name, someName);
     requireMatch("calledTool", match, TOOL_MATCH);
-    return scopedCheck(`calledTool(${name})`, "actions", ({ events }) => {
-      const calls = toolCallsOf(events);
+    return scopedCheck(`calledTool(${name})`, "actions", ({ turns }) => {
+      const calls = toolCallsIn(turns);
       const fits = calls.map((call) => toolFit(call, name, match));
       const found = fits.filter((fit) => fit === "whole").length;
       const doubtful = calls.filter((_call, index) => fits[index] === "start");
@@ -148,54 +149,54 @@ export const scopedChecks = {
   notCalledTool: (name: string, match?: ToolMatch): ScopedCheck => {
     requireArgument("notCalledTool", name, someName);
     requireMatch("notCalledTool", match, TOOL_MATCH);
-    return scopedCheck(`notCalledTool(${name})`, "actions", ({ events }) => {
-      const found = toolCallsOf(events).filter((call) => toolFit(call, name, match) !== "none");
+    return scopedCheck(`notCalledTool(${name})`, "actions", ({ turns }) => {
+      const found = toolCallsIn(turns).filter((call) => toolFit(call, name, match) !== "none");
       return absence(found.length === 0, `no ${callOf(name, match)}`, () => listCalls(found));
     });
   },
 
   toolOrder: (names: readonly string[]): ScopedCheck => {
     requireArgument("toolOrder", names, toolNames);
-    return scopedCheck(`toolOrder(${names.join("→")})`, "actions", ({ events }) => {
-      const calls = toolCallsOf(events);
+    return scopedCheck(`toolOrder(${names.join("→")})`, "actions", ({ turns }) => {
+      const calls = toolCallsIn(turns);
       return presence(isSubsequence(calls, names, hasName), names.join(" → "), () => listCalls(calls));
     });
   },
 
   usedNoTools: (): ScopedCheck =>
-    scopedCheck("usedNoTools", "actions", ({ events }) => {
-      const calls = toolCallsOf(events);
+    scopedCheck("usedNoTools", "actions", ({ turns }) => {
+      const calls = toolCallsIn(turns);
       return absence(calls.length === 0, "no tool calls", () => listCalls(calls));
     }),
 
   maxToolCalls: (limit: number): ScopedCheck => {
     requireArgument("maxToolCalls", limit, ceiling);
-    return scopedCheck(`maxToolCalls(${limit})`, "actions", ({ events }) => {
-      const { length } = toolCallsOf(events);
+    return scopedCheck(`maxToolCalls(${limit})`, "actions", ({ turns }) => {
+      const { length } = toolCallsIn(turns);
       return absence(length <= limit, `at most ${plural(limit, "tool call")}`, () => plural(length, "tool call"));
     });
   },
 
   noFailedActions: (): ScopedCheck =>
-    scopedCheck("noFailedActions", channelOfFailures, ({ events }) => {
-      const tools = toolCallsOf(events).filter(({ status }) => status === "failed");
-      const subagents = subagentCallsOf(events).filter(({ status }) => status === "failed");
+    scopedCheck("noFailedActions", channelOfFailures, ({ turns }) => {
+      const tools = toolCallsIn(turns).filter(({ status }) => status === "failed");
+      const subagents = subagentCallsIn(turns).filter(({ status }) => status === "failed");
       const received = (): string =>
         [...(tools.length > 0 ? [listCalls(tools)] : []), ...subagents.map(({ name }) => `${name} failed`)].join("\n");
       return absence(tools.length + subagents.length === 0, "no failed tool or subagent", received);
     }),
 
   noFailedShellCommands: (): ScopedCheck =>
-    scopedCheck("noFailedShellCommands", "shellStatus", ({ events }) => {
-      const failed = toolCallsOf(events).filter(({ name, status }) => name === "shell" && status === "failed");
+    scopedCheck("noFailedShellCommands", "shellStatus", ({ turns }) => {
+      const failed = toolCallsIn(turns).filter(({ name, status }) => name === "shell" && status === "failed");
       return absence(failed.length === 0, "no failed shell command", () => listCalls(failed));
     }),
 
   calledSubagent: (name: string, match?: SubagentMatch): ScopedCheck => {
     requireArgument("calledSubagent", name, someName);
     requireMatch("calledSubagent", match, SUBAGENT_MATCH);
-    return scopedCheck(`calledSubagent(${name})`, "actions", ({ events }) => {
-      const calls = subagentCallsOf(events);
+    return scopedCheck(`calledSubagent(${name})`, "actions", ({ turns }) => {
+      const calls = subagentCallsIn(turns);
       const found = calls.filter((call) => subagentFits(call, name, match)).length;
       const described = (): string[] => calls.map((call) => `${call.name} ${call.status}`);
       return counted(found, match?.count, callOf(name, match), () => list(described(), "no subagent calls"));

@@ -22,7 +22,7 @@ describe.skipIf(!hasChromium)("the viewer in Chromium", () => {
       await shows(page, ...texts);
       await look();
     };
-    await step(page.waitForSelector(".point"), "large/with-skills", "Why attempts fail");
+    await step(page.waitForSelector(".point"), "large/with-skills", "Why attempts fail", "★ unbeaten", "8 evals");
     await step(page.click(".cause"), "Why it failed", "expected 4 to be undefined", "niceeval show @1", "2.4.0");
     await step(openTab(page, "Source"), "export default defineEval", "Add a test for it.");
     await step(
@@ -64,7 +64,7 @@ describe.skipIf(!hasChromium)("the viewer in Chromium", () => {
 
   test.each([
     ["light", 1280],
-    ["dark", 400],
+    ["dark", 390],
   ])("has no serious accessibility fault and no overflow, in %s at %d px", async (colorScheme, width) => {
     const page = await open(await serve(example), { colorScheme, viewport: { width, height: 800 } });
     await visitEveryView(page, async () => {
@@ -173,6 +173,9 @@ describe.skipIf(!hasChromium)("the viewer in Chromium", () => {
     await openTab(page, "Conversation");
     await staysText("message", "tool");
     await shows(page, "\\x1b[31m");
+    await page.click("text=Show as Markdown");
+    await shows(page, "[image: a");
+    await staysText("message");
     await openTab(page, "Changes");
     await staysText("file", "diff");
   });

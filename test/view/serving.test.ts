@@ -1,25 +1,13 @@
 import { chmodSync, cpSync, mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
-import { request } from "node:http";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { carried } from "../../src/results/snapshot-writer.ts";
 import { openStore } from "../../src/results/store.ts";
 import { begin, noEvidence, result, sample, says, store } from "../results/support.ts";
-import { emptyProject, serve } from "./support.ts";
-
-function get(url, path, options = {}) {
-  return new Promise((resolve, reject) => {
-    const onResponse = async (reply) =>
-      resolve({ status: reply.statusCode, headers: reply.headers, body: await text(reply) });
-    request(url, { path, ...options }, onResponse)
-      .on("error", reject)
-      .end();
-  });
-}
+import { ask, emptyProject, serve } from "./support.ts";
 
 async function documentAt(url, name) {
-  const { body } = await get(url, `/data/${name}.js`);
+  const { body } = await ask(url, `/data/${name}.js`);
   return JSON.parse(JSON.parse(body.slice(body.indexOf("=") + 1, -2)));
 }
 
@@ -31,16 +19,16 @@ function unredacted({ dir }) {
 test("answers only its own host and page, under a strict policy", async () => {
   const url = await serve(emptyProject().dir);
   expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/$/);
-  const { status, headers } = await get(url, "/");
+  const { status, headers } = await ask(url, "/");
   expect(status).toBe(200);
   expect(headers["content-security-policy"]).toMatch(/^default-src 'none'; script-src 'self';/);
   expect(headers["cross-origin-resource-policy"]).toBe("same-origin");
   for (const host of ["other.test", "127.0.0.1.other.test", "localhost.other.test:80"])
-    expect((await get(url, "/", { headers: { host } })).status).toBe(403);
-  expect((await get(url, "/data/overview.js", { headers: { "sec-fetch-site": "cross-site" } })).status).toBe(403);
-  expect((await get(url, "/", { method: "POST" })).status).toBe(405);
+    expect((await ask(url, "/", { headers: { host } })).status).toBe(403);
+  expect((await ask(url, "/data/overview.js", { headers: { "sec-fetch-site": "cross-site" } })).status).toBe(403);
+  expect((await ask(url, "/", { method: "POST" })).status).toBe(405);
   for (const path of ["/niceeval.config.ts", "/../niceeval.config.ts", "/data/../../app.js", "/%2e%2e/%"])
-    expect((await get(url, path)).status).toBe(404);
+    expect((await ask(url, path)).status).toBe(404);
 });
 
 test("follows no link out of the results", async () => {
@@ -109,7 +97,7 @@ test("serves and exports no secret, even from results that hold one", async () =
   const files = find("site/data/**");
   expect(files).toContain(`site/data/changes/${locator}.js`);
   for (const file of files)
-    expect(read(file) + (await get(url, file.slice("site".length))).body).not.toContain("made-up");
+    expect(read(file) + (await ask(url, file.slice("site".length))).body).not.toContain("made-up");
 });
 
 test("exports unredacted results only when told to, reused ones too", async () => {

@@ -1,18 +1,60 @@
-import { readFileSync } from "node:fs";
+import { execFile } from "node:child_process";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { request } from "node:http";
 import { createRequire } from "node:module";
-import { join } from "node:path";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { text as readText } from "node:stream/consumers";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
-import { chromiumPath, launchChromium, startViewer } from "../../scripts/viewer/browser.js";
-import { project } from "../support/project.ts";
+import { chromiumPath, firefoxPath, launchChromium, startViewer } from "../../scripts/viewer/browser.js";
+import { cli, project } from "../support/project.ts";
 
-if (!chromiumPath && process.env.NICEEVAL_TEST_SERVICES === "required")
-  throw new Error("Chromium is required, but missing");
+if (!(chromiumPath && firefoxPath) && process.env.NICEEVAL_TEST_SERVICES === "required")
+  throw new Error("Chromium and Firefox are required: run .ci/browser.sh");
 
 export const hasChromium = chromiumPath !== undefined;
+export const hasFirefox = firefoxPath !== undefined;
 
 export function emptyProject() {
   const made = project();
   return { ...made, root: join(made.dir, ".niceeval") };
+}
+
+/** A project that all tests of a file or a `describe` share. */
+export function lastingProject(files) {
+  let dir;
+  beforeAll(() => {
+    dir = realpathSync(mkdtempSync(join(tmpdir(), "niceeval-test-")));
+    for (const [path, content] of Object.entries(files)) {
+      mkdirSync(dirname(join(dir, path)), { recursive: true });
+      writeFileSync(join(dir, path), content);
+    }
+  });
+  afterAll(() => rmSync(dir, { recursive: true, force: true }));
+  return {
+    json: (path) => JSON.parse(readFileSync(join(dir, path), "utf8")),
+    view: () => startViewer(dir),
+    run: (args, env) =>
+      new Promise((resolve) => {
+        const options = { cwd: dir, env: { PATH: process.env.PATH, ...env } };
+        execFile(process.execPath, [cli, ...args.split(" ")], options, (_, stdout) => resolve({ stdout }));
+      }),
+  };
+}
+
+export function judgeEnv({ url }) {
+  return { NICEEVAL_JUDGE_MODEL: "scripted", NICEEVAL_JUDGE_KEY: "made-up-judge-key", NICEEVAL_JUDGE_BASE: url };
+}
+
+/** A request with any headers, also those that `fetch` would not send. */
+export function ask(url, path, options = {}, body = undefined) {
+  return new Promise((resolve, reject) => {
+    const onResponse = async (reply) =>
+      resolve({ status: reply.statusCode, headers: reply.headers, body: await readText(reply) });
+    request(url, { path, ...options }, onResponse)
+      .on("error", reject)
+      .end(body);
+  });
 }
 
 /** The address of a viewer that stops when the test ends. */
@@ -22,12 +64,12 @@ export async function serve(dir, args = [], env = {}) {
   return url;
 }
 
-/** Call it in a `describe`. A page that it opens fails its test by any console error, dialog or foreign request. */
+/** Call it in a `describe`. A page fails its test by any dialog, foreign request or console error that is not `expected`. */
 export function useChromium() {
   let browser;
   beforeAll(async () => void (browser = await launchChromium()));
   afterAll(() => browser?.close());
-  return async (url, options = {}) => {
+  return async (url, options = {}, expected = undefined) => {
     const page = await browser.newPage(options);
     const faults = [];
     const home = new URL(".", url).href;
@@ -37,7 +79,7 @@ export function useChromium() {
     page.on("dialog", (dialog) => faults.push(`dialog: ${dialog.message()}`));
     page.on("request", (request) => request.url().startsWith(home) || faults.push(`fetched ${request.url()}`));
     onTestFinished(async () => {
-      const seen = [...faults];
+      const seen = faults.filter((fault) => !expected?.test(fault));
       await page.context().close();
       expect(seen).toEqual([]);
     });
@@ -50,6 +92,21 @@ export function useChromium() {
 export async function shows(page, ...texts) {
   for (const text of texts)
     await expect.poll(() => page.innerText("body"), { timeout: 30_000, interval: 25 }).toContain(text);
+}
+
+export function inOrder(text, parts) {
+  expect(text).toMatch(new RegExp(parts.map((part) => part.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("[^]*")));
+}
+
+/** Whether the first such element can be seen: within the window, and neither scrolled away nor covered. */
+export function isInView(page, selector) {
+  return page
+    .locator(selector)
+    .first()
+    .evaluate((element) => {
+      const { x, y, width, height } = element.getBoundingClientRect();
+      return element.contains(document.elementFromPoint(x + width / 2, y + Math.min(height, 16) / 2));
+    });
 }
 
 export const openTab = (page, name) => page.locator(".tabs a", { hasText: name }).first().click();

@@ -1,22 +1,21 @@
 // What a judge is shown on request, beside the task and the reply.
-import { subagentCallsOf, toolCallsOf } from "../../core/calls.ts";
 import { toDiffWindow } from "../../core/changes.ts";
 import { uncachedExclusionsOf, type TurnRecord } from "../../core/evidence.ts";
 import { patchOf } from "../../core/patch.ts";
 import { abridge } from "../../core/text.ts";
+import { subagentCallsIn, toolCallsIn } from "../calls.ts";
 
 /** In characters, for each. It is more than any model takes. */
 const MAX_LENGTH = 2_000_000;
 
 export function toolsText(turns: readonly TurnRecord[]): string {
-  const events = turns.flatMap((turn) => turn.events);
   const text = (value: unknown): string => (typeof value === "string" ? value : (JSON.stringify(value) ?? "(none)"));
   const calls = [
-    ...toolCallsOf(events).map(
+    ...toolCallsIn(turns).map(
       ({ name, originalName = name, input, status, output }) =>
         `${originalName} ${text(input)}\n${status}, with the result: ${text(output)}`,
     ),
-    ...subagentCallsOf(events).map(
+    ...subagentCallsIn(turns).map(
       ({ name, status, output }) => `the subagent ${name}\n${status}, with the result: ${text(output)}`,
     ),
   ];

@@ -1,4 +1,4 @@
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { plural } from "../../../core/text.ts";
 import { valueText } from "../../../reporters/metrics.ts";
 import type { MetricSummary } from "../../../results/metrics.ts";
@@ -20,15 +20,16 @@ export function Metrics({ overview, ranked }: { overview: Overview; ranked: Expe
     const sort = summary?.better === "lower" ? "highest" : "lowest";
     return (
       <td>
-        <Mean name={name} summary={summary} />
-        {spread && summary?.n ? (
-          <a
-            href={linkTo("evals", { experiment: experiment.id, metric: name, sort })}
-            aria-label={`Evals of ${experiment.id} by ${name}, the worst first`}
-          >
-            <Histogram spread={spread} counts={spread.counts[overview.experiments.indexOf(experiment)] ?? []} />
-          </a>
-        ) : null}
+        <Mean name={name} summary={summary}>
+          {spread && summary?.n ? (
+            <a
+              href={linkTo("evals", { experiment: experiment.id, metric: name, sort })}
+              aria-label={`Evals of ${experiment.id} by ${name}, the worst first`}
+            >
+              <Histogram spread={spread} counts={spread.counts[overview.experiments.indexOf(experiment)] ?? []} />
+            </a>
+          ) : null}
+        </Mean>
       </td>
     );
   };
@@ -63,13 +64,22 @@ export function Metrics({ overview, ranked }: { overview: Overview; ranked: Expe
   );
 }
 
-export function Mean({ name, summary }: { name: string; summary: MetricSummary | undefined }): JSX.Element {
+export function Mean({
+  name,
+  summary,
+  children,
+}: {
+  name: string;
+  summary: MetricSummary | undefined;
+  children?: ComponentChildren;
+}): JSX.Element {
   if (!summary) return <span class="muted">–</span>;
   const { mean, interval, unavailable } = summary;
   return (
     <div>
       {mean === undefined ? "No mean" : <b>{valueText(name, mean)}</b>}{" "}
       <span class="muted">{interval?.map((end) => valueText(name, end)).join(" to ")}</span>
+      {children}
       {unavailable > 0 && <div class="caveat">{unavailable} unavailable</div>}
     </div>
   );
