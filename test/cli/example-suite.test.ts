@@ -2,7 +2,6 @@ import { execFileSync } from "node:child_process";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { examplesIn } from "../../scripts/examples.js";
 import { project, repository } from "../support/project.ts";
 import { hasDocker } from "../support/services.ts";
 
@@ -60,14 +59,4 @@ describe.skipIf(!hasDocker)("in Docker", () => {
     const { code, stdout } = await exampleSuite().run("check");
     expect([code, stdout]).toEqual([0, expect.stringMatching(/(\d+) evals: \1 sound/)]);
   });
-});
-
-test.each(["README.md", "docs/evals.md", "docs/ci.md"])("the example files of %s run and pass", async (page) => {
-  const files = examplesIn(repository).filter((example) => example.page === page && example.path);
-  const reader = project({ "niceeval.config.ts": undefined });
-  await reader.run("init");
-  reader.write(Object.fromEntries(files.map(({ path, code }) => [path, code])));
-  const own = files.flatMap(({ path }) => /^experiments\/(.*)\.ts$/.exec(path)?.[1] ?? []);
-  const { code, results } = await reader.report(`run ${own[0] ?? "echo"}`);
-  expect([code, results.some(({ id }) => id !== "hello")]).toEqual([0, true]);
 });

@@ -18,13 +18,15 @@ test("the tutorial shows the example's own files", () => {
 
 test("the tutorial works as written", async () => {
   const commands = [...page("tutorial.md").matchAll(/^npx niceeval (.*)$/gm)].map(([, words]) => words);
-  const [init, watch, show, debug, again, gate] = commands;
+  const [init, first, watch, show, debug, again, gate] = commands;
   const app = project({ "niceeval.config.ts": undefined });
   await app.run(init);
   for (const file of ["evals/hello.eval.ts", "experiments/echo.ts"]) rmSync(join(app.dir, file));
   cpSync(join(example, "app"), join(app.dir, "app"), { recursive: true });
   app.write(filesIn(page("tutorial.md")));
   const sound = app.read("app/model.js");
+  const [, shown] = /```text\n(.*?)```/s.exec(page("tutorial.md"));
+  expect((await app.run(`${first} --output human`)).stdout).toContain(shown);
 
   const { seen, child, done } = app.start(watch);
   await vi.waitFor(() => expect(seen.output).toMatch(/passed=2[^]*watching/), 60_000);

@@ -76,6 +76,29 @@ describe("a JavaScript repository", () => {
   });
 });
 
+test("with results per test, a commit is left out for a test that it breaks or that varies", LONG, async () => {
+  const [repo, counter] = [javascript(), join(scratch(), "counter")];
+  const secondTime = `(fs => (fs.appendFileSync("${counter}", "x"), fs.statSync("${counter}").size > 1))(require("fs"))`;
+  repo.commit("Vary", {
+    "calc.js": `${ADD + MULTIPLY}exports.one = 1;`,
+    "test/one.js": nodeTest("one", "calc.one"),
+    "test/varies.js": nodeTest("varies", `calc.one || ${secondTime}`),
+  });
+  repo.commit("Break", {
+    "calc.js": `${MULTIPLY}exports.one = exports.two = 1;`,
+    "test/two.js": nodeTest("two", "calc.two"),
+  });
+  const { code, stdout } = await tasksOf(repo).make("--test", "sh scripts/run.sh", "--since", "HEAD~2");
+  expect([code, notesIn(stdout)]).toEqual([
+    1,
+    {
+      Break: "✗ after the commit, tests fail: adds",
+      Vary: "✗ its tests are flaky: two runs before the commit differ, on varies",
+    },
+  ]);
+  expect(stdout).toContain("calc.add is not a function");
+});
+
 describe("a Python repository", () => {
   const unittest = (name, assertion) =>
     `import unittest, words\nclass Test(unittest.TestCase):\n    def test_${name}(self): assert ${assertion}\n`;

@@ -46,7 +46,7 @@ export class Examiner {
   async examine(commit: Commit): Promise<Task | Rejection> {
     const [draft, after] = await this.#firstRun(commit);
     const failure = await this.#failureAfter(draft, after);
-    if (failure) return { reason: `after the commit, ${failure}`, log: after.log };
+    if (failure) return { ...failure, reason: `after the commit, ${failure.reason}` };
 
     const testTimeoutMs = Math.max(LEAST_LIMIT_MS, Math.ceil(after.durationMs / 1000) * 1000 * SLOWDOWN);
     const before = await this.#try({ ...draft, testTimeoutMs }, "nothing");
@@ -86,17 +86,17 @@ export class Examiner {
   }
 
   /** Tests that the parent failed too are no fault of the commit, and will not count. */
-  async #failureAfter(draft: Task, after: TestRun): Promise<string | undefined> {
-    const failed = [...namesWith("failed", after)];
-    const ending = `\`${draft.test}\` ${endingOf(after)}`;
-    if (draft.report !== undefined && after.tests.length === 0) return `${ending}, and ${draft.report} lists no test`;
-    if (after.timedOut || failed.length === 0) return after.exitCode === 0 ? undefined : ending;
-    const failedAtParent = namesWith(
-      "failed",
-      await this.#try({ ...draft, commit: draft.parent, changesDependencies: undefined }, "nothing"),
-    );
-    const broken = failed.filter((name) => !failedAtParent.has(name));
-    return broken.length > 0 ? `tests fail: ${listed(broken, 3)}` : undefined;
+  async #failureAfter(draft: Task, after: TestRun): Promise<Rejection | undefined> {
+    const failed = after.tests.filter(({ status }) => status === "failed");
+    const [ending, log] = [`\`${draft.test}\` ${endingOf(after)}`, after.log];
+    if (draft.report !== undefined && after.tests.length === 0)
+      return { reason: `${ending}, and ${draft.report} lists no test`, log };
+    if (after.timedOut || failed.length === 0) return after.exitCode === 0 ? undefined : { reason: ending, log };
+    const parent = { ...draft, commit: draft.parent, changesDependencies: undefined };
+    const failedAtParent = namesWith("failed", await this.#try(parent, "nothing"));
+    const broken = failed.filter(({ name }) => !failedAtParent.has(name));
+    const names = broken.map(({ name }) => name);
+    return broken[0] && { reason: `tests fail: ${listed(names, 3)}`, log: broken[0].message ?? log };
   }
 }
 
