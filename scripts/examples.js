@@ -3,7 +3,9 @@ import { join } from "node:path";
 
 /** The README and every page of the docs, from the root. */
 export function pagesIn(root) {
-  const docs = readdirSync(join(root, "docs"), { recursive: true }).filter((name) => name.endsWith(".md"));
+  const docs = readdirSync(join(root, "docs"), { recursive: true, encoding: "utf8" }).filter((name) =>
+    name.endsWith(".md"),
+  );
   return ["README.md", ...docs.sort().map((name) => `docs/${name}`)];
 }
 

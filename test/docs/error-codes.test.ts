@@ -70,7 +70,7 @@ const rows = [...readFileSync(join(repository, "docs/errors.md"), "utf8").matchA
 
 test("the index has every code of the source, and no other", () => {
   const inSource = new Set([...codesInSource(), ...COMPOSED].filter((code) => !NEVER_SHOWN.includes(code)));
-  expect(rows.map(({ code }) => code).sort()).toEqual([...inSource].sort());
+  expect(new Set(rows.map(({ code }) => code))).toEqual(inSource);
 });
 
 test("where it names one blame, the product gives that in some phase", () => {

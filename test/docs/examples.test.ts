@@ -194,6 +194,10 @@ test("the examples of the other pages load", async () => {
   const others = examples.filter(({ page }) => !(page in FOLLOWED) && page !== CODING);
   const files = {
     ...Object.fromEntries(others.map(({ file, code }) => [file, code])),
+    "tasks/one/task.toml": "",
+    "fixtures/one/PROMPT.md": "Go.",
+    "fixtures/one/EVAL.ts": "",
+    "fixtures/one/package.json": '{ "type": "module" }',
     "evals/all.eval.ts": `${others.map(({ file }) => `import "../${file}";`).join("\n")}${evals({ one: "" })}`,
   };
   await (await reader({ files, env: { SEARCH_TOKEN: "made-up-token" } })).type("npx niceeval list");

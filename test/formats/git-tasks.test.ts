@@ -3,6 +3,7 @@ import { readFileSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { testsIn } from "../../src/project/formats/git/reports.ts";
+import { testsOf } from "../../src/project/formats/git/roles.ts";
 import { project, repository as checkout, scratch } from "../support/project.ts";
 import { pytest } from "../support/programs.ts";
 import { hasDocker, images } from "../support/services.ts";
@@ -63,6 +64,11 @@ describe("a JavaScript repository", () => {
     expect(byAgent.breaks.tests).toMatchObject([
       { name: "adds", status: "failed", goal: "keep", message: expect.stringContaining("calc.add is not a function") },
       { name: "multiplies", status: "passed", goal: "fix" },
+    ]);
+    expect(byAgent.breaks.assertions.map(({ name, outcome, received }) => [name, outcome, received])).toEqual([
+      ["the commit's tests pass", "passed", undefined],
+      ["the other tests still pass", "failed", "0 of 1. Not passed:\nadds (failed)"],
+      ["the test command succeeds", "failed", "it exited with 1"],
     ]);
     expect(byAgent.exits.tests).toContainEqual({ name: "multiplies", status: "missing", goal: "fix" });
     expect(byAgent.rewrites.diagnostics).toMatchObject([
@@ -316,6 +322,12 @@ test("what cannot work is refused with its cause", LONG, async () => {
   const file = `evals/history/${b}-add-b/task.json`;
   own.write({ [file]: JSON.stringify({ ...own.json(file), fix: "all" }) });
   expect((await own.run("check history")).stderr).toContain(`${file}: "fix" must be a list of strings`);
+});
+
+test("a file is a test by its folder or its name, and not by a part of a word", () => {
+  const tests = ["a/tests/data.json", "test.js", "src/a.spec.tsx", "a_test.go", "app/tests.py", "src/test/java/A.java"];
+  const others = ["latest.ts", "src/test.ts", "src/spec.ts", "contest/a.py", "testing.md"];
+  expect([...tests, ...others].filter(testsOf())).toEqual(tests);
 });
 
 describe("reports", () => {

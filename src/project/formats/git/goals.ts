@@ -60,16 +60,22 @@ export function checksOf(goals: Goals, run: TestRun): Check[] {
     const counted = results.filter((test) => test.goal === goal);
     const unmet = counted.filter(({ status }) => status !== "passed");
     const passed = counted.length - unmet.length;
-    const lines = unmet.slice(0, MAX_NAMED).map((test) => `${test.status}: ${clip(test.name, 200)}`);
-    const received = [`${passed} of ${counted.length}`, ...lines].join("\n");
-    const evaluate = () => ({ score: passed / counted.length, expected: `all ${counted.length}`, received });
+    const lines = unmet.slice(0, MAX_NAMED).map((test) => `${clip(test.name, 200)} (${test.status})`);
+    const received = [`${passed} of ${counted.length}. Not passed:`, ...lines].join("\n");
+    const evaluate = () => ({
+      score: passed / counted.length,
+      expected: `all ${counted.length}`,
+      received: unmet.length > 0 ? received : undefined,
+    });
     return counted.length > 0 ? [{ name, severity: "gate", threshold: 1, evaluate }] : [];
   };
+  // A failed test has a message of its own, which says more than the end of the log.
+  const log = results.some(({ goal, status }) => goal && status === "failed") ? "" : run.log;
   const onCommand: Check = {
     name: goals.exitsZero ? "the test command succeeds" : "the test command ends",
     severity: "gate",
     evaluate: () =>
-      endsWell(goals, run) ? { score: 1 } : { score: 0, received: `it ${endingOf(run)}\n${run.log}`.trim() },
+      endsWell(goals, run) ? { score: 1 } : { score: 0, received: `it ${endingOf(run)}\n${log}`.trim() },
   };
   return [...onTests("the commit's tests pass", "fix"), ...onTests("the other tests still pass", "keep"), onCommand];
 }

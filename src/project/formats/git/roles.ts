@@ -20,7 +20,8 @@ function matching(globs: readonly string[]): PathTest {
 
 const USUAL_TESTS = [
   "{test,tests,spec,e2e,testdata,__tests__,__snapshots__,__mocks__,*.Tests}",
-  "{test,tests,conftest}.*",
+  "{tests,conftest}.py",
+  "/{test,tests}.*",
   "*.{test,spec}.*",
   "*_{test,spec}.*",
   "test_*.*",
