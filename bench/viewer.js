@@ -84,6 +84,9 @@ function scroll(page) {
 
 async function openStore(page, url) {
   const overview = await until(page, () => page.goto(url), ".experiments .rate");
+  // The history and the distributions follow, and count too.
+  await page.waitForSelector(".histogram");
+  await page.waitForFunction(() => !document.querySelector(".loading, .experiments tbody td:empty"));
   const bytes = await page.evaluate(() =>
     performance.getEntries().reduce((sum, { transferSize = 0 }) => sum + transferSize, 0),
   );

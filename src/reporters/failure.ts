@@ -127,7 +127,10 @@ function differenceLines(differences: Difference[], style: Style, { maxLines }: 
     const [wanted, got] = changedPieces(line(expected, 400), line(received, 400));
     return [
       `${"differs:".padEnd(10)}at ${line(at)}`,
-      ...indent([style.green(`- ${emphasized(wanted, style)}`), style.red(`+ ${emphasized(got, style)}`)], 10),
+      ...indent(
+        [style.green(`expected ${emphasized(wanted, style)}`), style.red(`received ${emphasized(got, style)}`)],
+        10,
+      ),
     ];
   });
   return differences.length > shown.length ? [...lines, ...indent([style.dim("… and in more places")], 10)] : lines;

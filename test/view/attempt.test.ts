@@ -34,7 +34,7 @@ describe("the terminal", () => {
     ["talk/simulated", "--execution", ["simulated user\n  Refund me", "simulated user: goal met"]],
     ["talk/timeout", "", ["timed out after 1500 ms", "`timeoutMs`", "`--timeout`"]],
     ["check/text", "", ["at line 1, column 5996", 'xwrong"', 'xright"']],
-    ["check/list", "", ["at [41].n", "- 10", "+ 19"]],
+    ["check/list", "", ["at [41].n", "expected 10", "received 19"]],
     ["check/helper", "", ["at lib/must-say.ts", 'called from evals/check.eval.ts:16  mustSay(t, "absent")']],
     ["edit/lines", "--diff", ["the end is [-0-]", "the end is {+7+}", "limit=1[-0-] word", "limit=1{+9+} word"]],
     ["edit/excluded", "--diff", ["Excluded folders changed", "build", "dist"]],

@@ -47,7 +47,7 @@ export function judgeEnv({ url }) {
 }
 
 /** A request with any headers, also those that `fetch` would not send. */
-export function ask(url, path, options = {}, body = undefined) {
+export function ask(url, path, options = {}, body) {
   return new Promise((resolve, reject) => {
     const onResponse = async (reply) =>
       resolve({ status: reply.statusCode, headers: reply.headers, body: await readText(reply) });
@@ -69,7 +69,7 @@ export function useChromium() {
   let browser;
   beforeAll(async () => void (browser = await launchChromium()));
   afterAll(() => browser?.close());
-  return async (url, options = {}, expected = undefined) => {
+  return async (url, options = {}, expected) => {
     const page = await browser.newPage(options);
     const faults = [];
     const home = new URL(".", url).href;

@@ -139,8 +139,8 @@ export class Sink {
 const splitSources = new Map<string, string[] | undefined>();
 
 function sourceLinesOf({ assertions, error, laterError }: StoredResult): Record<string, string> {
-  const places = [error, laterError, ...assertions.filter(({ outcome }) => outcome !== "passed")].flatMap(
-    (each) => each?.loc ?? [],
+  const places = [error, laterError, ...assertions.filter(({ outcome }) => outcome !== "passed")].flatMap((each) =>
+    each?.loc ? [each.loc, ...(each.loc.callers ?? [])] : [],
   );
   return Object.fromEntries(
     places.flatMap(({ file, line }) => {

@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { stripVTControlCharacters } from "node:util";
+import type { InputRequest } from "../../core/events.ts";
 import { isRecord } from "../../core/json.ts";
 import { clip } from "../../core/text.ts";
 import type { InputFile } from "../../core/turn.ts";
@@ -68,7 +69,7 @@ function toContent(entry: Entry): Content {
       return { kind: "tool", title, gist: gistOf(output), text: "", output, status: entry.status };
     }
     case "input.requested":
-      return { kind: "request", title: "Asks", text: textOf(entry.request) };
+      return { kind: "request", title: "Asks", text: requestText(entry.request) };
     case "skill.loaded":
       return { kind: "note", title: "Skill", text: entry.skill };
     case "compaction":
@@ -79,6 +80,19 @@ function toContent(entry: Entry): Content {
       // An event of a later version.
       return { kind: "note", title: "Event", text: textOf(entry) };
   }
+}
+
+function requestText({ prompt, display, action, input, options }: InputRequest): string {
+  const choices =
+    Array.isArray(options) && options.map(({ id, label = id }) => (label === id ? id : `${id} (${label})`));
+  const parts = [
+    prompt,
+    display !== prompt && display,
+    action && `Action: ${action}`,
+    textOf(input),
+    choices && `Options: ${choices.join(", ")}`,
+  ];
+  return parts.filter(Boolean).join("\n");
 }
 
 function toAttachment(file: InputFile): Attachment {

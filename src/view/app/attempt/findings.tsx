@@ -59,16 +59,33 @@ export function AssertionDetail({
       {assertion.outcome === "unavailable" ? (
         <Field name="Reason" text={assertion.reason} />
       ) : (
-        <>
-          {assertion.differences?.map(toDifference)}
-          <Field name="Expected" text={assertion.expected} />
-          <Field name={assertion.outcome === "failed" ? "Received" : "Value"} text={assertion.received} />
-          <Field name="Evidence" text={assertion.evidence} />
-        </>
+        <Values assertion={assertion} />
       )}
       <Field name="Detail" text={detail === judge?.reasoning ? undefined : detail} />
       {judge && <Judge judge={judge} />}
       {loc && sources && <Place loc={loc} sources={sources} />}
+    </>
+  );
+}
+
+/** Where the differences are known they come first, and the long values that hold them are folded away. */
+function Values({ assertion }: { assertion: AssertionResult & { outcome: "passed" | "failed" } }): JSX.Element {
+  const { outcome, expected, received, evidence, differences } = assertion;
+  const values = (
+    <>
+      <Field name="Expected" text={expected} />
+      <Field name={outcome === "failed" ? "Received" : "Value"} text={received} />
+      <Field name="Evidence" text={evidence} />
+    </>
+  );
+  if (!differences) return values;
+  return (
+    <>
+      {differences.map(toDifference)}
+      <details>
+        <summary class="muted">Both values, from their start</summary>
+        {values}
+      </details>
     </>
   );
 }

@@ -4,7 +4,7 @@ import { dollars, listed } from "../../../reporters/format.ts";
 import type { Ranking } from "../../../results/ranking.ts";
 import type { Experiment, Matrix } from "../../documents/types.ts";
 import { useValue } from "../data.ts";
-import { Card, Choice, Headings, named, Table } from "../parts/controls.tsx";
+import { breakable, Card, Choice, Headings, named, Table } from "../parts/controls.tsx";
 import { Rate } from "../parts/rate.tsx";
 import { linkTo, type Params } from "../route.ts";
 
@@ -81,7 +81,8 @@ function Cell({ experiment, isUnbeaten }: { experiment: Experiment; isUnbeaten?:
   const cost = numbers.metrics.cost?.mean;
   return (
     <div class={isUnbeaten ? "cell unbeaten" : "cell"}>
-      <a href={linkTo("evals", { experiment: id })}>{id}</a> {isUnbeaten && <span class="tag">★ unbeaten</span>}
+      <a href={linkTo("evals", { experiment: id })}>{breakable(id)}</a>{" "}
+      {isUnbeaten && <span class="tag">★ unbeaten</span>}
       <Rate numbers={numbers} waiting={waiting} />
       <div class="muted">{cost === undefined ? "no known cost" : `${dollars(cost)} per attempt`}</div>
     </div>

@@ -4,7 +4,7 @@ import { valueText } from "../../../reporters/metrics.ts";
 import type { MetricSummary } from "../../../results/metrics.ts";
 import type { Distribution, Experiment, Overview } from "../../documents/types.ts";
 import { useValue } from "../data.ts";
-import { Card, Table } from "../parts/controls.tsx";
+import { breakable, Card, Table } from "../parts/controls.tsx";
 import { linkTo } from "../route.ts";
 
 const BARS = { width: 96, height: 22 };
@@ -50,7 +50,7 @@ export function Metrics({ overview, ranked }: { overview: Overview; ranked: Expe
         <tbody>
           {ranked.map((experiment) => (
             <tr key={experiment.id}>
-              <th scope="row">{experiment.id}</th>
+              <th scope="row">{breakable(experiment.id)}</th>
               {overview.metrics.map((name) => cell(experiment, name))}
             </tr>
           ))}

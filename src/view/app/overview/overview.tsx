@@ -7,7 +7,7 @@ import { tokensOf } from "../../../core/usage.ts";
 import { sum } from "../../../scoring/statistics/interval.ts";
 import type { Experiment, HistoryPoint, Overview } from "../../documents/types.ts";
 import { useValue } from "../data.ts";
-import { Card, Choice, Headings, Table } from "../parts/controls.tsx";
+import { breakable, Card, Choice, Headings, Table } from "../parts/controls.tsx";
 import { CauseList, Icon } from "../parts/marks.tsx";
 import { Empty } from "../parts/notices.tsx";
 import { boundsOf, gapsOf, Rate } from "../parts/rate.tsx";
@@ -147,7 +147,7 @@ function Row({
           <span class="rank">{rank}</span>
           <div>
             <a href={linkTo("evals", { experiment: id })} title={description}>
-              {id}
+              {breakable(id)}
             </a>{" "}
             {state !== "finished" && <span class={state === "running" ? "tag running" : "tag warns"}>{state}</span>}
             {state === "finished" && numbers.missing + numbers.evalsNotRun > 0 && (

@@ -25,10 +25,15 @@ export function Table({ children, kind }: { children: ComponentChildren; kind?: 
   );
 }
 
+/** An id that wraps after its slashes, and not in the middle of a word. */
+export function breakable(id: string): ComponentChildren {
+  return id.split(/(?<=\/)/).map((part) => [part, <wbr />]);
+}
+
 export function Headings({ names }: { names: string[] }): JSX.Element {
   return (
     <thead>
-      <tr>{names.map((name) => (name ? <th scope="col">{name}</th> : <td />))}</tr>
+      <tr>{names.map((name) => (name ? <th scope="col">{breakable(name)}</th> : <td />))}</tr>
     </thead>
   );
 }
