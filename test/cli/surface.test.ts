@@ -41,7 +41,7 @@ test("the help", async () => {
   const { run } = project();
   async function helpOf(words) {
     const { stdout } = await run([...words, "--help"]);
-    const below = [...stdout.matchAll(new RegExp(`^  ${["niceeval", ...words].join(" ")} ([a-z]+)`, "gm"))];
+    const below = [...stdout.matchAll(new RegExp(`^  ${["niceeval", ...words].join(" ")} ([a-z-]+)`, "gm"))];
     const pages = [stdout];
     if (stdout.includes("\nCommands:")) for (const [, word] of below) pages.push(await helpOf([...words, word]));
     return pages.join("\n---\n\n");

@@ -38,7 +38,7 @@ async function loadTask(folder: string): Promise<EvalDef> {
     const [task, { prompt, isReviewed }] = [readTask(folder), readInstruction(folder)];
     const definition = {
       ...evalOf(await repositoryOf(task), task, prompt),
-      description: line(prompt.split("\n")[0] ?? ""),
+      description: line(prompt.split(/\s*[\r\n]/)[0] ?? ""),
       tags: [isReviewed ? "reviewed" : UNREVIEWED],
       metadata: { commit: task.commit },
     };
