@@ -1,5 +1,5 @@
 #!/bin/bash
-# Installs Docker and bubblewrap, and builds the root file systems of the test images. Needs root, and no image registry.
+# Installs Docker, a registry and bubblewrap, and builds the root file systems of the test images. Needs root, and no image registry.
 set -euo pipefail
 cache=${NICEEVAL_CI_CACHE:-/var/cache/niceeval-ci}
 mkdir -p "$cache"
@@ -7,12 +7,32 @@ exec 9>"$cache/docker.lock"
 flock 9
 
 missing=()
-for package in docker.io debootstrap iproute2 bubblewrap busybox-static; do
+for package in docker.io debootstrap iproute2 bubblewrap busybox-static musl redis-tools; do
   dpkg-query -W -f='${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
 done
 if ((${#missing[@]})); then
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+fi
+
+# Engine 26 with BuildKit and Compose, from the next Debian release. They are only unpacked; runc comes with docker.io.
+engine() {
+  local mirror options
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' | head -n 1)
+  mkdir -p "$1/lists/partial"
+  echo "deb $mirror trixie main" >"$1/trixie.list"
+  options=(-qq -o "Dir::Etc::SourceList=$1/trixie.list" -o Dir::Etc::SourceParts=- -o "Dir::State::Lists=$1/lists" -o "Dir::Cache=$1")
+  apt-get "${options[@]}" update
+  (cd "$1" && apt-get "${options[@]}" download docker.io docker-cli docker-buildx docker-compose containerd docker-registry)
+  for package in "$1"/*.deb; do dpkg-deb -x "$package" "$1/root"; done
+}
+
+if [ ! -d "$cache/engine" ]; then
+  rm -rf "$cache/engine.partial"
+  apt-get update -qq
+  engine "$cache/engine.partial"
+  mv "$cache/engine.partial/root" "$cache/engine"
+  rm -rf "$cache/engine.partial"
 fi
 
 # Debian with git, Python, Node, npm and a user with uid 1000.
@@ -36,7 +56,23 @@ busybox() {
   echo 'root:x:0:' >"$1/etc/group"
 }
 
-for image in debian busybox; do
+# Busybox with the C library of Alpine, under the name that it has there.
+musl() {
+  busybox "$1"
+  mkdir "$1/lib"
+  cp -L /lib/ld-musl-*.so.1 "$1/lib/"
+  ln -s "ld-musl-$(uname -m).so.1" "$1/lib/libc.musl-$(uname -m).so.1"
+}
+
+# Busybox with a real database. Debian's server is one program with its checker, and goes by its name.
+redis() {
+  busybox "$1"
+  ldd /usr/bin/redis-{cli,check-rdb} | grep -o '/[^ ]*\.so[^ ]*' | sort -u | xargs cp -L --parents -t "$1"
+  cp /usr/bin/redis-cli "$1/bin/"
+  cp /usr/bin/redis-check-rdb "$1/bin/redis-server"
+}
+
+for image in debian busybox musl redis; do
   [ -f "$cache/$image.tar" ] && continue
   rm -rf "${cache:?}/$image"
   mkdir "$cache/$image"

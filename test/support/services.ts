@@ -1,7 +1,9 @@
 import { spawnSync } from "node:child_process";
 
-/** Built by `.ci/docker.sh`. The Debian one has bash, git, Python and Node; the busybox one has none of them. */
-export const images = { debian: "niceeval-test:debian", busybox: "niceeval-test:busybox" };
+/** Built by `.ci/docker.sh`. The Debian one has bash, git, Python and Node. The others are busybox, with none of them. */
+export const images = Object.fromEntries(
+  ["debian", "busybox", "musl", "redis"].map((name) => [name, `niceeval-test:${name}`]),
+);
 
 function found(service, program, args) {
   const works = spawnSync(program, args, { stdio: "ignore", timeout: 30_000 }).status === 0;
