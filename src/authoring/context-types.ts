@@ -123,6 +123,8 @@ export interface DiffView {
 }
 
 export interface SandboxHandle extends Omit<Sandbox, "stop" | "otlpHost" | "appendLog"> {
+  /** A side service from the Compose file. The agent reaches it only over the network. */
+  service(name: string): Omit<Sandbox, "stop" | "otlpHost" | "appendLog">;
   /** Stands for the file's text in `t.check`, which reads it at scoring time, and in `t.require`. */
   file(path: string): string;
   readonly diff: DiffView;

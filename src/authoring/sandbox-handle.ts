@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { toDiffData, toDiffWindow, type DiffData } from "../core/changes.ts";
 import type { TurnRecord } from "../core/evidence.ts";
-import { feedbackOf } from "../sandbox/handle.ts";
+import { feedbackOf, serviceOf } from "../sandbox/handle.ts";
 import { callerLocation } from "../core/location.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import {
@@ -54,6 +54,7 @@ export function sandboxHandle(sandbox: Sandbox, recording: Recording): SandboxHa
   const { stop: _stop, otlpHost: _otlpHost, appendLog: _appendLog, ...files } = sandbox;
   return {
     ...files,
+    service: (name) => serviceOf(sandbox, name),
     file(path) {
       const reference = new FileReference(() => sandbox.readFile(path));
       const unchecked = {

@@ -1,4 +1,5 @@
 import { Fault, messageOf } from "../core/errors.ts";
+import type { ServiceLog } from "../core/result.ts";
 import { isTransientStatus } from "../core/transient.ts";
 import { clip } from "../core/text.ts";
 
@@ -58,4 +59,14 @@ export function refusedCreate(
 ): Fault {
   const message = `${service} could not make a sandbox: ${clip(messageOf(cause), 1000)}`;
   return createFailed(message, { retryable, fatal: status === 401 || status === 403, cause });
+}
+
+/** A Compose project did not come up. */
+export class ServicesFailed extends Fault {
+  readonly logs: ServiceLog[];
+
+  constructor(message: string, logs: ServiceLog[]) {
+    super(message, { code: "sandbox-create-failed" });
+    this.logs = logs;
+  }
 }

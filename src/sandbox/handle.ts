@@ -4,6 +4,7 @@ import { redact } from "../core/redact.ts";
 import { clip, isCut } from "../core/text.ts";
 import { orAbort } from "./abort.ts";
 import { type CommandScope, runCommand } from "./command.ts";
+import { unsupported } from "./faults.ts";
 import { walkHost } from "./host-files.ts";
 import type { FileEntry, Instance } from "./provider.ts";
 import type { CommandOptions, CommandResult, Sandbox, SandboxFile } from "./sandbox.ts";
@@ -26,10 +27,21 @@ const BEST_SHELL = `command -v bash >/dev/null && exec bash -c "$1"; exec sh -c 
 const MAX_DISPLAY = 160;
 const UPLOAD_BATCH_BYTES = 64 * MIB;
 
-const feedbacks = new WeakMap<Sandbox, SandboxViewOptions["feedback"]>();
+const origins = new WeakMap<Sandbox, { instance: Instance; view: SandboxViewOptions }>();
 
 /** Where a view's warnings go. */
-export const feedbackOf = (sandbox: Sandbox): SandboxViewOptions["feedback"] => feedbacks.get(sandbox);
+export const feedbackOf = (sandbox: Sandbox): SandboxViewOptions["feedback"] => origins.get(sandbox)?.view.feedback;
+
+/** The same kind of view, of one of the sandbox's side services. */
+export function serviceOf(sandbox: Sandbox, name: string): Sandbox {
+  const origin = origins.get(sandbox);
+  const service = origin?.instance.services?.get(name);
+  if (origin && service) return createSandbox(service, origin.view);
+  const names = [...(origin?.instance.services?.keys() ?? [])];
+  const known =
+    names.length > 0 ? `It has ${names.join(", ")}.` : "They come from a Compose file, under dockerSandbox().";
+  throw unsupported(`the sandbox has no side service "${name}". ${known}`);
+}
 
 /** The authors' view of a sandbox. Views are cheap; aborting one's signal kills the commands running through it. */
 export function createSandbox(instance: Instance, view: SandboxViewOptions): Sandbox {
@@ -93,7 +105,7 @@ export function createSandbox(instance: Instance, view: SandboxViewOptions): San
     downloadFile,
     stop: () => instance.destroy(),
   };
-  feedbacks.set(sandbox, view.feedback);
+  origins.set(sandbox, { instance, view });
   return sandbox;
 }
 

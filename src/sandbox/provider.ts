@@ -1,5 +1,6 @@
 import type { Feedback } from "../core/feedback.ts";
 import type { JsonValue } from "../core/json.ts";
+import type { ServiceLog } from "../core/result.ts";
 
 export interface ExecRequest {
   argv: readonly string[];
@@ -56,19 +57,31 @@ export interface Instance {
   keep?(): Promise<KeptState>;
   /** Saves the files under a key that `CreateRequest.snapshot` can name. */
   snapshot?(key: string): Promise<void>;
+  /** The side services, by name. They end with this sandbox. */
+  readonly services?: ReadonlyMap<string, Instance>;
+  /** How the side services stand now. */
+  serviceLogs?(): Promise<ServiceLog[]>;
+  /** Replaces the eval's allow-list, in a sandbox that started with one. Open connections are closed. */
+  allowOnly?(hosts: readonly string[]): Promise<void>;
 }
 
 /** What an eval asks of its sandbox, over what the experiment's spec says. */
 export interface Environment {
   image?: string;
   /** Absolute paths on the host. */
-  dockerfile?: { path: string; context: string };
+  dockerfile?: { path: string; context: string; args?: Record<string, string> };
+  /** A Compose file, from the project's root. */
+  compose?: string;
+  /** The Compose service in which the agent works. Default: `main`. */
+  service?: string;
+  /** Such as `linux/amd64`. */
+  platform?: string;
   workdir?: string;
   user?: string;
   cpus?: number;
   memoryMb?: number;
   gpus?: number;
-  network?: "none" | "default";
+  network?: "none" | "default" | { allow: string[] };
   env?: Record<string, string>;
 }
 
@@ -81,6 +94,10 @@ export interface CreateRequest {
   timeoutMs: number;
   environment?: Environment;
   snapshot?: string;
+  /** It only runs slow setup for a snapshot, so it has no side services and no allow-list. */
+  isForSnapshot?: boolean;
+  /** Called for each request that an allow-list refuses. */
+  onRefused?(host: string, port: number): void;
   /** `keep` may be called later. */
   keepable?: boolean;
   signal: AbortSignal;
@@ -126,6 +143,8 @@ export interface Provider {
   preflight(needs: Needs): Promise<string[]>;
   /** The keys of an environment that this provider cannot honour. */
   unsupported(environment: Environment): string[] | Promise<string[]>;
+  /** Why it will not run an environment that it understands, such as a Compose file that asks for the host. */
+  refusals?(environment: Environment): Promise<string[]>;
   /** Rejects with a `Fault`, `retryable` for a rate limit or a transient fault. After a rejection no sandbox is left. */
   create(request: CreateRequest): Promise<Instance>;
   /** Our sandboxes, whichever run owns them. */

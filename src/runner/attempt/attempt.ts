@@ -8,7 +8,7 @@ import type { Grading } from "./journal.ts";
 import { liveAgent } from "./live-agent.ts";
 import { noteOutage } from "./outage.ts";
 import { recordedAgent } from "./recorded-agent.ts";
-import { openWorkspace } from "./sandbox.ts";
+import { noteSideServices, openWorkspace } from "./sandbox.ts";
 import { askJudge, conclude, score } from "./score.ts";
 import { finishTurns, runTest, type Stage } from "./test.ts";
 
@@ -24,6 +24,7 @@ export const runAttempt = Effect.fnUntraced(function* (
   const stage = yield* untilCutShort(attempt, setUp(attempt));
   if (stage) yield* untilCutShort(attempt, runTest(attempt, stage));
   if (stage) yield* finishTurns(attempt, stage);
+  if (stage?.workspace) yield* noteSideServices(attempt, stage.workspace.instance);
 
   const scored = yield* score(attempt);
   const isVoid = yield* noteOutage(attempt);

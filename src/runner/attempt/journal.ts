@@ -5,13 +5,15 @@ import type { EvidenceCoverage } from "../../core/coverage.ts";
 import { elapsed } from "../../core/deadline.ts";
 import type { Feedback } from "../../core/feedback.ts";
 import type { JsonValue } from "../../core/json.ts";
-import type { AssertionResult, Phase, PhaseTiming, StoredResult, UserStep } from "../../core/result.ts";
+import type { AssertionResult, Phase, PhaseTiming, RefusedRequest, StoredResult, UserStep } from "../../core/result.ts";
 import type { TraceSpan } from "../../core/trace.ts";
 import type { Decision } from "../../scoring/verdict.ts";
 import type { RunEvent } from "../events.ts";
 import { timeout, type Failure } from "./failure.ts";
 import { Notes } from "./notes.ts";
 import { Timeline } from "./timeline.ts";
+
+const MAX_REFUSED_HOSTS = 200;
 
 /** How an attempt came out, before its teardown. */
 export interface Grading extends Decision {
@@ -26,7 +28,6 @@ interface Findings {
   keptCopies?: StoredResult["keptCopies"];
   tests?: StoredResult["tests"];
   serviceLogs?: StoredResult["serviceLogs"];
-  refusedRequests?: StoredResult["refusedRequests"];
   agentSetup?: JsonValue;
   /** The origin of a service that the agent called. */
   address?: string;
@@ -47,6 +48,8 @@ export class Journal {
   /** In the order in which they happened. */
   readonly failures: Failure[] = [];
   readonly userSteps: UserStep[] = [];
+  /** By host and port. */
+  readonly refusedRequests = new Map<string, RefusedRequest>();
   readonly #findings: Findings = {};
   readonly #announce: (phase: Phase) => void;
   #phase: Phase = "eval.run";
@@ -69,6 +72,13 @@ export class Journal {
 
   note(findings: Findings): void {
     Object.assign(this.#findings, findings);
+  }
+
+  noteRefusal(host: string, port: number): void {
+    const key = `${host}:${port}`;
+    const count = (this.refusedRequests.get(key)?.count ?? 0) + 1;
+    if (count > 1 || this.refusedRequests.size < MAX_REFUSED_HOSTS)
+      this.refusedRequests.set(key, { host, port, count });
   }
 
   warn(code: string, message: string, data?: Record<string, JsonValue>): void {

@@ -7,6 +7,7 @@ import type { AssertionResult, AttemptError, AttemptInputs, SourceText, StoredRe
 import { sumKnown, sumUsage } from "../../core/usage.ts";
 import { summarizeEvents } from "../../o11y/summary.ts";
 import type { StoredAttempt } from "../../results/stored-attempt.ts";
+import { hasFailed } from "../../sandbox/environment.ts";
 import { coverageOf } from "../../scoring/coverage.ts";
 import { aboutEval } from "../about-eval.ts";
 import type { Attempt } from "./context.ts";
@@ -37,8 +38,8 @@ export function recordOf(attempt: Attempt, grading: Grading): AttemptRecord {
     assertions,
     metrics: recording.metrics,
     tests: findings.tests,
-    serviceLogs: findings.serviceLogs,
-    refusedRequests: findings.refusedRequests,
+    serviceLogs: verdict !== "passed" || findings.serviceLogs?.some(hasFailed) ? findings.serviceLogs : undefined,
+    refusedRequests: journal.refusedRequests.size > 0 ? [...journal.refusedRequests.values()] : undefined,
     skipReason: recording.skipReason,
     usage,
     estimatedCostUSD,

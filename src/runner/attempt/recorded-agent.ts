@@ -102,12 +102,16 @@ const review = Effect.fnUntraced(function* (replay: Replay, { turn }: TurnReques
 });
 
 /** What the record lacks may be the cause of a new verdict. */
-function doubt({ attempt, stored, records }: Replay, verdict: Verdict): Ending | undefined {
+function doubt({ attempt, stored, records, workspace }: Replay, verdict: Verdict): Ending | undefined {
   const { journal, planned, services } = attempt;
   const [before, lost] = [stored.result.verdict, uncachedExclusionsOf(records)];
-  const { gradesMachine } = translationOf(planned.evaluation.definition);
-  if (lost.length === 0 || verdict === "errored" || services.options.restore) return undefined;
-  const what = `the agent changed ${clip(lost.join(", "), 500)}, which the record leaves out`;
+  const sideServices = [...(workspace?.instance.services?.keys() ?? [])];
+  const gradesMachine = translationOf(planned.evaluation.definition).gradesMachine || sideServices.length > 0;
+  if (lost.length + sideServices.length === 0 || verdict === "errored" || services.options.restore) return undefined;
+  const what =
+    lost.length > 0
+      ? `the agent changed ${clip(lost.join(", "), 500)}, which the record leaves out`
+      : `the record leaves out what the agent did in the side services (${sideServices.join(", ")})`;
   const isSame = verdict === before;
   const message = isSame ? what : `${what}, and that may be why this attempt went from ${before} to ${verdict}`;
   const isSuspect = !isSame && (gradesMachine || (before === "passed" && verdict === "failed"));

@@ -1,6 +1,8 @@
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
 import { translationOf } from "../../authoring/translation.ts";
+import { hasFailed } from "../../sandbox/environment.ts";
+import { ServicesFailed } from "../../sandbox/faults.ts";
 import { openLedger, type Ledger } from "../../sandbox/ledger/index.ts";
 import { TrackedWorkspace } from "../../sandbox/ledger/tracked-workspace.ts";
 import type { Instance } from "../../sandbox/provider.ts";
@@ -11,7 +13,7 @@ import { machineLedger, SYSTEM_FOLDERS } from "../sandboxes/machine-ledger.ts";
 import { provision, type Order } from "../sandboxes/provision.ts";
 import { timedPhase, type Attempt } from "./context.ts";
 import { awaiting, toFailure, type Failure } from "./failure.ts";
-import { addTeardownHooks, setUpSandbox, teardownPhase } from "./hooks.ts";
+import { addTeardownHooks, CLEANUP_LIMIT_MS, setUpSandbox, teardownPhase } from "./hooks.ts";
 
 /** A sandbox's lifetime follows from its timeout, and must also cover the waits for a judge or a simulated user. */
 const WAITS_MS = 30 * 60_000;
@@ -21,7 +23,8 @@ export function orderFor({ deadline, journal, services, planned }: Attempt, { pr
   const { environment } = planned.evaluation.definition;
   const timeoutMs = deadline.limitMs + (services.code.usesJudge(planned.evaluation) ? WAITS_MS : 0);
   const slots = services.creationSlots(provider);
-  return { provider, timeoutMs, feedback: journal.feedback, environment, slots };
+  const onRefused = (host: string, port: number): void => journal.noteRefusal(host, port);
+  return { provider, timeoutMs, feedback: journal.feedback, environment, slots, onRefused };
 }
 
 /** From `sandbox.queue` to `workspace.baseline`. The sandbox is kept or stopped when the scope closes. */
@@ -40,7 +43,11 @@ export const openWorkspace = Effect.fnUntraced(function* (
     keepable: services.options.keep !== undefined,
     queueing: (wait) => journal.phase("sandbox.queue", () => wait),
     creating: (create) =>
-      timedPhase(attempt, "sandbox.create", () => (startLimitMs ? journal.within(startLimitMs, create) : create)),
+      timedPhase(attempt, "sandbox.create", () =>
+        Effect.tapError(startLimitMs ? journal.within(startLimitMs, create) : create, ({ fault }) =>
+          Effect.sync(() => fault instanceof ServicesFailed && journal.note({ serviceLogs: fault.logs })),
+        ),
+      ),
     release: (created, destroy) => keepOrStop(attempt, created, destroy),
   });
   journal.note({ sandbox: { provider: provider.name, sandboxId: instance.id } });
@@ -61,6 +68,19 @@ export const openWorkspace = Effect.fnUntraced(function* (
     awaiting("workspace.baseline", () => ledgerFor(attempt, instance)),
   );
   return new TrackedWorkspace(instance, ledger);
+});
+
+/** The agent may have brought a service down, so that is a warning, and the eval's assertions decide. */
+export const noteSideServices = Effect.fnUntraced(function* ({ journal }: Attempt, instance: Instance) {
+  if (!instance.services?.size) return;
+  const reading = awaiting("workspace.diff", async () => instance.serviceLogs?.());
+  const serviceLogs = yield* Effect.orElseSucceed(journal.within(CLEANUP_LIMIT_MS, reading), () => undefined);
+  journal.note({ serviceLogs });
+  for (const { service, state } of serviceLogs?.filter(hasFailed) ?? [])
+    journal.warn(
+      "side-service-failed",
+      `the service ${service} failed during the attempt: ${state}. Its log is stored.`,
+    );
 });
 
 async function ledgerFor(attempt: Attempt, instance: Instance): Promise<Ledger> {

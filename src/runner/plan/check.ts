@@ -48,7 +48,8 @@ export async function planCheck(project: Project, options: RunOptions, { notice 
     for (const evaluation of subjects) {
       const { solution, environment } = evaluation.definition;
       // The config's local sandbox is only the default that `init` writes, and has no images.
-      const needsImage = (environment?.image ?? environment?.dockerfile) && !model && sandbox?.provider === "local";
+      const source = environment?.image ?? environment?.dockerfile ?? environment?.compose;
+      const needsImage = source && !model && sandbox?.provider === "local";
       const spec = (needsImage ? undefined : sandbox) ?? (environment && defaultForEnvironments);
       const agent = agentOf(id, (id === Trial.solution && solution) || (() => {}), spec);
       const own = { id, file, definition: { ...definition, agent, sandbox: spec } };

@@ -47,7 +47,12 @@ export async function inputsOf(
   const images = new Map<string, Promise<string | undefined> | undefined>();
 
   function imageOf(environment: Environment | undefined): Promise<string | undefined> | undefined {
-    const key = JSON.stringify([environment?.image, environment?.dockerfile]);
+    const key = JSON.stringify([
+      environment?.image,
+      environment?.dockerfile,
+      environment?.compose,
+      environment?.service,
+    ]);
     if (!images.has(key)) images.set(key, provider?.imageDigest?.(environment));
     return images.get(key);
   }

@@ -71,7 +71,8 @@ async function sandboxObstacles({ sandbox, file }: Experiment, wanted: Environme
     ];
   const { provider } = sandbox;
   const keys = new Set((await Promise.all(wanted.map(async (each) => provider.unsupported(each)))).flat());
-  if (keys.size === 0) return [];
+  const refusals = (await Promise.all(wanted.map(async (each) => provider.refusals?.(each) ?? []))).flat();
+  if (keys.size === 0) return refusals.map((reason) => ({ reason }));
   const reason = `needs ${[...keys].join(", ")}, which the ${provider.name} sandbox lacks`;
   if (provider.name === "docker") return [{ reason }];
   return [{ reason, remedy: `Set \`sandbox: dockerSandbox()\`, from niceeval/sandbox, in ${file}.` }];

@@ -109,6 +109,7 @@ const findOrBuild = Effect.fnUntraced(function* (recipe: Recipe, layer: Layer, k
     slots,
     feedback,
     snapshot: from,
+    isForSnapshot: true,
     timeoutMs: PREPARE_LIMIT_MS,
   });
   const files = yield* runLayer(recipe, layer, instance);

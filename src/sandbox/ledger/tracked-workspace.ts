@@ -50,12 +50,13 @@ export class TrackedWorkspace {
 
   /** As `forEval`, for a sandbox that `copyTo` has filled, since it holds the agent's obstacles too. */
   copyForEval(instance: Instance): Instance {
-    const { id, workdir, otlpHost, singleUser } = instance;
+    const { id, workdir, otlpHost, singleUser, services } = instance;
     return {
       id,
       workdir,
       otlpHost,
       singleUser,
+      services,
       exec: (request) => instance.exec(request),
       destroy: () => instance.destroy(),
       read: (path) => this.#read(instance, path),

@@ -1,6 +1,7 @@
 import { UsageError } from "../../core/errors.ts";
 import { makeSpec, type SandboxSpec } from "../spec.ts";
-import { callable, oneOf, positive, text, texts, variables, whole } from "../../core/rules.ts";
+import { allowList, platform } from "../environment.ts";
+import { boolean, callable, either, oneOf, positive, text, texts, variables, whole } from "../../core/rules.ts";
 import { checkOptions } from "./options.ts";
 import type {
   CustomSandboxOptions,
@@ -38,11 +39,18 @@ export function dockerSandbox(options: DockerSandboxOptions = {}): DockerSandbox
     image: text,
     runtime,
     dockerfile: text,
+    buildArgs: variables,
+    compose: text,
+    service: text,
+    allowHostAccess: boolean,
+    platform,
     ...size,
-    network,
+    network: either(network, allowList),
     env: variables,
   });
   if (options.image && options.dockerfile) throw new UsageError("dockerSandbox() takes image or dockerfile, not both");
+  if (options.buildArgs && !options.dockerfile) throw new UsageError("dockerSandbox(): buildArgs needs a dockerfile");
+  if (options.service && !options.compose) throw new UsageError("dockerSandbox(): service needs a compose file");
   return makeSpec({ ...options, provider: "docker" as const }, async () =>
     (await import("./docker/index.ts")).dockerProvider(options),
   );

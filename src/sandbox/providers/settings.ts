@@ -24,7 +24,8 @@ export function keysBeyond(environment: Environment, honoured: (keyof Environmen
   const asked = Object.entries(environment).filter(
     ([key, value]) => value !== undefined && value !== 0 && !(key === "network" && value === "default"),
   );
-  return asked.map(([key]) => key).filter((key) => !honoured.some((known) => known === key));
+  const keys = asked.map(([key, value]) => (key === "network" && value !== "none" ? "network.allow" : key));
+  return keys.filter((key) => !honoured.some((known) => known === key));
 }
 
 /** How long a sandbox lives if nobody ends it. */
@@ -32,9 +33,10 @@ export function lifetimeSeconds(timeoutMs: number): number {
   return Math.min(Math.ceil(Math.max((2 * timeoutMs) / 1000, 20 * 60)), 2 ** 31 - 1);
 }
 
-/** An eval cannot win back a network that its experiment took away. */
-export function networkOf(own: Environment["network"], environment: Environment | undefined): Environment["network"] {
-  return own === "none" ? own : (environment?.network ?? own);
+/** An eval cannot win back a network that its experiment took away. Allow-lists are Docker's own matter. */
+export function networkOf(own: Environment["network"], environment: Environment | undefined): string | undefined {
+  const named = [own, environment?.network].filter((network) => typeof network === "string");
+  return named.includes("none") ? "none" : named[0];
 }
 
 export function withoutUnset(values: Record<string, string | number | undefined>): Record<string, string | number> {

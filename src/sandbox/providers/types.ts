@@ -17,9 +17,20 @@ export interface DockerSandboxOptions {
   runtime?: SandboxRuntime;
   /** Built in place of `image`, with its folder as the context. Relative to the project. */
   dockerfile?: string;
+  /** For the `ARG` lines of `dockerfile`. */
+  buildArgs?: Record<string, string>;
+  /** A Compose file, from the project's root. Each attempt gets its own copy of all its services. */
+  compose?: string;
+  /** The Compose service in which the agent works. Default: `main`. */
+  service?: string;
+  /** Lets a Compose file have the host: privileges, its socket, its network, or files outside the task. */
+  allowHostAccess?: boolean;
+  /** Such as `linux/amd64`. Default: `DOCKER_DEFAULT_PLATFORM`, or the engine's own. */
+  platform?: string;
   cpus?: number;
   memoryMb?: number;
-  network?: "none" | "default";
+  /** `allow` lists all that the sandbox can reach, as in `["api.anthropic.com", "*.pypi.org", "10.1.0.0/16"]`. */
+  network?: "none" | "default" | { allow: string[] };
   /** Variables for every command, over the image's own. */
   env?: Record<string, string | undefined>;
 }

@@ -3,18 +3,29 @@ import { finished } from "node:stream/promises";
 import { sandboxLost } from "../../faults.ts";
 import type { Access, ListedSandbox } from "../../provider.ts";
 import { connect, LABEL, removeContainer, requireEngine, unless } from "./engine.ts";
+import { Group, isKept } from "./group.ts";
 import { dockerSnapshots } from "./snapshots.ts";
 
-/** Labels cannot be changed, so a container is marked as kept by its name. */
-export const KEPT_PREFIX = "niceeval-kept-";
-
-export async function listContainers(docker: Docker): Promise<ListedSandbox[]> {
-  const containers = await docker.listContainers({ all: true, filters: { label: [LABEL.owner] } });
-  return containers.flatMap(({ Id, Labels, Names, State }): ListedSandbox[] => {
-    const owner = Labels[LABEL.owner];
-    const kept = Names.some((name) => name.startsWith(`/${KEPT_PREFIX}`));
-    return owner ? [{ id: Id.slice(0, 12), owner, kept, state: State === "running" ? "alive" : "dormant" }] : [];
-  });
+/** A group is listed once: by the agent's container, or by its own name if it never got so far. */
+export async function listSandboxes(docker: Docker): Promise<ListedSandbox[]> {
+  const filters = { label: [LABEL.owner] };
+  const [containers, networks, { Volumes }] = await Promise.all([
+    docker.listContainers({ all: true, filters }),
+    docker.listNetworks({ filters }),
+    docker.listVolumes({ filters }),
+  ]);
+  const found = new Map<string, ListedSandbox>();
+  for (const { Labels: labels } of [...networks, ...(Volumes ?? []), ...containers]) {
+    const [id, owner] = [labels?.[LABEL.group], labels?.[LABEL.owner]];
+    if (id && owner) found.set(id, { id, owner, state: "dormant" });
+  }
+  for (const container of containers) {
+    const { Id, Labels: labels, State } = container;
+    const [owner, state] = [labels[LABEL.owner], State === "running" ? "alive" : "dormant"] as const;
+    if (owner && labels[LABEL.workdir])
+      found.set(labels[LABEL.group] ?? Id, { id: Id.slice(0, 12), owner, kept: isKept(container), state });
+  }
+  return [...found.values()];
 }
 
 export async function dockerAccess(): Promise<Access> {
@@ -25,14 +36,18 @@ export async function dockerAccess(): Promise<Access> {
     const info = await unless([404], docker.getContainer(id).inspect());
     return info?.Config.Labels[LABEL.owner] ? info : undefined;
   };
+  const groupOf = async (id: string): Promise<Group | undefined> => {
+    const name = (await inspect(id))?.Config.Labels[LABEL.group];
+    return name ? new Group(docker, name) : undefined;
+  };
   return {
-    list: () => listContainers(docker),
+    list: () => listSandboxes(docker),
     async state(id) {
       const info = await inspect(id);
       return !info ? "expired" : info.State.Running ? "alive" : "dormant";
     },
     async wake(id) {
-      await unless([304], docker.getContainer(id).start());
+      await ((await groupOf(id))?.wake() ?? unless([304], docker.getContainer(id).start()));
     },
     async attach(id, argv, { terminal }) {
       const labels = (await inspect(id))?.Config.Labels;
@@ -53,11 +68,13 @@ export async function dockerAccess(): Promise<Access> {
       return ExitCode;
     },
     async suspend(id) {
-      await unless([304], docker.getContainer(id).stop({ t: 0 }));
+      await ((await groupOf(id))?.stop() ?? unless([304], docker.getContainer(id).stop({ t: 0 })));
       return { state: "dormant" };
     },
     async destroy(id) {
-      if (await inspect(id)) await removeContainer(docker.getContainer(id));
+      const info = await inspect(id);
+      const group = info ? info.Config.Labels[LABEL.group] : id;
+      await (group ? new Group(docker, group).remove() : removeContainer(docker.getContainer(id)));
     },
     snapshots: dockerSnapshots(docker),
   };

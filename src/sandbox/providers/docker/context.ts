@@ -9,6 +9,15 @@ import type { Environment, FileEntry } from "../../provider.ts";
 
 export type Dockerfile = NonNullable<Environment["dockerfile"]>;
 
+const HEREDOC = /^[ \t]*(?:ONBUILD\s+)?(?:RUN|COPY|ADD)\s(?:.*\s)?\d*<<-?[ \t]*["']?([^\s"'<]+)/gim;
+
+/** The classic builder skips a heredoc's body, and reports success. */
+export function hasHeredoc({ path }: Dockerfile): boolean {
+  const text = fs.existsSync(path) ? fs.readFileSync(path, "utf8").replace(/\\[ \t]*\r?\n/g, "") : "";
+  const lines = new Set(text.split("\n").map((line) => line.trim()));
+  return [...text.matchAll(HEREDOC)].some(([, delimiter = ""]) => lines.has(delimiter));
+}
+
 /** The name under which a Dockerfile is sent when it lies outside its context. */
 const OUTSIDE_NAME = ".niceeval.Dockerfile";
 
@@ -37,10 +46,15 @@ export function* contextEntries(dockerfile: Dockerfile): Generator<FileEntry> {
   }
 }
 
-/** Of modes only the executable bit counts, so that a checkout under another umask has the same hash. */
 export function contextHash(dockerfile: Dockerfile): string {
-  const hash = createHash("sha256");
-  for (const { path, kind, mode, bytes } of contextEntries(dockerfile)) {
+  // An image with a heredoc that an earlier release built is wrong, and must not be found again.
+  return hashEntries(contextEntries(dockerfile), hasHeredoc(dockerfile) ? "BuildKit" : "");
+}
+
+/** Of modes only the executable bit counts, so that a checkout under another umask has the same hash. */
+export function hashEntries(entries: Iterable<FileEntry>, salt = ""): string {
+  const hash = createHash("sha256").update(salt);
+  for (const { path, kind, mode, bytes } of entries) {
     hash.update(JSON.stringify([path, kind, mode & 0o100, sha256(bytes)]));
   }
   return hash.digest("hex").slice(0, 32);

@@ -1,11 +1,15 @@
 import Docker from "dockerode";
+import { createInterface } from "node:readline";
 import { codeOf, Fault, messageOf, UsageError } from "../../../core/errors.ts";
 import { isRecord } from "../../../core/json.ts";
 import { isTransientStatus } from "../../../core/transient.ts";
 import { createFailed } from "../../faults.ts";
+import { findEndpoint } from "./config.ts";
 
 export const LABEL = {
   owner: "niceeval.owner",
+  /** On all the containers, networks and volumes of a sandbox that is more than one container. */
+  group: "niceeval.group",
   user: "niceeval.user",
   workdir: "niceeval.workdir",
   snapshot: "niceeval.snapshot",
@@ -15,15 +19,14 @@ export const LABEL = {
 
 const PING_TIMEOUT_MS = 15_000;
 
-/** The engine that `DOCKER_HOST` names, or the local one. */
+/** The engine that the `docker` CLI would use. */
 export function connect(): Docker {
-  return new Docker();
+  return new Docker(findEndpoint().context?.options);
 }
 
 /** On another machine, the name that containers have for their host is not a name for this one. */
 export function isEngineHere(): boolean {
-  const host = process.env.DOCKER_HOST;
-  return !host || /^(unix:|npipe:|(\w+:\/\/)?(localhost|127\.[\d.]+|\[::1\])(:|$))/.test(host);
+  return /^(unix:|npipe:|(\w+:\/\/)?(localhost|127\.[\d.]+|\[::1\])(:|$))/.test(findEndpoint().address);
 }
 
 export async function requireEngine(docker: Docker): Promise<void> {
@@ -36,9 +39,10 @@ export async function requireEngine(docker: Docker): Promise<void> {
         .finally(() => clearTimeout(silent));
     });
   } catch (error) {
+    const { address, context } = findEndpoint();
     throw new UsageError(
-      `cannot reach Docker at ${process.env.DOCKER_HOST || "unix:///var/run/docker.sock"} (${codeOf(error) ?? messageOf(error)})`,
-      "Start Docker, set DOCKER_HOST, or use localSandbox().",
+      `cannot reach Docker at ${address} (${codeOf(error) ?? messageOf(error)})`,
+      `Start Docker, ${context ? `choose another context than "${context.name}"` : "set DOCKER_HOST"}, or use localSandbox().`,
     );
   }
 }
@@ -51,7 +55,7 @@ export async function mayHaveGpus(docker: Docker): Promise<boolean> {
   return (isRecord(runtimes) && "nvidia" in runtimes) || (Array.isArray(devices) && devices.length > 0);
 }
 
-function statusOf(error: unknown): number | undefined {
+export function statusOf(error: unknown): number | undefined {
   return error instanceof Error && "statusCode" in error && typeof error.statusCode === "number"
     ? error.statusCode
     : undefined;
@@ -78,5 +82,13 @@ export async function removeContainer(container: Docker.Container): Promise<void
   } catch (error) {
     if (statusOf(error) !== 409) throw error;
     await unless([404], container.wait({ condition: "removed" }));
+  }
+}
+
+/** The progress of a pull or a build. */
+export async function* recordsOf(input: NodeJS.ReadableStream): AsyncGenerator<Record<string, unknown>> {
+  for await (const line of createInterface({ input })) {
+    const record: unknown = line.trim() ? JSON.parse(line) : undefined;
+    if (isRecord(record)) yield record;
   }
 }

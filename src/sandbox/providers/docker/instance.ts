@@ -1,18 +1,19 @@
 import type Docker from "dockerode";
-import { Duplex, PassThrough } from "node:stream";
-import { text } from "node:stream/consumers";
-import { codeOf, messageOf } from "../../../core/errors.ts";
 import { shortHash } from "../../../core/hash.ts";
-import { Channel, CHANNEL_COMMAND, type Transport } from "../../channel/index.ts";
+import { Channel, type Transport } from "../../channel/index.ts";
 import { filesThrough } from "../../files.ts";
-import { explainingMemoryKills, outOfMemory } from "../../memory.ts";
+import { explainingMemoryKills } from "../../memory.ts";
 import type { CreateRequest, Instance } from "../../provider.ts";
 import { lifetimeSeconds } from "../settings.ts";
-import { KEPT_PREFIX } from "./access.ts";
-import { asCreateFault, isEngineHere, LABEL, removeContainer, unless } from "./engine.ts";
+import { HOST_NAME } from "./container.ts";
+import { isEngineHere, LABEL, removeContainer, unless } from "./engine.ts";
+import { KEPT_PREFIX, type Group } from "./group.ts";
 import type { Image } from "./images.ts";
+import type { AllowLists } from "./proxy-program.ts";
+import type { Proxy } from "./proxy.ts";
 import { SNAPSHOT_REPOSITORY, snapshotImage } from "./snapshots.ts";
 
+/** The container in which the agent works. */
 export interface ContainerSettings {
   base: Image;
   user: string;
@@ -20,114 +21,41 @@ export interface ContainerSettings {
   cpus?: number;
   memoryMb?: number;
   gpus?: number;
-  network?: string;
+  isOffline: boolean;
+  /** The experiment's list, and the eval's. */
+  allowed?: { outer?: string[]; own?: string[]; proxyImage: Image };
   env: Record<string, string>;
 }
 
-const HOST_NAME = "host.docker.internal";
-
-export async function startContainer(
-  docker: Docker,
-  settings: ContainerSettings,
-  request: CreateRequest,
-): Promise<Instance> {
-  const name = `niceeval-${shortHash(request.token)}`;
-  const { user, workdir, env } = settings;
-  try {
-    // Not abortable: a container whose creation was cut short could appear after we had looked for it.
-    const container = await docker.createContainer({ name, ...containerOptions(settings, request) });
-    request.signal.throwIfAborted();
-    const transport = await attach(docker, container, settings.memoryMb);
-    await container.start();
-    const server = { user, workdir, env, spool: "/.niceeval", contained: true };
-    const channel = await Channel.open(
-      transport,
-      { ...server, lifetimeSeconds: lifetimeSeconds(request.timeoutMs) },
-      request.signal,
-    );
-    return instanceOf(container, channel, settings);
-  } catch (error) {
-    // If the engine cannot be reached, a retry meets the same name, and `sandbox prune` finds the label.
-    await removeContainer(docker.getContainer(name)).catch(() => {});
-    request.signal.throwIfAborted();
-    throw asCreateFault(`start a container of ${settings.base.name}`, error);
-  }
+export function imageFor({ base }: ContainerSettings, { snapshot }: CreateRequest): string {
+  return snapshot === undefined ? (base.layered ?? base.id) : snapshotImage(snapshot);
 }
 
-function containerOptions(settings: ContainerSettings, request: CreateRequest): Docker.ContainerCreateOptions {
-  const { base, user, workdir, cpus, memoryMb, gpus, network } = settings;
-  const memory = memoryMb && Math.round(memoryMb * 1024 * 1024);
-  return {
-    Image: request.snapshot === undefined ? (base.layered ?? base.id) : snapshotImage(request.snapshot),
-    Entrypoint: [...CHANNEL_COMMAND],
-    Cmd: [],
-    // The channel is root's, so that the agent cannot end it or write to it.
-    User: "0:0",
-    Healthcheck: { Test: ["NONE"] },
-    // The engine closes stdin when we detach or die, which ends the container.
-    OpenStdin: true,
-    StdinOnce: true,
-    AttachStdin: true,
-    Labels: { [LABEL.owner]: request.owner, [LABEL.user]: user, [LABEL.workdir]: workdir },
-    HostConfig: {
-      AutoRemove: !request.keepable,
-      // The log would hold all output and files, secrets too.
-      LogConfig: { Type: "none", Config: {} },
-      NetworkMode: network,
-      ExtraHosts: network === "none" ? [] : [`${HOST_NAME}:host-gateway`],
-      NanoCpus: cpus && Math.round(cpus * 1e9),
-      Memory: memory,
-      MemorySwap: memory,
-      DeviceRequests: gpus ? [{ Count: gpus, Capabilities: [["gpu"]] }] : undefined,
-    },
-  };
+/** They tell the `sandbox` commands whose it is, and how to enter it. */
+export function labelsFor({ user, workdir }: ContainerSettings, { owner }: CreateRequest): Record<string, string> {
+  return { [LABEL.owner]: owner, [LABEL.user]: user, [LABEL.workdir]: workdir };
 }
 
-async function attach(docker: Docker, container: Docker.Container, memoryMb: number | undefined): Promise<Transport> {
-  const stream = await container.attach({ stream: true, hijack: true, stdin: true, stdout: true, stderr: true });
-  if (!(stream instanceof Duplex)) throw new TypeError("the engine did not hand over the connection");
-  // An error is followed by "close".
-  stream.on("error", () => {});
-  const [stdout, stderr] = [new PassThrough(), new PassThrough()];
-  docker.modem.demuxStream(stream, stdout, stderr);
-  const ended = new Promise<void>((resolve) => stream.on("end", resolve).on("close", resolve)).then(
-    () => void stream.destroy(),
-  );
-  return { stdin: stream, stdout, stderr, ended, cause: () => causeOfDeath(docker, container.id, memoryMb) };
+export function listsOf(...lists: (readonly string[] | undefined)[]): AllowLists {
+  return lists.filter((list) => list !== undefined);
 }
 
-/** The engine's events are the only record, as the container itself has been removed. */
-async function causeOfDeath(docker: Docker, id: string, memoryMb: number | undefined): Promise<string> {
-  try {
-    const filters = { container: [id], event: ["oom", "kill", "die"] };
-    const events = await text(
-      await docker.getEvents({
-        since: 1,
-        until: Date.now() / 1000 + 0.2,
-        filters,
-        abortSignal: AbortSignal.timeout(3000),
-      }),
-    );
-    // An engine that is shutting down still answers on open connections, but takes no new one.
-    await docker.ping();
-    if (events.includes('"Action":"kill"'))
-      return "its container was stopped from outside: by hand, or because the Docker engine shut down or restarted";
-    if (events.includes('"Action":"oom"')) return `its container was killed, as ${outOfMemory(memoryMb)}`;
-    const exitCode = /"exitCode":"(\d+)"/.exec(events)?.[1];
-    return exitCode
-      ? `its container ended with exit code ${exitCode}`
-      : "the connection to the Docker engine broke; was it restarted?";
-  } catch (error) {
-    return `the Docker engine stopped or restarted (${codeOf(error) ?? messageOf(error)})`;
-  }
+export function openChannel(
+  transport: Transport,
+  place: Pick<ContainerSettings, "user" | "workdir" | "env">,
+  { timeoutMs, signal }: Pick<CreateRequest, "timeoutMs"> & { signal?: AbortSignal },
+): Promise<Channel> {
+  const { user, workdir, env } = place;
+  const server = { user, workdir, env, spool: "/.niceeval", contained: true };
+  return Channel.open(transport, { ...server, lifetimeSeconds: lifetimeSeconds(timeoutMs) }, signal);
 }
 
-function instanceOf(container: Docker.Container, channel: Channel, settings: ContainerSettings): Instance {
+export function instanceOf(container: Docker.Container, channel: Channel, settings: ContainerSettings): Instance {
   const exec = explainingMemoryKills((request) => channel.exec(request), settings.memoryMb);
   return {
     id: container.id.slice(0, 12),
     workdir: settings.workdir,
-    otlpHost: settings.network === "none" || !isEngineHere() ? null : HOST_NAME,
+    otlpHost: settings.isOffline || settings.allowed || !isEngineHere() ? null : HOST_NAME,
     exec,
     ...filesThrough({ exec }),
     lost: channel.lost,
@@ -149,6 +77,34 @@ function instanceOf(container: Docker.Container, channel: Channel, settings: Con
         _query: { container: container.id, repo: SNAPSHOT_REPOSITORY, tag: shortHash(key) },
         _body: { Labels: labels },
       });
+    },
+  };
+}
+
+/** The same for a container that is kept and removed with its group. */
+export function groupInstance(
+  { group, proxy }: { group: Group; proxy: Proxy | undefined },
+  container: Docker.Container,
+  channel: Channel,
+  settings: ContainerSettings,
+): Instance {
+  const close = (): void => {
+    channel.close();
+    proxy?.close();
+  };
+  return {
+    ...instanceOf(container, channel, settings),
+    lost: proxy ? Promise.race([channel.lost, proxy.lost]) : channel.lost,
+    allowOnly: proxy && ((hosts) => proxy.setLists(listsOf(settings.allowed?.outer, hosts))),
+    async destroy() {
+      close();
+      await group.remove();
+    },
+    async keep() {
+      await group.markAsKept();
+      close();
+      await group.stop();
+      return { state: "dormant" };
     },
   };
 }

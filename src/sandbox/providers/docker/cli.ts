@@ -1,0 +1,53 @@
+import { spawn } from "node:child_process";
+import { createInterface } from "node:readline";
+import { memoized } from "../../../core/collections.ts";
+import { onAbort } from "../../abort.ts";
+
+export interface ProgramOptions {
+  stdin?: string | Uint8Array;
+  /** Default: this process's. */
+  env?: NodeJS.ProcessEnv;
+  /** Kills it with its plugin, and then rejects with the signal's reason. */
+  signal?: AbortSignal;
+  onStderrLine?(line: string): void;
+}
+
+export interface ProgramOutcome {
+  succeeded: boolean;
+  stdout: string;
+  /** The last lines. */
+  stderr: string[];
+}
+
+const KEPT_LINES = 200;
+
+/** Runs a program of this machine. One that is not installed has simply not succeeded. */
+export async function runProgram(
+  program: string,
+  args: readonly string[],
+  { stdin, env, signal, onStderrLine }: ProgramOptions = {},
+): Promise<ProgramOutcome> {
+  signal?.throwIfAborted();
+  // In a process group of its own, since the CLI runs a plugin as its child.
+  const child = spawn(program, args, { env, detached: signal !== undefined });
+  const outcome: ProgramOutcome = { succeeded: false, stdout: "", stderr: [] };
+  child.stdin.on("error", () => {}).end(stdin);
+  child.stdout.setEncoding("utf8").on("data", (chunk: string) => (outcome.stdout += chunk));
+  createInterface({ input: child.stderr }).on("line", (line) => {
+    if (outcome.stderr.push(line) > KEPT_LINES) outcome.stderr.shift();
+    onStderrLine?.(line);
+  });
+  const stopListening = onAbort(
+    signal,
+    () => child.pid && child.exitCode === null && process.kill(-child.pid, "SIGKILL"),
+  );
+  child.on("error", (error) => outcome.stderr.push(error.message));
+  outcome.succeeded = await new Promise((resolve) => child.on("close", (code) => resolve(code === 0)));
+  stopListening();
+  signal?.throwIfAborted();
+  return outcome;
+}
+
+export const hasPlugin = memoized(
+  async (name: "buildx" | "compose"): Promise<boolean> => (await runProgram("docker", [name, "version"])).succeeded,
+);

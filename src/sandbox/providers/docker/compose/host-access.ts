@@ -1,0 +1,76 @@
+import { existsSync, realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
+import { fieldsOf, itemsOf, stringOf, type Fields } from "../../../../core/wire.ts";
+import { bindsOf, declaredFilesOf, wordsOf, type ComposeModel } from "./model.ts";
+
+/** Docker's defaults, and those that reach no further than the container. */
+const CONTAINED_CAPABILITIES = new Set(
+  `AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE NET_RAW SETFCAP SETGID SETPCAP SETUID SYS_CHROOT
+  IPC_LOCK NET_ADMIN SYS_NICE SYS_PTRACE SYS_RESOURCE`.split(/\s+/),
+);
+const NAMESPACES = ["network_mode", "pid", "ipc", "uts", "userns_mode", "cgroup"];
+const HOST_KEYS = "privileged devices device_cgroup_rules cgroup_parent external_links use_api_socket provider".split(
+  " ",
+);
+const HOST_BUILD_KEYS = ["privileged", "ssh", "entitlements", "cache_to", "tags"];
+
+/** All that a Compose file asks of the host, each in a few words. */
+export function hostAccessOf(model: ComposeModel): string[] {
+  const { root, services, networks, volumes, envFiles } = model;
+  const outside = (what: string, paths: string[]): string[] =>
+    paths.filter((path) => !isInside(root, path)).map((path) => `${what} ${path}`);
+  const ofService = ([name, service]: [string, Fields]): string[] =>
+    [
+      ...privilegesOf(service),
+      ...outside(
+        "mounts",
+        bindsOf(service).map(({ source }) => source),
+      ),
+      ...outside("is built from", buildPathsOf(fieldsOf(service.build))),
+    ].map((each) => `${name} ${each}`);
+  const isForeign = ({ external, driver = "default", driver_opts }: Fields): boolean =>
+    Boolean(external) || !["default", "local", "bridge"].includes(String(driver)) || "device" in fieldsOf(driver_opts);
+  return [
+    ...Object.entries(services).flatMap(ofService),
+    ...outside("it reads", [...envFiles, ...declaredFilesOf(model)]),
+    ...Object.entries(networks).flatMap(([name, each]) => (isForeign(each) ? `the network ${name} is the host's` : [])),
+    ...Object.entries(volumes).flatMap(([name, each]) => (isForeign(each) ? `the volume ${name} is the host's` : [])),
+  ];
+}
+
+function privilegesOf(service: Fields): string[] {
+  const build = fieldsOf(service.build);
+  const listed = (key: string, isHosts: (item: string) => boolean): string[] =>
+    (wordsOf(service[key]) ?? []).filter(isHosts).map((item) => `${key}: ${item}`);
+  const hooks = [...itemsOf(service.post_start), ...itemsOf(service.pre_stop)];
+  const settings = [
+    ...HOST_KEYS.filter((key) => service[key]),
+    ...HOST_BUILD_KEYS.filter((key) => build[key]).map((key) => `build.${key}`),
+    ...(build.network === "host" ? ["build.network: host"] : []),
+    ...NAMESPACES.flatMap(
+      (key) => /^(host$|container:)/.exec(stringOf(service[key]) ?? "")?.input.replace(/^/, `${key}: `) ?? [],
+    ),
+    ...listed("cap_add", (name) => !CONTAINED_CAPABILITIES.has(name.toUpperCase().replace(/^CAP_/, ""))),
+    ...listed("security_opt", (option) => !option.startsWith("no-new-privileges")),
+    ...listed("volumes_from", (source) => source.startsWith("container:")),
+    ...(hooks.some(({ privileged }) => privileged) ? ["a privileged hook"] : []),
+  ];
+  return settings.map((each) => `has ${each}`);
+}
+
+/** Those on this machine. A context may also be a URL or an image. */
+export function buildPathsOf({ context, dockerfile, additional_contexts: more }: Fields): string[] {
+  const folders = [context, ...Object.values(fieldsOf(more))].map((each) =>
+    (stringOf(each) ?? "").replace("oci-layout://", ""),
+  );
+  const file =
+    typeof dockerfile === "string" && isAbsolute(String(context)) ? [resolve(String(context), dockerfile)] : [];
+  return [...folders.filter((folder) => isAbsolute(folder)), ...file];
+}
+
+/** Links are followed. A path that still holds a variable could lead anywhere. */
+export function isInside(root: string, path: string): boolean {
+  const real = (each: string): string =>
+    existsSync(each) ? realpathSync(each) : join(real(dirname(each)), basename(each));
+  return !/\$[{\w]/.test(path.replace(root, "")) && `${real(resolve(path))}${sep}`.startsWith(`${real(root)}${sep}`);
+}
