@@ -5,6 +5,7 @@ import { clip, isCut } from "../core/text.ts";
 import { orAbort } from "./abort.ts";
 import { type CommandScope, runCommand } from "./command.ts";
 import { unsupported } from "./faults.ts";
+import { warnOfLaterCommits } from "./git.ts";
 import { walkHost } from "./host-files.ts";
 import type { FileEntry, Instance } from "./provider.ts";
 import type { CommandOptions, CommandResult, Sandbox, SandboxFile } from "./sandbox.ts";
@@ -94,11 +95,13 @@ export function createSandbox(instance: Instance, view: SandboxViewOptions): San
       ),
     uploadFiles,
     async uploadDirectory(localDir, targetDir = ".", { ignore = [] } = {}) {
-      const batches = batchesOf(resolve(view.localRoot, localDir), inside(targetDir), new Set(ignore));
+      const [source, target] = [resolve(view.localRoot, localDir), inside(targetDir)];
+      const batches = batchesOf(source, target, new Set(ignore));
       for (;;) {
         const next = view.asUpload?.(() => batches.next()) ?? batches.next();
         if (next.done) return;
         await whileOpen(() => instance.write(next.value));
+        await warnOfLaterCommits(next.value, { source, target }, view.feedback);
       }
     },
     uploadFile: (path, content) => uploadFiles([{ path, content }]),

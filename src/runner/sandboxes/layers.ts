@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect";
+import { translationOf } from "../../authoring/translation.ts";
 import { projectPath } from "../../core/location.ts";
 import { configFile } from "../../project/discover.ts";
 import { callsOf, type PrepareHook } from "../../sandbox/spec.ts";
@@ -8,12 +9,14 @@ import { hookContext, runHook, type Site } from "../attempt/hooks.ts";
 import type { SandboxChoice } from "../experiment.ts";
 import type { Layer } from "./snapshots.ts";
 
-/** The spec's `prepare` hooks, and then the agent's install, which a pinned version makes the same every time. */
+/** The spec's `prepare` hooks, a loaded task's own, and then the agent's install, which a pinned version makes the same every time. */
 export function layersOf(attempt: Attempt, { spec }: SandboxChoice, withAgent: boolean): Layer[] {
   const { agent, definition } = attempt.planned.experiment;
   const { install, name, version } = agent;
   const isForced = attempt.services.options.force || definition.cache === false;
-  const prepare = spec.prepareHooks.map((hook) => ({ hook, identity: identityOf(hook, attempt), isForced }));
+  const ofSpec = spec.prepareHooks.map((hook) => ({ hook, identity: identityOf(hook, attempt), isForced }));
+  const ofTask = translationOf(attempt.planned.evaluation.definition).prepare;
+  const prepare = ofTask ? [...ofSpec, { ...ofTask, isForced }] : ofSpec;
   return withAgent && install ? [...prepare, { hook: install, identity: [String(install), name, version] }] : prepare;
 }
 

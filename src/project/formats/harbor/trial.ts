@@ -5,8 +5,8 @@ import { hostOf } from "../../../authoring/context.ts";
 import { needsSandbox } from "../../../authoring/host.ts";
 import type { EvalDef, Solution } from "../../../authoring/definitions.ts";
 import type { EvalHost } from "../../../authoring/host.ts";
-import { turnFailure } from "../../../authoring/turn-handle.ts";
 import { MIB } from "../../../sandbox/script.ts";
+import { noteFailedTurn } from "../failed-turn.ts";
 import { namesIn, turnLimitMs } from "../folders.ts";
 import { readPaths, seenAs, watchProcesses } from "../machine.ts";
 import { awaitHealth, longestWaitMs, prepareContainer, taskFault } from "./prepare.ts";
@@ -126,12 +126,6 @@ async function prepareStep({ host, machines }: Pick<Site, "host" | "machines">, 
       );
   }
   await awaitHealth(machines.viewOf(machines.own), step.healthcheck, host.signal);
-}
-
-function noteFailedTurn({ recording, feedback }: EvalHost): void {
-  const turn = recording.turns.at(-1);
-  if (turn?.status === "failed")
-    feedback.diagnostic({ code: "turn-failed", level: "warning", message: turnFailure(turn).message });
 }
 
 /** Stores files with the turn that has just ended, up to a limit for the attempt. */
