@@ -18,6 +18,8 @@ export interface TurnRecord extends Turn {
   setupChanges?: FileChange[];
   /** Files gathered after the turn, such as a verifier's log. Paths are relative. */
   artifacts?: { path: string; bytes: Uint8Array }[];
+  /** What the agent's CLI itself wrote. It is kept only for a foreign task, whose tests may read it. */
+  output?: { agent: string; text: string };
   /** The attempt ended while this turn was under way, so it holds only what had been seen by then. */
   unfinished?: true;
   /** The agent's `send` read output whose middle was cut, so its events may be wrong as well as too few. */

@@ -1,7 +1,7 @@
 import { isIP } from "node:net";
 import { isRecord } from "../core/json.ts";
 import type { ServiceLog } from "../core/result.ts";
-import { rule } from "../core/rules.ts";
+import { either, oneOf, rule } from "../core/rules.ts";
 import type { Environment } from "./provider.ts";
 
 export const platform = rule(
@@ -18,13 +18,17 @@ export function isHostPattern(pattern: unknown): boolean {
   return /^(\*|(\*\.)?[\w-]+(\.[\w-]+)*\.?)(:\d{1,5})?$/.test(pattern);
 }
 
-export const allowList = rule(
-  'hosts without a scheme or path, as in { allow: ["api.anthropic.com", "*.pypi.org", "10.1.0.0/16"] }',
-  (value) =>
-    isRecord(value) &&
-    Object.keys(value).length === 1 &&
-    Array.isArray(value.allow) &&
-    value.allow.every(isHostPattern),
+export const hostList = rule(
+  'a list of hosts without a scheme or path, as in ["api.anthropic.com", "*.pypi.org", "10.1.0.0/16"]',
+  (value) => Array.isArray(value) && value.every(isHostPattern),
+);
+
+export const network = either(
+  oneOf("none", "default"),
+  rule(
+    `{ allow } with ${hostList.expected}`,
+    (value) => isRecord(value) && Object.keys(value).length === 1 && hostList.accepts(value.allow),
+  ),
 );
 
 /** What a foreign task asks of its sandbox, beyond what authors can. Its image's entry point and health check run. */

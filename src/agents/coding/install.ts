@@ -6,11 +6,14 @@ import type { AgentSetupManifest } from "../manifest.ts";
 import { withoutLogin } from "../secrets.ts";
 import { mustRun, setupFault } from "../workspace.ts";
 import type { CodingCli, PluginSpec } from "./cli.ts";
+import { hasNativeBuild, installNative } from "./native-install.ts";
 
 /** Under HOME, so that it needs no root and a snapshot holds it. */
 const PREFIX = "~/.niceeval";
-/** Last, so that the sandbox's own CLI wins. */
-const FIND_INSTALLED = `PATH=$PATH:${PREFIX}/bin`;
+/** First: it is there only if the sandbox's own CLI would not do. */
+const FIND_INSTALLED = `PATH=${PREFIX}/bin:$PATH`;
+/** An old Node could not run what its npm installs. */
+const HAS_NPM = `command -v npm && ! node -e "process.exit(+(parseInt(process.versions.node) >= 18))"`;
 
 /** A script that runs the CLI, wherever it was found or put. */
 export function cliScript(command: string, args: readonly string[]): string {
@@ -18,36 +21,44 @@ export function cliScript(command: string, args: readonly string[]): string {
   return `${FIND_INSTALLED} ${words.join(" ")}`;
 }
 
-/** Installs the CLI unless the sandbox has it, and gives the version that is there. */
+/** Installs the CLI unless the sandbox has it, in the version that the user has pinned if any. Gives the version that runs. */
 export async function ensureCli(
   sandbox: Sandbox,
   cli: CodingCli,
-  version: string,
+  pinned: string | undefined,
   feedback: Feedback,
 ): Promise<string> {
   const present = await versionOf(sandbox, cli);
-  if (present) return present;
+  if (present && (pinned === undefined || present.version === pinned || present.isOurs)) return present.version;
+  const version = pinned ?? cli.release.version;
   const release = `${cli.release.package}@${version}`;
   feedback.progress({ message: `installing ${release}` });
-  const needsNpm = `command -v npm >/dev/null || { echo "The sandbox has no npm. Use an image with Node, or one with ${cli.command} on its PATH." >&2; exit 127; }`;
+  if ((await sandbox.runShell(HAS_NPM)).exitCode === 0) await installByNpm(sandbox, cli, release);
+  else if (hasNativeBuild(cli)) await installNative(sandbox, cli, version, PREFIX);
+  else throw setupFault(`could not install ${release}: the sandbox has no npm. Use an image with Node 20 or later.`);
+  const installed = await versionOf(sandbox, cli);
+  if (!installed) throw setupFault(`${release} was installed, but ${cli.command} does not tell its version`);
+  return installed.version;
+}
+
+async function installByNpm(sandbox: Sandbox, cli: CodingCli, release: string): Promise<void> {
   const install = `npm install --global --prefix ${PREFIX} --no-audit --no-fund ${quote(release)}`;
-  await mustRun(sandbox, `install ${release}`, `${needsNpm}\n${install} && ${cliScript(cli.command, ["--version"])}`, {
+  await mustRun(sandbox, `install ${release}`, `${install} && ${cliScript(cli.command, ["--version"])}`, {
     // Two of the CLIs put their binary in place with an install script, which npm 12 runs only when told to.
     env: { npm_config_allow_scripts: cli.release.package },
   });
-  const installed = await versionOf(sandbox, cli);
-  if (!installed) throw setupFault(`${release} was installed, but ${cli.command} does not tell its version`);
-  return installed;
 }
 
 /** Asks the npm package where there is one, since `gemini --version` takes two seconds. */
-async function versionOf(sandbox: Sandbox, { command, release }: CodingCli): Promise<string | undefined> {
+async function versionOf(sandbox: Sandbox, { command, release }: CodingCli): Promise<{ version: string; isOurs: boolean } | undefined> {
   const { stdout, exitCode } = await sandbox.runShell(
     `${FIND_INSTALLED}; path=$(command -v ${command}) || exit 127
+[ "$path" != ${PREFIX}/bin/${command} ] || echo ours
 path=$(readlink -f "$path"); manifest="\${path%/*/*}/package.json"
 grep -qs '"name": "${release.package}"' "$manifest" && grep -m 1 '"version"' "$manifest" || ${command} --version </dev/null || true`,
   );
-  return exitCode === 0 ? (stdout.match(/\d+\.\d+\.\d+[\w.+-]*/)?.[0] ?? "unknown") : undefined;
+  const version = stdout.match(/\d+\.\d+\.\d+[\w.+-]*/)?.[0] ?? "unknown";
+  return exitCode === 0 ? { version, isOurs: stdout.startsWith("ours\n") } : undefined;
 }
 
 export interface PluginCommands {

@@ -24,10 +24,11 @@ export class DependencyList {
     this.#fileOf = new Map(project.evals.map(({ id, file }) => [id, file]));
     for (const { file, definition } of project.evals) {
       const { replaces = [] } = originOf(definition) ?? {};
-      const { dockerfile } = definition.environment ?? {};
+      const { dockerfile, compose } = definition.environment ?? {};
       const paths = [
         ...replaces.map(projectPath),
         ...(dockerfile ? [projectPath(resolve(dockerfile.context)), projectPath(resolve(dockerfile.path))] : []),
+        ...(compose ? [projectPath(resolve(compose))] : []),
       ];
       for (const path of [...paths, ...declared(definition.inputs)]) this.#byEvalFile(file).add(path);
     }

@@ -6,6 +6,8 @@ export interface HarborOptions {
   passMark?: number | Record<string, number>;
   /** The host's variables that tasks may read with `${NAME}`. */
   env?: string[];
+  /** What the agent may reach though its task limits the network, such as its model's host. */
+  allowHosts?: string[];
   /** What becomes of a selected task that cannot run. Default: the run is refused. */
   unsupported?: "refuse" | "skip";
 }

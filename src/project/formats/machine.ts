@@ -32,13 +32,14 @@ export async function readPaths(instance: Instance, paths: string[]): Promise<Ta
   return unpackTar(archive).map((entry) => ({ ...entry, path: posix.resolve("/", entry.path) }));
 }
 
-// Each command has a session of its own, so this leaves out the sandbox's machinery and the script itself.
+// Each command has a session of its own. This leaves out the script's, and those that the engine started: the first
+// process, the channel and health checks.
 const LIST_PROCESSES = `
-session() { read -r line <"/proc/$1/stat" && set -- \${line##*) } && state=$1 session=$4; } 2>/dev/null
+session() { read -r line <"/proc/$1/stat" && set -- \${line##*) } && state=$1 parent=$2 session=$4; } 2>/dev/null
 session 1; first=$session; session $$; own=$session
 for folder in /proc/[0-9]*; do
   session "\${folder#/proc/}" && [ "$state" != Z ] && [ "$session" != "$first" ] && [ "$session" != "$own" ] &&
-    echo "\${folder#/proc/}"
+    ! { session "$session" && [ "$parent" = 0 ]; } && echo "\${folder#/proc/}"
 done; exit 0`;
 
 /** Gives a function that lists the processes which commands have left running since now. */

@@ -26,7 +26,7 @@ export async function refuseUnsupported(experiment: Experiment, evals: LoadedEva
     remedies.add(`Leave such evals out of the run${canSkip ? ', or give their loader { unsupported: "skip" }' : ""}.`);
   }
   if (lines.length === 0) return;
-  const more = lines.length > MAX_NAMED ? [`and ${lines.length - MAX_NAMED} more`] : [];
+  const more = lines.length > MAX_NAMED ? [`and ${lines.length - MAX_NAMED} more, which --dry names`] : [];
   const message = `${experiment.id} cannot supply what its evals need`;
   throw new UsageError(message, [...lines.slice(0, MAX_NAMED), ...more, ...remedies].join("\n"));
 }
@@ -49,9 +49,14 @@ export async function skipUnsupported(plan: PlannedAttempt[]): Promise<void> {
   }
 }
 
+/** Why the experiment cannot run the eval, if so. */
+export async function refusalOf(experiment: Experiment, evaluation: LoadedEval): Promise<string | undefined> {
+  return (hasNeeds(evaluation) && summaryOf(await obstaclesOf(experiment, evaluation))) || undefined;
+}
+
 const summaryOf = (obstacles: Obstacle[]): string => obstacles.map(({ reason }) => reason).join("; ");
 
-function hasNeeds({ definition }: LoadedEval): boolean {
+export function hasNeeds({ definition }: LoadedEval): boolean {
   const { refusals, equipment } = translationOf(definition);
   return Boolean(definition.environment ?? refusals ?? equipment);
 }

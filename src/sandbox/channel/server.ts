@@ -125,14 +125,20 @@ ne_run() {
 }
 ne_watch() {
   [ -n "$ne_setsid" ] || set -m
+  # The command waits for this turn too. Were it to kill its watcher in mid-frame, no frame could follow.
+  read -r ne_turn <&4
   (
+    read -r ne_turn <&4
+    echo >&4
+    exec 4>&-
     trap - INT QUIT
     ne_become "$4"
     export ${COMMAND_TAG}="$ne_tag$1-"
     eval "$5"
-  ) <"$ne_input" 2>&6 3>&- 4>&- 6>&- &
+  ) <"$ne_input" 2>&6 3>&- 6>&- &
   echo $! >"$ne_fast/$1.pid"
-  ne_say "started $1 $!"
+  printf 'started %s %s\\n%s' "$1" $! "$ne_boundary" >&3
+  echo >&4
   wait $! 2>/dev/null
   ne_code=$?
   true 2>/dev/null >"$ne_fast/$1.pid" >"$ne_input"
@@ -145,7 +151,13 @@ ne_tagged() {
   ne_exec /bin/sh -c ${quote(FIND_TAGGED)} sh "$ne_tag$1"
 }
 ne_kill() {
-  ne_kill_tree "$2" $(ne_tagged "$1-" "$3" 2>&1 | grep -x '[0-9]*') </dev/null &
+  {
+    set -- "$2" $(ne_tagged "$1-" "$3" 2>&1 | grep -x '[0-9]*')
+    # So that the command is not killed while it has the turn.
+    read -r ne_turn <&4
+    ne_kill_tree "$@"
+    echo >&4
+  } </dev/null &
 }
 ne_sweep() {
   [ -n "$ne_contained" ] || ne_kill_tree $(cat "$ne_fast"/*.pid 2>/dev/null; ne_tagged "" "")

@@ -1,7 +1,7 @@
 import { UsageError } from "../../core/errors.ts";
 import { makeSpec, type SandboxSpec } from "../spec.ts";
-import { allowList, platform } from "../environment.ts";
-import { boolean, callable, either, oneOf, positive, text, texts, variables, whole } from "../../core/rules.ts";
+import { network as networkOrAllowList, platform } from "../environment.ts";
+import { boolean, callable, oneOf, positive, text, texts, variables, whole } from "../../core/rules.ts";
 import { checkOptions } from "./options.ts";
 import type {
   CustomSandboxOptions,
@@ -45,7 +45,7 @@ export function dockerSandbox(options: DockerSandboxOptions = {}): DockerSandbox
     allowHostAccess: boolean,
     platform,
     ...size,
-    network: either(network, allowList),
+    network: networkOrAllowList,
     env: variables,
   });
   if (options.image && options.dockerfile) throw new UsageError("dockerSandbox() takes image or dockerfile, not both");

@@ -29,9 +29,6 @@ export function filesOf({ folder }: Fixture): { visible: FileEntry[]; hidden: Fi
   return { visible: entries.filter((entry) => !isHidden(entry)), hidden: entries.filter(isHidden) };
 }
 
-export const transcriptOf = (events: StreamEvent[]): string =>
-  events.map((event) => `${JSON.stringify(event)}\n`).join("");
-
 export function resultsOf(events: StreamEvent[]): string {
   const { durationMs: _duration, compactions: _compactions, ...summary } = summarizeEvents(events, { durationMs: 0 });
   const toolCalls = { ...Object.fromEntries(TOOLS.map((tool) => [tool, 0])), ...summary.toolCalls };

@@ -5,7 +5,8 @@ import { clip } from "../../../core/text.ts";
 import { fieldsOf, parseJson, stringOf } from "../../../core/wire.ts";
 import type { Sandbox } from "../../../sandbox/sandbox.ts";
 import { closedQuestion, rubricQuestion } from "../../../scoring/judge/questions.ts";
-import { OWN_FOLDER, transcriptOf } from "./files.ts";
+import { eventLines } from "../agent-output.ts";
+import { OWN_FOLDER } from "./files.ts";
 
 /** About 75,000 tokens. */
 const MAX_MATERIAL = 300_000;
@@ -42,7 +43,7 @@ async function answerTo(question: string, facts: Case): Promise<object> {
   const { subject, criterion: asked, scored } = fieldsOf(parseJson(question));
   const criterion = stringOf(asked);
   if (!criterion?.trim()) return { error: "the criterion must be text" };
-  const whole = subject === "transcript" ? transcriptOf(facts.events) : await projectText(facts);
+  const whole = subject === "transcript" ? eventLines(facts.events) : await projectText(facts);
   if (whole.length > MAX_MATERIAL) {
     const message = `the judge saw only the first ${MAX_MATERIAL} of ${whole.length} characters`;
     host.feedback.diagnostic({ code: "judge-material-cut", level: "warning", message });

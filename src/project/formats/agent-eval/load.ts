@@ -58,7 +58,7 @@ function evalOf(folder: string, options: AgentEvalOptions): EvalDef {
     const usesJudge = fixture.evalFile !== undefined && callsJudge(join(folder, fixture.evalFile));
     // An environment that asks for nothing still says that a sandbox is needed.
     const definition = dependingOn({ ...runOf(fixture, options), environment: {} }, [folder], isNeverCopied);
-    return withTranslation(definition, { usesJudge });
+    return withTranslation(definition, { usesJudge, readsAgentOutput: true });
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
     return unrunnable({ refusals: [error.message], warnings: [error.message] });

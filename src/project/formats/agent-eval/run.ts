@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { outputTail } from "../../../agents/workspace.ts";
 import type { TestContext } from "../../../authoring/context-types.ts";
@@ -10,12 +10,14 @@ import type { EvalHost } from "../../../authoring/host.ts";
 import { Fault, messageOf } from "../../../core/errors.ts";
 import { clip } from "../../../core/text.ts";
 import { fieldsOf, itemsOf, parseJson, stringOf } from "../../../core/wire.ts";
-import type { FileEntry } from "../../../sandbox/provider.ts";
+import type { FileEntry, Instance } from "../../../sandbox/provider.ts";
 import type { CommandResult, Sandbox } from "../../../sandbox/sandbox.ts";
 import { packTar } from "../../../sandbox/tar.ts";
+import { CLAUDE_SESSIONS, outputOf } from "../agent-output.ts";
 import { turnLimitMs } from "../folders.ts";
 import type { AgentEvalOptions } from "../loaders.ts";
-import { filesOf, MATCHERS, OWN_FOLDER, resultsOf, transcriptOf, vitestConfig, type Fixture } from "./files.ts";
+import { readPaths } from "../machine.ts";
+import { filesOf, MATCHERS, OWN_FOLDER, resultsOf, vitestConfig, type Fixture } from "./files.ts";
 import { withJudge, type Case } from "./judging.ts";
 import { prepareProject, RUNNER_PATHS, takeRunner } from "./project.ts";
 
@@ -44,13 +46,31 @@ export function runOf(fixture: Fixture, options: AgentEvalOptions): Pick<EvalDef
       const [workspace, machines] = [host.sandbox, host.machines()];
       if (!workspace || !machines) throw needsSandbox("a fixture");
       const runner = await takeRunner(workspace, machines.own, fixture);
+      const helpers = await helpersIn(machines.own);
       const task = (await options.editPrompt?.(fixture.prompt)) ?? fixture.prompt;
       const turn = await t.send({ text: task, timeoutMs: turnLimitMs(host, agentMs, OVERHEAD_MS) });
       turn.succeeded();
-      if (turn.status === "completed")
-        await validate(t, fixture, options, runner, { host, workspace, task, events: turn.events });
+      if (turn.status !== "completed") return;
+      const transcript = await transcriptOf(host, workspace);
+      await validate(t, fixture, options, { runner, helpers, transcript }, { host, workspace, task, events: turn.events });
     },
   };
+}
+
+/** What `setup` put in our folder. It is taken before the agent can change it. */
+async function helpersIn(instance: Instance): Promise<FileEntry[]> {
+  const entries = await readPaths(instance, [posix.join(instance.workdir, OWN_FOLDER)]);
+  return entries.map((entry) => ({ ...entry, path: posix.relative(instance.workdir, entry.path) }));
+}
+
+/** For Claude Code that is its session's file. It goes into the record, where a replay finds it. */
+async function transcriptOf({ recording }: EvalHost, workspace: Sandbox): Promise<string> {
+  const turn = recording.turns.at(-1);
+  if (turn?.output?.agent === "claude-code") {
+    const { stdout } = await workspace.runShell(`ls -t ${CLAUDE_SESSIONS}/*/*.jsonl | head -n 1`);
+    if (stdout.trim()) turn.output.text = await workspace.readFile(stdout.trim());
+  }
+  return turn ? outputOf(turn) : "";
 }
 
 async function unpack(sandbox: Sandbox, script: string, entries: FileEntry[], args: string[] = []): Promise<void> {
@@ -65,14 +85,14 @@ function validate(
   t: TestContext,
   fixture: Fixture,
   { scripts = [] }: AgentEvalOptions,
-  runner: FileEntry[],
+  { runner, helpers, transcript }: { runner: FileEntry[]; helpers: FileEntry[]; transcript: string },
   facts: Case,
 ): Promise<void> {
   const { host, events } = facts;
   const { evalFile } = fixture;
   const written = {
     [`${OWN_FOLDER}/results.json`]: resultsOf(events),
-    [`${OWN_FOLDER}/transcript.txt`]: transcriptOf(events),
+    [`${OWN_FOLDER}/transcript.txt`]: transcript,
     ...(evalFile && { [`${OWN_FOLDER}/matchers.js`]: MATCHERS, "vitest.config.ts": vitestConfig(evalFile) }),
   };
   const { visible, hidden } = filesOf(fixture);
@@ -89,7 +109,7 @@ function validate(
   ];
   const replaced = [OWN_FOLDER, ...files.map(({ path }) => path), ...(evalFile ? RUNNER_PATHS : [])];
   return t.verify(async (sandbox) => {
-    await unpack(sandbox, MAKE_WAY, [...files, ...runner], replaced);
+    await unpack(sandbox, MAKE_WAY, [...helpers, ...files, ...runner], replaced);
     if (evalFile) await runVitest(sandbox, evalFile, facts);
     for (const script of scripts)
       recordCommand(host, `npm run ${script}`, await sandbox.runCommand("npm", [...NPM_RUN, script]));

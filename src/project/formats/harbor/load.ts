@@ -8,9 +8,11 @@ import { isRecord } from "../../../core/json.ts";
 import { projectPath } from "../../../core/location.ts";
 import { redactDeep } from "../../../core/redact.ts";
 import { stringOf } from "../../../core/wire.ts";
+import { hostList } from "../../../sandbox/environment.ts";
 import { checkOptions } from "../../../sandbox/providers/options.ts";
 import { dependingOn, namesIn, readingApart, requireFolder, unrunnable } from "../folders.ts";
 import type { HarborOptions } from "../loaders.ts";
+import { COMPOSE_FILE } from "./compose.ts";
 import { Translator } from "./environment.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { translateTask } from "./task.ts";
@@ -26,7 +28,7 @@ const passMark = {
 };
 
 export function loadTasks(path: string, options: HarborOptions): Promise<Record<string, EvalDef>> {
-  checkOptions("loadHarborTasks", options, { passMark, env: anyTexts, unsupported: oneOf("refuse", "skip") });
+  checkOptions("loadHarborTasks", options, { passMark, env: anyTexts, allowHosts: hostList, unsupported: oneOf("refuse", "skip") });
   return readingApart(async () => {
     const tasks: [string, EvalDef][] = [];
     for (const folder of taskFolders(resolve(path))) tasks.push([basename(folder), await loadTask(folder, options)]);
@@ -58,7 +60,7 @@ async function loadTask(folder: string, options: HarborOptions): Promise<EvalDef
 async function evalOf(folder: string, options: HarborOptions): Promise<EvalDef> {
   const file = projectPath(join(folder, "task.toml"));
   const { settings, unknownKeys } = readSettings(file);
-  const translator = new Translator(options.env ?? []);
+  const translator = new Translator(options);
   const task = await translateTask(folder, settings, translator);
   const skips = options.unsupported === "skip";
   const about = describe(settings);
@@ -80,7 +82,11 @@ async function evalOf(folder: string, options: HarborOptions): Promise<EvalDef> 
     metadata: {
       ...about.metadata,
       settings: hashValue(
-        redactDeep([equipment, steps.map(({ verifier }) => [verifier.env, verifier.separate?.environment.env])]),
+        redactDeep([
+          equipment,
+          steps.map(({ verifier }) => [verifier.env, verifier.separate?.environment.env]),
+          ...(options.allowHosts ?? []),
+        ]),
       ),
     },
   };
@@ -90,8 +96,14 @@ async function evalOf(folder: string, options: HarborOptions): Promise<EvalDef> 
     agentUser,
     startLimitMs,
     gradesMachine: true,
+    readsAgentOutput: true,
     environments: steps.flatMap(({ verifier }) => verifier.separate?.environment ?? []),
-    warnings: unknownKeys.map((key) => `a task.toml has the unknown key "${key}", which is ignored`),
+    warnings: [
+      ...unknownKeys.map((key) => `a task.toml has the unknown key "${key}", which is ignored`),
+      ...namesIn(join(folder, "environment"))
+        .filter((name) => /^(docker-)?compose\.ya?ml$/.test(name) && name !== COMPOSE_FILE)
+        .map((name) => `a task has ${name}, which is only data: Harbor runs no Compose file but ${COMPOSE_FILE}`),
+    ],
   });
 }
 

@@ -1,11 +1,7 @@
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { outputTail } from "../../../agents/workspace.ts";
 import { Fault } from "../../../core/errors.ts";
-import { parseJson } from "../../../core/wire.ts";
-import type { Environment } from "../../../sandbox/provider.ts";
 import type { Sandbox } from "../../../sandbox/sandbox.ts";
-import { words } from "../../../sandbox/shell.ts";
 import type { Healthcheck } from "./settings.ts";
 
 // A uid needs an entry in /etc/passwd before a command can run as it.
@@ -18,12 +14,6 @@ for user; do
   echo "user$uid:x:$uid:$gid::/home/user$uid:/bin/sh" >>/etc/passwd && mkdir -p "/home/user$uid" && chown "$uid" "/home/user$uid" || exit
 done`;
 
-/** Harbor gives the entry point a command that sleeps. This one also tells that it has been reached. */
-const START_ENTRYPOINT = (entrypoint: string[]): string => `
-started=/logs/agent/.started
-${words(entrypoint)} sh -c ": >$started; exec sleep 2147483647" >/logs/agent/entrypoint.txt 2>&1 </dev/null &
-waits=0; while [ ! -e $started ] && [ $((waits += 1)) -le 50 ] && kill -0 $! 2>/dev/null; do sleep 0.1; done; rm -f $started`;
-
 export function taskFault(code: string, message: string): Fault {
   return new Fault(message, { code });
 }
@@ -31,27 +21,12 @@ export function taskFault(code: string, message: string): Fault {
 /** Makes a fresh container what Harbor's would be. */
 export async function prepareContainer(
   sandbox: Sandbox,
-  { dockerfile }: Environment,
   users: (string | undefined)[],
 ): Promise<void> {
   const named = new Set(users.filter((user) => user !== undefined));
   const result = await sandbox.runCommand("/bin/sh", ["-c", PREPARE, "sh", ...named], { root: true });
   if (result.exitCode !== 0)
     throw taskFault("task-setup-failed", `cannot prepare the container: ${outputTail(result)}`);
-  const entrypoint = dockerfile ? entrypointOf(readFileSync(dockerfile.path, "utf8")) : [];
-  if (entrypoint.length > 0) await sandbox.runShell(START_ENTRYPOINT(entrypoint));
-}
-
-function entrypointOf(dockerfile: string): string[] {
-  const lastStage =
-    dockerfile
-      .replace(/\\[ \t]*\r?\n/g, "")
-      .split(/^[ \t]*FROM\s/im)
-      .at(-1) ?? "";
-  const written = [...lastStage.matchAll(/^[ \t]*ENTRYPOINT\s+(.*)$/gim)].at(-1)?.[1];
-  if (written === undefined) return [];
-  const list = parseJson(written);
-  return Array.isArray(list) ? list.filter((word) => typeof word === "string") : ["/bin/sh", "-c", written];
 }
 
 const inMs = (check: Healthcheck): Record<"interval" | "timeout" | "startPeriod" | "startInterval", number> => ({

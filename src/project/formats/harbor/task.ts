@@ -4,8 +4,10 @@ import { projectPath } from "../../../core/location.ts";
 import type { Environment } from "../../../sandbox/provider.ts";
 import { namesIn } from "../folders.ts";
 import { readText } from "../text-file.ts";
-import { COMPOSE_FILES, type Translator } from "./environment.ts";
-import type { Artifact, EnvironmentSettings, Healthcheck, Settings, StepSettings } from "./settings.ts";
+import { COMPOSE_FILE, environmentOf } from "./compose.ts";
+import type { Translator } from "./environment.ts";
+import { ANY_HOST, hostsOf, networkFor, sharedNetwork, type Hosts } from "./network.ts";
+import type { Artifact, Healthcheck, Settings, StepSettings } from "./settings.ts";
 
 /** A task with its defaults filled in. Folders are absolute, and present only if they exist. */
 export interface Task {
@@ -30,8 +32,9 @@ export interface Step {
   solution: string | undefined;
   healthcheck: Healthcheck | undefined;
   agentLimitMs: number | undefined;
+  agentHosts: Hosts;
   artifacts: Artifact[];
-  collect: { command: string; timeoutMs: number; user: string | undefined }[];
+  collect: { command: string; timeoutMs: number; user: string | undefined; service: string | undefined }[];
   verifier: Verifier;
   minReward: StepSettings["min_reward"];
 }
@@ -42,6 +45,7 @@ export interface Verifier {
   timeoutMs: number;
   user: string | undefined;
   env: Record<string, string>;
+  hosts: Hosts;
   /** Present in separate mode. */
   separate?: { environment: Environment; healthcheck: Healthcheck | undefined };
 }
@@ -58,28 +62,34 @@ interface Source {
   settings: Settings;
   translator: Translator;
   environment: Environment;
+  /** For a phase that names none. */
+  hosts: Hosts;
 }
+
+const hasImage = ({ image, dockerfile, compose }: Environment): boolean => Boolean(image ?? dockerfile ?? compose);
 
 export async function translateTask(folder: string, settings: Settings, translator: Translator): Promise<Task> {
   const context = join(folder, "environment");
-  const { table, source, composeFile } = await withCompose(context, settings.environment ?? {}, translator);
-  if (!source) translator.refuse("environment", "there is neither a docker_image nor an environment/Dockerfile");
+  const table = settings.environment ?? {};
+  const environment = await environmentOf("environment", context, table, translator);
+  if (!hasImage(environment)) translator.refuse("environment", "there is neither a docker_image nor an environment/Dockerfile");
   if (holding(folder, "trajectory.json")) translator.refuse("trajectory.json", "an earlier history is not supported");
-  const environment = translator.environment("environment", table, source ?? {});
+  const hosts = hostsOf("environment", [table], translator) ?? ANY_HOST;
   const declared = settings.steps?.length ? settings.steps : [undefined];
   refuseStepNames(settings.steps ?? [], translator);
   const steps: Step[] = [];
-  for (const step of declared) steps.push(await translateStep({ folder, settings, translator, environment }, step));
+  for (const step of declared) steps.push(await translateStep({ folder, settings, translator, environment, hosts }, step));
   const names = namesIn(context);
-  const payload = names.length > 0 && !composeFile && !names.includes("Dockerfile") ? context : undefined;
+  const payload = names.length > 0 && !names.includes(COMPOSE_FILE) && !names.includes("Dockerfile") ? context : undefined;
   const users = new Set(declared.map((step) => userOf(step?.agent?.user ?? settings.agent?.user)));
   if (users.size > 1) translator.refuse("steps.agent.user", "changing the agent's user between steps is not supported");
   const ownFiles = ["task.toml", "instruction.md", "tests"].map((name) => join(folder, name));
   const stepFiles = steps.flatMap(({ name }) =>
     name === undefined ? [] : ["instruction.md", "tests", "workdir"].map((each) => join(folder, "steps", name, each)),
   );
+  const phases = steps.flatMap(({ agentHosts, verifier }) => [agentHosts, ...(verifier.separate ? [] : [verifier.hosts])]);
   return {
-    environment: { ...environment, network: sharedNetwork(settings, declared, steps, translator) },
+    environment: { ...environment, network: sharedNetwork(hosts, phases) },
     equipment: translator.equipment(table),
     agentUser: [...users][0],
     startLimitMs: inMs(table.build_timeout_sec ?? 600),
@@ -91,20 +101,6 @@ export async function translateTask(folder: string, settings: Settings, translat
   };
 }
 
-async function withCompose(
-  context: string,
-  written: EnvironmentSettings,
-  translator: Translator,
-): Promise<{ table: EnvironmentSettings; source?: Environment; composeFile?: string }> {
-  const names = namesIn(context);
-  const composeFile = COMPOSE_FILES.find((name) => names.includes(name));
-  const added = composeFile ? await translator.compose(context, composeFile) : {};
-  const table = { ...written, workdir: written.workdir ?? added.workdir, env: { ...added.env, ...written.env } };
-  const image = added.docker_image ?? written.docker_image;
-  const dockerfile = names.includes("Dockerfile") ? { path: join(context, "Dockerfile"), context } : undefined;
-  return { table, composeFile, source: image ? { image } : dockerfile && { dockerfile } };
-}
-
 function refuseStepNames(steps: readonly StepSettings[], translator: Translator): void {
   const seen = new Set<string>();
   for (const { name } of steps) {
@@ -112,28 +108,6 @@ function refuseStepNames(steps: readonly StepSettings[], translator: Translator)
     if (seen.has(name.toLowerCase())) translator.refuse("steps.name", `"${name}" is used twice`);
     seen.add(name.toLowerCase());
   }
-}
-
-/** A container keeps the network that it starts with, so all who work in it must want the same. */
-function sharedNetwork(
-  settings: Settings,
-  declared: readonly (StepSettings | undefined)[],
-  steps: Step[],
-  translator: Translator,
-): Environment["network"] {
-  const base = translator.isOffline("environment", settings.environment) ?? false;
-  const wishes = declared.flatMap((step, index) =>
-    (steps[index]?.verifier.separate ? (["agent"] as const) : (["agent", "verifier"] as const)).map((key) => ({
-      key,
-      isOffline: translator.isOffline(key, step?.[key]) ?? translator.isOffline(key, settings[key]) ?? base,
-    })),
-  );
-  if (wishes.every(({ isOffline }) => isOffline)) return "none";
-  if (wishes.some(({ isOffline }) => isOffline)) {
-    const key = wishes.find(({ isOffline }) => isOffline !== base)?.key;
-    translator.refuse(`${key}.network_mode`, "changing the network of a running container is not supported");
-  }
-  return undefined;
 }
 
 async function translateStep(source: Source, step: StepSettings | undefined): Promise<Step> {
@@ -149,8 +123,9 @@ async function translateStep(source: Source, step: StepSettings | undefined): Pr
     typeof each === "string" ? { source: each } : each,
   );
   for (const artifact of artifacts) refuseArtifact(artifact, translator);
-  for (const { service = "main" } of collect)
-    if (service !== "main") translator.refuse("verifier.collect.service", "Compose side services are not supported");
+  const named = [...collect, ...artifacts].find(({ service = "main" }) => service !== "main")?.service;
+  if (named && !source.environment.compose) translator.refuse("service", `there is no side service "${named}"`);
+  const hosts = hostsOf("agent", [step?.agent, settings.agent], translator) ?? source.hosts;
   return {
     name: step?.name,
     prompt: text?.replace(CANARY_LINES, "") ?? "",
@@ -158,9 +133,11 @@ async function translateStep(source: Source, step: StepSettings | undefined): Pr
     solution: holding(join(folder, "solution"), "solve.sh") ?? (step && holding(join(root, "solution"), "solve.sh")),
     healthcheck: step?.healthcheck,
     agentLimitMs: agentLimit === undefined ? undefined : inMs(agentLimit),
+    agentHosts: hosts === ANY_HOST ? hosts : [...hosts, ...translator.agentHosts],
     artifacts,
-    collect: collect.map(({ command, timeout_sec = 60, user }) => ({
+    collect: collect.map(({ command, timeout_sec = 60, user, service }) => ({
       command,
+      service,
       timeoutMs: inMs(timeout_sec),
       user: userOf(user),
     })),
@@ -169,8 +146,7 @@ async function translateStep(source: Source, step: StepSettings | undefined): Pr
   };
 }
 
-function refuseArtifact({ source, destination = "", service = "main" }: Artifact, translator: Translator): void {
-  if (service !== "main") translator.refuse("artifacts.service", "Compose side services are not supported");
+function refuseArtifact({ source, destination = "" }: Artifact, translator: Translator): void {
   if (`${source}/${destination}`.split("/").includes("..")) translator.refuse("artifacts", 'a path may not hold ".."');
   if (posix.isAbsolute(destination) || destination === "manifest.json")
     translator.refuse("artifacts.destination", "it must be relative, and not manifest.json");
@@ -180,7 +156,9 @@ async function translateVerifier(source: Source, folder: string, step: StepSetti
   const { folder: root, settings, translator } = source;
   const [ours, all] = [step?.verifier, settings.verifier];
   const folders = [...new Set([root, folder])].flatMap((each) => (holding(each, "tests") ? [join(each, "tests")] : []));
+  const ownHosts = hostsOf("verifier", [ours, all], translator);
   const verifier = {
+    hosts: ownHosts ?? source.hosts,
     tests: folders,
     timeoutMs: inMs(ours?.timeout_sec ?? all?.timeout_sec ?? 600),
     user: userOf(ours?.user ?? all?.user),
@@ -193,26 +171,17 @@ async function translateVerifier(source: Source, folder: string, step: StepSetti
   const [mode] = [ours, all].flatMap((table) => table?.environment_mode ?? (table?.environment ? "separate" : []));
   const own = ours?.environment ?? all?.environment;
   const context = folders.findLast((each) => holding(each, "Dockerfile")) ?? folders.at(-1) ?? join(root, "tests");
-  const built = mode === "separate" ? await withCompose(context, own ?? {}, translator) : undefined;
-  if (!built?.source && !folders.some((each) => holding(each, "test.sh")))
+  const table = own ?? { ...settings.environment, docker_image: undefined };
+  const built = mode === "separate" ? await environmentOf("verifier.environment", context, table, translator) : undefined;
+  if (!(built && hasImage(built)) && !folders.some((each) => holding(each, "test.sh")))
     translator.refuse(projectPath(join(folder, "tests/test.sh")), "it is missing");
   if (!built) return verifier;
 
-  const { image, dockerfile } = source.environment;
-  const table = own
-    ? built.table
-    : { ...settings.environment, env: { ...settings.environment?.env, ...built.table.env } };
-  const environment = translator.environment("verifier.environment", table, built.source ?? { image, dockerfile });
-  const isOffline =
-    translator.isOffline("verifier", ours) ??
-    translator.isOffline("verifier", all) ??
-    translator.isOffline("verifier.environment", table);
+  const { image, dockerfile } = hasImage(built) ? built : source.environment;
+  const network = networkFor(ownHosts ?? hostsOf("verifier.environment", [table], translator) ?? ANY_HOST);
   return {
     ...verifier,
-    tests: built.source?.dockerfile ? [] : folders,
-    separate: {
-      environment: { ...environment, network: isOffline ? "none" : undefined },
-      healthcheck: own?.healthcheck,
-    },
+    tests: built.dockerfile ? [] : folders,
+    separate: { environment: { ...built, image, dockerfile, network }, healthcheck: own?.healthcheck },
   };
 }

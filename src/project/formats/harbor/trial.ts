@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { noteOwnOutput } from "../../../agents/own-output.ts";
 import { outputTail } from "../../../agents/workspace.ts";
 import type { TestContext } from "../../../authoring/context-types.ts";
 import { hostOf } from "../../../authoring/context.ts";
@@ -9,6 +10,7 @@ import { MIB } from "../../../sandbox/script.ts";
 import { noteFailedTurn } from "../failed-turn.ts";
 import { namesIn, turnLimitMs } from "../folders.ts";
 import { readPaths, seenAs, watchProcesses } from "../machine.ts";
+import { writeAgentLogs } from "./agent-logs.ts";
 import { awaitHealth, longestWaitMs, prepareContainer, taskFault } from "./prepare.ts";
 import { meanOf, meets, recordRewards, type PassMark } from "./rewards.ts";
 import type { Step, Task } from "./task.ts";
@@ -42,12 +44,14 @@ export function trialOf(
 ): Pick<EvalDef, "setup" | "test" | "solution"> {
   // Two steps may have the same prompt, so the solution cannot tell them apart by it.
   const stepBySandbox = new Map<string, Step>();
-  const solution: Solution = async (_input, { sandbox }) => {
+  const solution: Solution = async (_input, ctx) => {
+    const { sandbox } = ctx;
     const folder = stepBySandbox.get(sandbox.sandboxId)?.solution;
     if (!folder) return;
     await sandbox.runShell("rm -rf /solution", { root: true });
     await sandbox.uploadDirectory(folder, "/solution");
     const result = await sandbox.runShell("chmod +x /solution/solve.sh && /solution/solve.sh", { env: solutionEnv() });
+    noteOwnOutput(ctx, result.stdout + result.stderr);
     if (result.exitCode === 0) return;
     return {
       status: "failed",
@@ -59,9 +63,9 @@ export function trialOf(
     async setup(sandbox, { signal }) {
       const users = task.steps.flatMap(({ verifier, collect }) => [
         ...(verifier.separate ? [] : [verifier]),
-        ...collect,
+        ...collect.filter(({ service = "main" }) => service === "main"),
       ]);
-      await prepareContainer(sandbox, task.environment, [task.agentUser, ...users.map(({ user }) => user)]);
+      await prepareContainer(sandbox, [task.agentUser, ...users.map(({ user }) => user)]);
       if (task.payload) await sandbox.uploadDirectory(task.payload);
       await awaitHealth(sandbox, task.healthcheck, signal);
     },
@@ -89,9 +93,12 @@ async function runTrial(t: TestContext, task: Task, passMark: PassMark, entering
     await prepareStep({ host, machines }, task, step);
     leftRunning ??= await watchProcesses(machines.own);
     entering(step);
+    await machines.own.allowOnly?.(step.agentHosts);
     const timeoutMs = turnLimitMs(host, step.agentLimitMs, gradingMs(step, task));
     await (index === 0 ? t : t.newSession()).send({ text: step.prompt, timeoutMs });
     noteFailedTurn(host);
+    const turn = host.recording.turns.at(-1);
+    if (turn) await writeAgentLogs(machines.own, task.agentUser, turn, t.model);
     const verdict = await verifyStep(
       { host, machines, leftRunning, imageTests, keep: (files) => keep(step, files) },
       step,

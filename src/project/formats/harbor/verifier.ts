@@ -42,7 +42,7 @@ rm -rf ${LOGS} $1; mkdir -p ${LOGS} && chown "$2" ${LOGS} && chown 0 /logs && ch
 
 /** Hides one step's tests and rewards from the next step's agent. */
 export async function forgetVerification(instance: Instance): Promise<void> {
-  await administer(instance, "remove the tests", `rm -rf /tests ${LOGS} && mkdir -p -m 777 ${LOGS}`);
+  await administer(instance, "remove the tests", `rm -rf /tests ${LOGS}; mkdir -p ${LOGS} && chmod 777 ${LOGS}`);
 }
 
 export async function verifyStep(site: Site, step: Step): Promise<Verdict> {
@@ -55,11 +55,12 @@ export async function verifyStep(site: Site, step: Step): Promise<Verdict> {
     const tests = testEntries(verifier, site.imageTests);
     await layTests(machines, machines.own, verifier, tests, isWatched);
     if (isWatched) await stopTampering(site, verifier, tests);
+    await machines.own.allowOnly?.(verifier.hosts);
     return runTests(site, machines.own, verifier);
   }
   const { environment, healthcheck } = verifier.separate;
   return machines.open(environment, async (instance) => {
-    await prepareContainer(machines.viewOf(instance), environment, [verifier.user]);
+    await prepareContainer(machines.viewOf(instance), [verifier.user]);
     await awaitHealth(machines.viewOf(instance), healthcheck, host.signal);
     await deliver(instance, artifacts);
     await layTests(machines, instance, verifier, testEntries(verifier, []), false);
@@ -67,18 +68,24 @@ export async function verifyStep(site: Site, step: Step): Promise<Verdict> {
   });
 }
 
+function containerOf({ own }: Machines, service = "main"): Instance {
+  const instance = service === "main" ? own : own.services?.get(service);
+  if (!instance) throw taskFault("task-setup-failed", `task.toml names the service "${service}", which the Compose file lacks`);
+  return instance;
+}
+
 async function runCollectHooks({ machines, host }: Site, { collect }: Step): Promise<void> {
-  for (const { command, timeoutMs, user } of collect) {
-    const result = await machines.viewOf(seenAs(machines.own, { user })).runShell(command, { timeoutMs });
+  for (const { command, timeoutMs, user, service } of collect) {
+    const result = await machines.viewOf(seenAs(containerOf(machines, service), { user })).runShell(command, { timeoutMs });
     const message = `\`${clip(command, 200)}\` exited with ${result.exitCode}: ${outputTail(result)}`;
     if (result.exitCode !== 0) host.feedback.diagnostic({ code: "collect-failed", level: "warning", message });
   }
 }
 
 async function gatherArtifacts(site: Site, declared: Artifact[]): Promise<FileEntry[]> {
-  const { own } = site.machines;
   const gathered: FileEntry[][] = [];
-  for (const { source, destination, exclude = [] } of [{ source: ARTIFACTS, destination: "." }, ...declared]) {
+  for (const { source, destination, service, exclude = [] } of [{ source: ARTIFACTS, destination: "." }, ...declared]) {
+    const own = containerOf(site.machines, service);
     const root = posix.resolve(own.workdir, source);
     const isExcluded = picomatch(
       exclude.flatMap((pattern) => [`**/${pattern}`, `**/${pattern}/**`].map((each) => posix.normalize(each))),

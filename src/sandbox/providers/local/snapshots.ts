@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { lstat, mkdir, readdir, readFile, readlink, rename, symlink, unlink, writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { UsageError } from "../../../core/errors.ts";
+import { cachePath } from "../../../core/files.ts";
 import { shortHash } from "../../../core/hash.ts";
 import type { Snapshots } from "../../provider.ts";
 import { type Folder, listFolders, removeFolder, rootFor, run } from "./folder.ts";
@@ -11,7 +11,7 @@ import { type Folder, listFolders, removeFolder, rootFor, run } from "./folder.t
 // A snapshot is a folder with `home`, its `key` and, if it was made without isolation, `origin` and `mentions`.
 
 function store(): string {
-  return join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "niceeval", "snapshots");
+  return cachePath("snapshots");
 }
 
 /** The two kinds of sandbox have their homes at different paths, so they share no snapshot. */
