@@ -142,7 +142,11 @@ function byName<Item extends { id: string; file: string }>(noun: string, items: 
   throw new UsageError(`no ${noun} matches "${unmatched}"`, remedyFor(unmatched, ids));
 }
 
-export function filterOf({ file, definition }: LoadedExperiment, project: Project, warn: Selector["warn"]): Selected["has"] {
+export function filterOf(
+  { file, definition }: LoadedExperiment,
+  project: Project,
+  warn: Selector["warn"],
+): Selected["has"] {
   const { evals = "*" } = definition;
   if (evals === "*") return () => true;
   if (typeof evals === "function") return evals;

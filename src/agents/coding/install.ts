@@ -50,7 +50,10 @@ async function installByNpm(sandbox: Sandbox, cli: CodingCli, release: string): 
 }
 
 /** Asks the npm package where there is one, since `gemini --version` takes two seconds. */
-async function versionOf(sandbox: Sandbox, { command, release }: CodingCli): Promise<{ version: string; isOurs: boolean } | undefined> {
+async function versionOf(
+  sandbox: Sandbox,
+  { command, release }: CodingCli,
+): Promise<{ version: string; isOurs: boolean } | undefined> {
   const { stdout, exitCode } = await sandbox.runShell(
     `${FIND_INSTALLED}; path=$(command -v ${command}) || exit 127
 [ "$path" != ${PREFIX}/bin/${command} ] || echo ours

@@ -65,7 +65,12 @@ exec "$own"/${program} "$@"
 export const hasNativeBuild = ({ command }: CodingCli): boolean => Object.hasOwn(BUILDS, command);
 
 /** Puts it under `prefix`, and changes nothing else. */
-export async function installNative(sandbox: Sandbox, { command, release }: CodingCli, wanted: string, prefix: string): Promise<void> {
+export async function installNative(
+  sandbox: Sandbox,
+  { command, release }: CodingCli,
+  wanted: string,
+  prefix: string,
+): Promise<void> {
   const machine = await machineOf(sandbox);
   const version = /^\d+\.\d+\.\d+/.test(wanted) ? wanted : await newestOf(`${release.package}@${wanted}`);
   const build = BUILDS[command]?.(version, machine);
@@ -77,14 +82,22 @@ export async function installNative(sandbox: Sandbox, { command, release }: Codi
   if (additions) await mustRun(sandbox, `complete ${command} for musl`, `${UNPACK}\ncd ${folder} && { ${additions}; }`);
   await writeFile(sandbox, `${folder}/roots.pem`, rootCertificates.join("\n"));
   await writeFile(sandbox, `${prefix}/bin/${command}`, launcherOf(command, build.program));
-  await mustRun(sandbox, `run ${command}`, `chmod +x ${prefix}/bin/${command} && ${prefix}/bin/${command} --version </dev/null`);
+  await mustRun(
+    sandbox,
+    `run ${command}`,
+    `chmod +x ${prefix}/bin/${command} && ${prefix}/bin/${command} --version </dev/null`,
+  );
 }
 
 async function machineOf(sandbox: Sandbox): Promise<Machine> {
   const text = await mustRun(sandbox, "find the sandbox's platform", DESCRIBE);
   const [, processor] = /^Linux\n(x86_64|aarch64)\n/.exec(text) ?? [];
   if (!processor) throw setupFault("the sandbox has no npm, and is not Linux on x64 or arm64. Use an image with Node.");
-  return { arch: processor === "x86_64" ? "x64" : "arm64", isMusl: !text.includes("ld-linux"), hasAvx2: text.includes("avx2") };
+  return {
+    arch: processor === "x86_64" ? "x64" : "arm64",
+    isMusl: !text.includes("ld-linux"),
+    hasAvx2: text.includes("avx2"),
+  };
 }
 
 async function newestOf(spec: string): Promise<string> {
@@ -120,6 +133,8 @@ async function npm(...args: string[]): Promise<string> {
   try {
     return (await promisify(execFile)("npm", [...args, "--loglevel=error"])).stdout;
   } catch (error) {
-    throw setupFault(`the sandbox has no npm, and this machine's could not get the CLI for it: ${clip(messageOf(error), 1000)}`);
+    throw setupFault(
+      `the sandbox has no npm, and this machine's could not get the CLI for it: ${clip(messageOf(error), 1000)}`,
+    );
   }
 }

@@ -40,7 +40,10 @@ export async function listJob(job: Extract<Job, { kind: "list" }>, { project, ou
     ...table(rows.map((cells) => cells.map((cell) => line(cell ?? "")))).map((row) => `  ${row}`),
   ];
   const refused = evals.flatMap(({ id, refusals: own = [] }) =>
-    own.map(({ experiment, reason }) => `  ${line(id)}${experiment ? ` under ${line(experiment)}` : ""}: ${line(reason, 1000)}`),
+    own.map(
+      ({ experiment, reason }) =>
+        `  ${line(id)}${experiment ? ` under ${line(experiment)}` : ""}: ${line(reason, 1000)}`,
+    ),
   );
   outbox.print([
     ...section(
@@ -75,7 +78,8 @@ async function refusalsAmong(project: Project, evals: LoadedEval[]): Promise<Map
     const experiment = await resolveExperiment(selected, project.config, options).catch(() => undefined);
     for (const evaluation of selected.evals) {
       const reason = experiment && (await refusalOf(experiment, evaluation));
-      if (reason) refusals.set(evaluation.id, [...(refusals.get(evaluation.id) ?? []), { experiment: experiment.id, reason }]);
+      if (reason)
+        refusals.set(evaluation.id, [...(refusals.get(evaluation.id) ?? []), { experiment: experiment.id, reason }]);
     }
   }
   return refusals;

@@ -69,7 +69,11 @@ const answer = Effect.fnUntraced(function* ({ attempt, records, workspace }: Rep
   yield* apply(workspace, record.changes?.files ?? []);
   session.capture(record.sessionId);
   finishTurn(turn, record);
-  Object.assign(turn, { sessionId: record.sessionId, output: record.output, madeFromCutOutput: record.madeFromCutOutput });
+  Object.assign(turn, {
+    sessionId: record.sessionId,
+    output: record.output,
+    madeFromCutOutput: record.madeFromCutOutput,
+  });
 });
 
 /** A file's type follows from its name, in a way that has changed between releases. */

@@ -52,7 +52,13 @@ export function runOf(fixture: Fixture, options: AgentEvalOptions): Pick<EvalDef
       turn.succeeded();
       if (turn.status !== "completed") return;
       const transcript = await transcriptOf(host, workspace);
-      await validate(t, fixture, options, { runner, helpers, transcript }, { host, workspace, task, events: turn.events });
+      await validate(
+        t,
+        fixture,
+        options,
+        { runner, helpers, transcript },
+        { host, workspace, task, events: turn.events },
+      );
     },
   };
 }

@@ -13,7 +13,12 @@ const MAKE_WAY = `[ ! -L /logs ] || rm /logs; [ ! -L ${FOLDER} ] || rm ${FOLDER}
 mkdir -p ${FOLDER} && chmod 777 ${FOLDER} && rm -rf "$@"`;
 
 /** Leaves what Harbor's adapters leave for a verifier: the agent's own output, and its trajectory in ATIF. */
-export async function writeAgentLogs(instance: Instance, user: string | undefined, turn: PlayedTurn, model?: string): Promise<void> {
+export async function writeAgentLogs(
+  instance: Instance,
+  user: string | undefined,
+  turn: PlayedTurn,
+  model?: string,
+): Promise<void> {
   const agent = turn.output?.agent ?? "agent";
   const texts = {
     [`${HARBORS_NAMES[agent] ?? agent.replace(/[^\w.-]/g, "-")}.txt`]: outputOf(turn),

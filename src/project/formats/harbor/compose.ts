@@ -42,7 +42,8 @@ export async function environmentOf(
   const setting = settingOf(context, environment, translator);
   if (isPlain) return withTaskSetting(environment, setting);
   for (const [, bare, name = bare] of JSON.stringify(file).matchAll(NEEDED_VARIABLE))
-    if (name && !(name in setting.variables) && process.env[name]) translator.variables(COMPOSE_FILE, { [name]: `\${${name}}` });
+    if (name && !(name in setting.variables) && process.env[name])
+      translator.variables(COMPOSE_FILE, { [name]: `\${${name}}` });
   return withTaskSetting({ ...environment, compose: path }, setting);
 }
 
@@ -88,12 +89,18 @@ function settingOf(
   translator: Translator,
 ): Parameters<typeof withTaskSetting>[1] {
   const folder = dirname(context);
-  const logs = Object.entries(LOG_FOLDERS).map(([name, inside]) => ({ name, inside, onHost: join(folder, ".niceeval", inside) }));
+  const logs = Object.entries(LOG_FOLDERS).map(([name, inside]) => ({
+    name,
+    inside,
+    onHost: join(folder, ".niceeval", inside),
+  }));
   const variables = {
     ...translator.listedVariables(),
     ...env,
     CONTEXT_DIR: context,
-    MAIN_IMAGE_NAME: `hb__${basename(folder).toLowerCase().replace(/[^a-z0-9]+/g, "-")}`,
+    MAIN_IMAGE_NAME: `hb__${basename(folder)
+      .toLowerCase()
+      .replace(/[^a-z0-9]+/g, "-")}`,
     ...(image && { PREBUILT_IMAGE_NAME: image }),
     ...(cpus && { CPUS: String(cpus) }),
     ...(memoryMb && { MEMORY: `${memoryMb}M` }),

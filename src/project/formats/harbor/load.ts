@@ -28,7 +28,12 @@ const passMark = {
 };
 
 export function loadTasks(path: string, options: HarborOptions): Promise<Record<string, EvalDef>> {
-  checkOptions("loadHarborTasks", options, { passMark, env: anyTexts, allowHosts: hostList, unsupported: oneOf("refuse", "skip") });
+  checkOptions("loadHarborTasks", options, {
+    passMark,
+    env: anyTexts,
+    allowHosts: hostList,
+    unsupported: oneOf("refuse", "skip"),
+  });
   return readingApart(async () => {
     const tasks: [string, EvalDef][] = [];
     for (const folder of taskFolders(resolve(path))) tasks.push([basename(folder), await loadTask(folder, options)]);

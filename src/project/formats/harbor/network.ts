@@ -12,10 +12,14 @@ type Table = Pick<EnvironmentSettings, "network_mode" | "allowed_hosts" | "allow
 
 /** By the first of the tables that says. */
 export function hostsOf(key: string, tables: (Table | undefined)[], translator: Translator): Hosts | undefined {
-  for (const { network_mode: mode, allowed_hosts: hosts, allow_internet: isAllowed } of tables.map((each) => each ?? {})) {
+  for (const { network_mode: mode, allowed_hosts: hosts, allow_internet: isAllowed } of tables.map(
+    (each) => each ?? {},
+  )) {
     const wrong = hosts?.find((host) => !isHostPattern(host));
-    if (wrong !== undefined) translator.refuse(`${key}.allowed_hosts`, `"${wrong}" is not a host, an address or a range`);
-    if (hosts?.length && mode !== "allowlist") translator.refuse(`${key}.allowed_hosts`, 'it needs network_mode = "allowlist"');
+    if (wrong !== undefined)
+      translator.refuse(`${key}.allowed_hosts`, `"${wrong}" is not a host, an address or a range`);
+    if (hosts?.length && mode !== "allowlist")
+      translator.refuse(`${key}.allowed_hosts`, 'it needs network_mode = "allowlist"');
     if (mode) return mode === "public" ? ANY_HOST : mode === "allowlist" ? (hosts ?? []) : [];
     if (!hosts && isAllowed !== undefined) return isAllowed ? ANY_HOST : [];
   }

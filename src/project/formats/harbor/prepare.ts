@@ -19,10 +19,7 @@ export function taskFault(code: string, message: string): Fault {
 }
 
 /** Makes a fresh container what Harbor's would be. */
-export async function prepareContainer(
-  sandbox: Sandbox,
-  users: (string | undefined)[],
-): Promise<void> {
+export async function prepareContainer(sandbox: Sandbox, users: (string | undefined)[]): Promise<void> {
   const named = new Set(users.filter((user) => user !== undefined));
   const result = await sandbox.runCommand("/bin/sh", ["-c", PREPARE, "sh", ...named], { root: true });
   if (result.exitCode !== 0)

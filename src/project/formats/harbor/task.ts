@@ -72,22 +72,28 @@ export async function translateTask(folder: string, settings: Settings, translat
   const context = join(folder, "environment");
   const table = settings.environment ?? {};
   const environment = await environmentOf("environment", context, table, translator);
-  if (!hasImage(environment)) translator.refuse("environment", "there is neither a docker_image nor an environment/Dockerfile");
+  if (!hasImage(environment))
+    translator.refuse("environment", "there is neither a docker_image nor an environment/Dockerfile");
   if (holding(folder, "trajectory.json")) translator.refuse("trajectory.json", "an earlier history is not supported");
   const hosts = hostsOf("environment", [table], translator) ?? ANY_HOST;
   const declared = settings.steps?.length ? settings.steps : [undefined];
   refuseStepNames(settings.steps ?? [], translator);
   const steps: Step[] = [];
-  for (const step of declared) steps.push(await translateStep({ folder, settings, translator, environment, hosts }, step));
+  for (const step of declared)
+    steps.push(await translateStep({ folder, settings, translator, environment, hosts }, step));
   const names = namesIn(context);
-  const payload = names.length > 0 && !names.includes(COMPOSE_FILE) && !names.includes("Dockerfile") ? context : undefined;
+  const payload =
+    names.length > 0 && !names.includes(COMPOSE_FILE) && !names.includes("Dockerfile") ? context : undefined;
   const users = new Set(declared.map((step) => userOf(step?.agent?.user ?? settings.agent?.user)));
   if (users.size > 1) translator.refuse("steps.agent.user", "changing the agent's user between steps is not supported");
   const ownFiles = ["task.toml", "instruction.md", "tests"].map((name) => join(folder, name));
   const stepFiles = steps.flatMap(({ name }) =>
     name === undefined ? [] : ["instruction.md", "tests", "workdir"].map((each) => join(folder, "steps", name, each)),
   );
-  const phases = steps.flatMap(({ agentHosts, verifier }) => [agentHosts, ...(verifier.separate ? [] : [verifier.hosts])]);
+  const phases = steps.flatMap(({ agentHosts, verifier }) => [
+    agentHosts,
+    ...(verifier.separate ? [] : [verifier.hosts]),
+  ]);
   return {
     environment: { ...environment, network: sharedNetwork(hosts, phases) },
     equipment: translator.equipment(table),
@@ -172,7 +178,8 @@ async function translateVerifier(source: Source, folder: string, step: StepSetti
   const own = ours?.environment ?? all?.environment;
   const context = folders.findLast((each) => holding(each, "Dockerfile")) ?? folders.at(-1) ?? join(root, "tests");
   const table = own ?? { ...settings.environment, docker_image: undefined };
-  const built = mode === "separate" ? await environmentOf("verifier.environment", context, table, translator) : undefined;
+  const built =
+    mode === "separate" ? await environmentOf("verifier.environment", context, table, translator) : undefined;
   if (!(built && hasImage(built)) && !folders.some((each) => holding(each, "test.sh")))
     translator.refuse(projectPath(join(folder, "tests/test.sh")), "it is missing");
   if (!built) return verifier;

@@ -70,13 +70,16 @@ export async function verifyStep(site: Site, step: Step): Promise<Verdict> {
 
 function containerOf({ own }: Machines, service = "main"): Instance {
   const instance = service === "main" ? own : own.services?.get(service);
-  if (!instance) throw taskFault("task-setup-failed", `task.toml names the service "${service}", which the Compose file lacks`);
+  if (!instance)
+    throw taskFault("task-setup-failed", `task.toml names the service "${service}", which the Compose file lacks`);
   return instance;
 }
 
 async function runCollectHooks({ machines, host }: Site, { collect }: Step): Promise<void> {
   for (const { command, timeoutMs, user, service } of collect) {
-    const result = await machines.viewOf(seenAs(containerOf(machines, service), { user })).runShell(command, { timeoutMs });
+    const result = await machines
+      .viewOf(seenAs(containerOf(machines, service), { user }))
+      .runShell(command, { timeoutMs });
     const message = `\`${clip(command, 200)}\` exited with ${result.exitCode}: ${outputTail(result)}`;
     if (result.exitCode !== 0) host.feedback.diagnostic({ code: "collect-failed", level: "warning", message });
   }
