@@ -3,34 +3,17 @@ import type { ResolvedCoverage } from "./coverage.ts";
 import type { Blame } from "./errors.ts";
 import type { SourceLocation, StreamEvent, ToolName } from "./events.ts";
 import type { JsonValue } from "./json.ts";
+import type { PhaseTiming } from "./timing.ts";
 import type { TraceSpan } from "./trace.ts";
 import { sumKnown, type Usage } from "./usage.ts";
+
+export type { Phase, PhaseTiming, TimingNode } from "./timing.ts";
 
 export type Verdict = "passed" | "failed" | "errored" | "skipped";
 
 export type Severity = "gate" | "soft";
 
 export type LocalizedText = string | Record<string, string>;
-
-export type Phase =
-  | "sandbox.queue"
-  | "sandbox.create"
-  | "sandbox.prepare"
-  | "sandbox.setup"
-  | "workspace.baseline"
-  | "eval.setup"
-  | "agent.setup"
-  | "telemetry.configure"
-  | "eval.run"
-  | "agent.run"
-  | "workspace.diff"
-  | "scoring.evaluate"
-  | "telemetry.collect"
-  | "eval.teardown"
-  | "agent.teardown"
-  | "sandbox.teardown"
-  | "sandbox.suspend"
-  | "sandbox.stop";
 
 /** What a judge said about one assertion, and what that cost. */
 export interface JudgeRecord {
@@ -161,34 +144,6 @@ export interface Diagnostic {
   phase: string;
   data?: Record<string, JsonValue>;
   count?: number;
-}
-
-export interface TimingNode {
-  id: string;
-  kind: "hook" | "turn" | "command" | "provider" | "operation";
-  label: string;
-  /** From the start of the attempt. */
-  startOffsetMs: number;
-  durationMs: number;
-  /** Of a turn: the part of `durationMs` that it waited for a rate limit, which is not the agent's time. */
-  waitedMs?: number;
-  failed?: true;
-  children?: TimingNode[];
-  sessionIndex?: number;
-  turnIndex?: number;
-  turnId?: string;
-  traceId?: string;
-  traceAttribution?: "traceparent" | "window" | "none";
-  command?: { display: string; exitCode?: number };
-}
-
-export interface PhaseTiming {
-  name: string;
-  /** Absent in results of niceeval 0.6. */
-  startOffsetMs?: number;
-  durationMs: number;
-  failed?: true;
-  children?: TimingNode[];
 }
 
 export interface O11ySummary {

@@ -255,7 +255,7 @@ describe("the Docker provider", () => {
         open(dockerSandbox(), request),
         open(dockerSandbox(), { ...request, environment: { ...environment, user: "1234" } }),
       ]);
-      expect(progress.mock.calls.filter(([{ message }]) => message.includes("Step 1/"))).toHaveLength(1);
+      expect(progress.mock.calls.filter(([{ message }]) => /Step 1\/|\[1\/\d\]/.test(message))).toHaveLength(1);
       expect(await first.sh("id -u; pwd; ls secret; ls *.ts; ls /sys/class/net; echo ${#FROM_IMAGE}")).toBe(
         "0\n/app\nshared\nlo\n36\n",
       );

@@ -15,6 +15,11 @@ function found(service, program, args) {
 /** Use as `describe.skipIf(!hasDocker)`. Under `.ci/with-services` a missing service fails the test file instead. */
 export const hasDocker = found("Docker with the test images", "docker", ["image", "inspect", ...Object.values(images)]);
 
+export const hasCompose =
+  hasDocker && found("BuildKit", "docker", ["buildx", "version"]) && found("Compose", "docker", ["compose", "version"]);
+
+export const hasRegistry = hasCompose && found("a registry", "docker-registry", ["--version"]);
+
 export const hasBubblewrap = found("bubblewrap", "bwrap", "--ro-bind / / --unshare-pid --proc /proc true".split(" "));
 
 /** The Node that the cloud SDKs need. `.ci/with-services` provides it, and the cluster, unless NICEEVAL_TEST_CLOUD is off. */

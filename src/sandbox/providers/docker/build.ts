@@ -27,11 +27,17 @@ export async function build(docker: Docker, name: string, recipe: Recipe, feedba
   if (!(await hasPlugin("buildx"))) return buildClassically(docker, name, recipe, feedback);
   const { what, file, entries, args = {}, platform } = recipe;
   const flags = [
-    ...["--load", "--progress=plain", `--tag=${name}`, `--file=${file}`],
+    `--tag=${name}`,
+    `--file=${file}`,
     ...(platform ? [`--platform=${platform}`] : []),
     ...Object.entries(args).map(([key, value]) => `--build-arg=${key}=${value}`),
   ];
-  await runBuild(what, ["build", ...flags, "-"], { stdin: packTar(entries), env: process.env }, feedback);
+  await runBuild(
+    what,
+    ["build", "--load", "--progress=plain", ...flags, "-"],
+    { stdin: packTar(entries), env: process.env },
+    feedback,
+  );
 }
 
 /** Runs a command of the CLI that prints BuildKit's plain progress. */

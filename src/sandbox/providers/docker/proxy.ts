@@ -8,7 +8,7 @@ import type { CreateRequest } from "../../provider.ts";
 import { attach, HOST_GATEWAY, NO_LOG, OPEN_STDIN } from "./container.ts";
 import type { Group, Network } from "./group.ts";
 import type { Image } from "./images.ts";
-import { proxyProgram, type AllowLists, type ProxySettings } from "./proxy-program.ts";
+import { proxyScript, type AllowLists, type ProxySettings } from "./proxy-program.ts";
 
 /** The one way out of a group whose networks lead nowhere. */
 export interface Proxy {
@@ -70,7 +70,7 @@ function containerOptions(group: Group, image: Image, settings: ProxySettings): 
   return {
     name: `${group.name}-proxy`,
     Image: image.id,
-    Entrypoint: ["node", "-e", `(${String(proxyProgram)})(${JSON.stringify(settings)})`],
+    Entrypoint: ["node", "-e", proxyScript(settings)],
     Cmd: [],
     User: "0:0",
     ...OPEN_STDIN,

@@ -25,11 +25,11 @@ export function copiedSourcesOf({ root, services }: ComposeModel): Set<string> {
 
 /** A copied folder is a volume, which services share as they would the folder. A copied file needs no mount. */
 export function mountsOf(service: Fields, copied: ReadonlySet<string>): Fields[] {
-  return itemsOf(service.volumes).flatMap((mount): Fields[] | Fields => {
+  return itemsOf(service.volumes).flatMap((mount): Fields[] => {
     const { type, source, target, read_only } = mount;
-    if (type !== "bind" || !copied.has(String(source))) return mount;
+    if (type !== "bind" || !copied.has(String(source))) return [mount];
     if (isFile(String(source))) return [];
-    return { type: "volume", source: volumeFor(String(source)), target, read_only, volume: { nocopy: true } };
+    return [{ type: "volume", source: volumeFor(String(source)), target, read_only, volume: { nocopy: true } }];
   });
 }
 
