@@ -177,6 +177,34 @@ describe.skipIf(!hasDocker)("in Docker", () => {
     expect(byName.crashed.assertions).toHaveLength(1);
   });
 
+  test("what `setup` puts in __agent_eval__ is there as it was, and the transcript is the CLI's own output", async () => {
+    const frames =
+      '{"type":"thread.started","thread_id":"t"}\n{"type":"turn.completed","usage":{"input_tokens":1,"output_tokens":1}}\n';
+    const codex = `#!/bin/sh\n[ "$1" = --version ] && exec echo 1.0.0\necho "export const answer = 0;" >__agent_eval__/helper.js\nprintf '${frames}'`;
+    const tests = `import { answer } from "./__agent_eval__/helper.js";
+      test("helper", () => expect(answer).toBe(42));
+      test("output", () => expect(readFileSync(transcriptPath(), "utf8")).toBe(${JSON.stringify(frames)}));`;
+    const { report } = fixtures(
+      { a: fixture("Go.", tests) },
+      {
+        options: '{ setup: (box) => box.writeFiles({ "__agent_eval__/helper.js": "export const answer = 42;" }) }',
+        files: {
+          "experiments/x.ts": `import { codexAgent } from "niceeval/adapter"; import { dockerSandbox } from "niceeval/sandbox";
+            export default { agent: codexAgent({ apiKey: "made-up", baseUrl: "http://127.0.0.1:1", tracing: false }),
+              sandbox: dockerSandbox({ image: "${IMAGE}", network: "none" }).prepare((box) =>
+                box.runShell("cat >/bin/codex; chmod +x /bin/codex", { root: true, stdin: ${JSON.stringify(codex)} })) };`,
+        },
+      },
+    );
+    for (const command of ["run", "replay x"]) {
+      const [{ assertions }] = (await report(command)).results;
+      expect(assertions.slice(1).map(({ name, outcome }) => `${name} ${outcome}`)).toEqual([
+        "helper passed",
+        "output passed",
+      ]);
+    }
+  });
+
   test("tests can read the transcript and ask the judge, whose failure is never a pass", async () => {
     const tests = `test("summary", () => {
         const { o11y } = JSON.parse(readFileSync("__agent_eval__/results.json", "utf8"));

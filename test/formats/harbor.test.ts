@@ -9,16 +9,11 @@ const scores = ({ assertions }) =>
   assertions.map(({ name, score, groupPath = [] }) => `${[...groupPath, name].join(" ")} ${score}`);
 
 const UNSUPPORTED = {
-  compose: [{ "environment/docker-compose.yaml": "services:\n  db:\n    image: postgres\n" }, 'side service "db"'],
-  volumes: [
-    { "environment/docker-compose.yaml": "services:\n  main:\n    volumes: [a:/b]\n" },
-    "services.main.volumes",
-  ],
   hosts: [
-    { "task.toml": '[environment]\nnetwork_mode = "allowlist"\nallowed_hosts = ["a.test"]' },
+    { "task.toml": '[environment]\nnetwork_mode = "allowlist"\nallowed_hosts = ["https://a.test"]' },
     "environment.allowed_hosts",
   ],
-  phases: [{ "task.toml": '[agent]\nnetwork_mode = "no-network"' }, "agent.network_mode"],
+  service: [{ "task.toml": '[[verifier.collect]]\ncommand = "true"\nservice = "db"' }, 'no side service "db"'],
   windows: [{ "task.toml": '[Environment]\nOS = "Windows"' }, "environment.os"],
   tpu: [{ "task.toml": '[environment.tpu]\ntype = "v4"' }, "environment.tpu"],
   memory: [{ "task.toml": '[environment]\nmemory = "2G"\nmemory_mb = 2000' }, "disagrees with environment.memory_mb"],
@@ -46,6 +41,25 @@ test("what cannot run is refused by task and key, or skipped on request", async 
     expect(refused.stderr.split("\n").find((line) => line.includes(`e/${name}:`))).toContain(key);
     expect(byName[name]).toMatchObject({ verdict: "skipped", skipReason: expect.stringContaining(key) });
   }
+});
+
+test("`list` and --dry name every task that would be refused, and why", async () => {
+  const many = Object.fromEntries(Array.from({ length: 25 }, (_, n) => [`many${n}`, unsupported.windows]));
+  const { run } = harbor({ ...many, ...unsupported, sound: task() });
+  const [list, json, dry] = [await run("list"), await run("list --json"), await run("run --dry")];
+  const refusals = Object.fromEntries(JSON.parse(json.stdout).evals.map(({ id, refusals: own }) => [id, own]));
+  for (const [name, [, key]] of [...Object.entries(UNSUPPORTED), ["many24", UNSUPPORTED.windows]]) {
+    expect(list.stdout.split("\n").findLast((line) => new RegExp(`e/${name}\\b`).test(line))).toContain(key);
+    expect(dry.stdout.split("\n").find((line) => line.startsWith("refuse") && line.includes(`e/${name} `))).toContain(
+      key,
+    );
+    expect(refusals[`e/${name}`][0].reason).toContain(key);
+  }
+  const count = 25 + Object.keys(UNSUPPORTED).length;
+  expect([list.stdout, dry.stdout]).toEqual([
+    expect.stringContaining(`Cannot run (${count})`),
+    expect.stringContaining(`1 to run, ${count} to refuse`),
+  ]);
 });
 
 test("the local sandbox refuses a task, and says which to use", async () => {

@@ -145,7 +145,7 @@ describe.skipIf(!hasCompose)("a Compose file", () => {
     expect((await run(`sandbox enter ${locator} -- redis-cli -h db get k`)).stdout).toBe("kept\n");
     expect((await run(`sandbox stop ${locator}`)).code).toBe(0);
     expect(partsOf(filter)).toEqual([]);
-    expect((await report("replay")).results).toMatchObject([
+    expect((await report("replay x")).results).toMatchObject([
       { error: { code: "replay-incomplete", message: expect.stringContaining("side services (db)") } },
     ]);
   });

@@ -64,7 +64,7 @@ COPY <<-"END" /b
     );
   });
 
-  test("is built for the platform that is named", async () => {
+  test("is built for the platform that is named, and the results are no part of its context", async () => {
     const native = `linux/${docker("version", "--format", "{{.Server.Arch}}")}`;
     const files = {
       Dockerfile: `FROM scratch\nCOPY --from=${images.busybox} / /\nARG TARGETPLATFORM\nRUN echo $TARGETPLATFORM >/p`,
@@ -91,7 +91,9 @@ test.skipIf(!hasDocker)("the engine is found through Docker's contexts, and DOCK
   expect((await run("run", env)).stderr).toMatch(/gone\.sock \(ENOENT\)[^]*another context than "gone"/);
   expect((await run("run", { ...env, DOCKER_CONTEXT: "typo" })).stderr).toContain('there is no Docker context "typo"');
   expect((await report("run", { ...env, DOCKER_CONTEXT: "real" })).verdicts).toEqual({ a: "passed" });
-  expect((await run("run", { ...env, DOCKER_HOST: `unix://${dir}/other.sock` })).stderr).toContain("other.sock");
+  expect((await run("run --force", { ...env, DOCKER_HOST: `unix://${dir}/other.sock` })).stderr).toContain(
+    "other.sock",
+  );
 });
 
 describe.skipIf(!hasRegistry)("a private registry", () => {

@@ -18,6 +18,9 @@ export function hasHeredoc({ path }: Dockerfile): boolean {
   return [...text.matchAll(HEREDOC)].some(([, delimiter = ""]) => lines.has(delimiter));
 }
 
+/** In a context that is the project's root, each run would change the image, and the agent could read the results. */
+export const RESULTS_FOLDER = ".niceeval";
+
 /** The name under which a Dockerfile is sent when it lies outside its context. */
 const OUTSIDE_NAME = ".niceeval.Dockerfile";
 
@@ -37,7 +40,9 @@ export function* contextEntries(dockerfile: Dockerfile): Generator<FileEntry> {
     const ignorer = dockerignore.default({ ignorecase: false }).add(rules);
     const ignored: Selection = /^\s*!/m.test(rules) ? "look-inside" : "skip";
     yield { path: name, kind: "file", mode: 0o644, bytes: fs.readFileSync(dockerfile.path) };
-    yield* walkHost(dockerfile.context, (path) => (path === name ? "skip" : ignorer.ignores(path) ? ignored : "take"));
+    yield* walkHost(dockerfile.context, (path) =>
+      path === name || path === RESULTS_FOLDER ? "skip" : ignorer.ignores(path) ? ignored : "take",
+    );
   } catch (error) {
     if (!codeOf(error)) throw error;
     throw new Fault(`cannot read the build context: ${messageOf(error)}`, {

@@ -51,7 +51,7 @@ export async function startContainer(
     (base.entrypoint.length > 0 || base.healthcheck);
   try {
     const { proxy, ...confined } = group ? await confine(group, allowed, request) : { proxy: undefined };
-    const start = runsOwnStart ? ownStart(settings) : channelStart(request);
+    const start = runsOwnStart ? ownStart(settings) : channelStart(settings, request);
     // Not abortable: a container whose creation was cut short could appear after we had looked for it.
     const container = await docker.createContainer(merged({ name }, commonOptions(settings, request), start, confined));
     request.signal.throwIfAborted();
@@ -95,13 +95,14 @@ function commonOptions(settings: ContainerSettings, request: CreateRequest): Opt
 }
 
 /** The channel is the first process, so the container ends with it. */
-function channelStart({ keepable }: CreateRequest): Options {
+function channelStart({ base }: ContainerSettings, { keepable }: CreateRequest): Options {
   return {
     Entrypoint: [...CHANNEL_COMMAND],
     Cmd: [],
     // The channel is root's, so that the agent cannot end it or write to it.
     User: "0:0",
-    Healthcheck: { Test: ["NONE"] },
+    // Only where there is one to turn off: a snapshot keeps this, and Compose 2.26 cannot wait for such an image.
+    Healthcheck: base.healthcheck && { Test: ["NONE"] },
     ...OPEN_STDIN,
     // The log would hold all output and files, secrets too.
     HostConfig: { AutoRemove: !keepable, LogConfig: NO_LOG },

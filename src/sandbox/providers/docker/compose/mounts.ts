@@ -5,6 +5,7 @@ import { itemsOf, type Fields } from "../../../../core/wire.ts";
 import { walkHost } from "../../../host-files.ts";
 import type { FileEntry } from "../../../provider.ts";
 import { packTar } from "../../../tar.ts";
+import { RESULTS_FOLDER } from "../context.ts";
 import { isInside } from "./host-access.ts";
 import { bindsOf, type ComposeModel } from "./model.ts";
 
@@ -53,5 +54,5 @@ export function* entriesAt(source: string, name = "."): Generator<FileEntry> {
   const mode = (fs.statSync(source, { throwIfNoEntry: false })?.mode ?? 0o777) & 0o777;
   if (isFile(source)) return yield { path: name, kind: "file", mode, bytes: fs.readFileSync(source) };
   yield { path: ".", kind: "folder", mode, bytes: new Uint8Array() };
-  if (fs.existsSync(source)) yield* walkHost(source, (path) => (path === ".niceeval" ? "skip" : "take"));
+  if (fs.existsSync(source)) yield* walkHost(source, (path) => (path === RESULTS_FOLDER ? "skip" : "take"));
 }
