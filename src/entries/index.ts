@@ -18,7 +18,7 @@ export type {
 } from "../authoring/context-types.ts";
 export type { Config, EvalDef, ExperimentDef, Service } from "../authoring/definitions.ts";
 export type { Reporter, ReporterEvent, RunShape } from "../authoring/reporter.ts";
-export type { ToolCall } from "../core/calls.ts";
+export type { DerivedFacts, SubagentCall, ToolCall } from "../core/calls.ts";
 export type { DiffData } from "../core/changes.ts";
 export type { InputRequest, StreamEvent, ToolName } from "../core/events.ts";
 export type { JsonValue } from "../core/json.ts";
@@ -56,6 +56,7 @@ export type {
   JudgeQuestion,
   JudgeRecord,
   PhaseTiming,
+  Difference,
   RecordedMetric,
   RefusedRequest,
   ServiceLog,

@@ -11,6 +11,7 @@ import { objectOf, problemsIn, recordOf, ruleOf, type Shape } from "../core/sche
 import { clip } from "../core/text.ts";
 import { fieldsOf } from "../core/wire.ts";
 import { modelApi } from "../models/endpoint.ts";
+import { network, platform } from "../sandbox/environment.ts";
 import { isSandboxSpec } from "../sandbox/spec.ts";
 import { literal } from "../scoring/describe.ts";
 import { laterKeyAdvice } from "./later-versions.ts";
@@ -87,13 +88,16 @@ const EVAL = objectOf(
     solution: callable,
     environment: objectOf({
       image: anyText,
-      dockerfile: objectOf({ path: anyText, context: anyText }, ["path", "context"]),
+      dockerfile: objectOf({ path: anyText, context: anyText, args: recordOf(anyText) }, ["path", "context"]),
+      compose: text,
+      service: text,
+      platform,
       workdir: anyText,
       user: anyText,
       cpus: positive,
       memoryMb: positive,
       gpus: amount,
-      network: oneOf("none", "default"),
+      network,
       env: recordOf(anyText),
     }),
     inputs: texts,

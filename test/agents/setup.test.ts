@@ -53,25 +53,29 @@ test.each([
 test("the CLI on the PATH is used, with the prompt on stdin and the user's settings over ours", async () => {
   const prompt = `--help $(touch x) 'é' ${"x".repeat(200_000)}`;
   const { report, env, stored, written } = suite(
-    { apiKey, version: "1.0.0", configFile: "codex.toml" },
+    { apiKey, configFile: "codex.toml" },
     { body: `await t.send(${JSON.stringify(prompt)});`, files: { "codex.toml": "[features]\napps = true\n" } },
   );
   const { results } = await report("run cli", env);
-  expect(results).toMatchObject([{ verdict: "passed", diagnostics: [{ code: "agent-version-differs" }] }]);
+  expect(results).toMatchObject([{ verdict: "passed" }]);
   expect(written("prompt.txt")).toBe(prompt);
   expect(written("settings.toml")).toMatch(/apps = true\nunbounded_connection_retries = false/);
   expect(stored("agent-setup")).toMatchObject({
-    cli: { requestedVersion: "1.0.0", version: "9.9.9" },
+    cli: { version: "9.9.9" },
     nativeConfigFile: { path: "codex.toml" },
   });
 });
 
-test("a missing CLI is installed once for all attempts, and never sees the key", async () => {
+test.each([
+  ["a missing CLI", {}],
+  ["a pinned version, over the sandbox's own,", { codex: fakeCodex("9.9.9") }],
+])("%s is installed once for all attempts, and never sees the key", async (_name, programs) => {
   const log = project({ "codex.sh": fakeCodex("1.0.0") });
   const npm = `#!/bin/sh\necho "$* $CODEX_API_KEY" >> ${log.dir}/installs; mkdir -p "$4/bin"; install ${log.dir}/codex.sh "$4/bin/codex"`;
-  const { report, env } = suite({ version: "1.0.0" }, { programs: { npm } });
+  const { report, env, stored } = suite({ version: "1.0.0" }, { programs: { npm, ...programs } });
   const { results } = await report("run cli --runs 3", { ...env, CODEX_API_KEY: apiKey });
   expect(results.map(({ verdict }) => verdict)).toEqual(["passed", "passed", "passed"]);
+  expect(stored("agent-setup").cli.version).toBe("1.0.0");
   expect(log.read("installs")).toMatch(/^install --global .* @openai\/codex@1\.0\.0 \n$/);
 });
 

@@ -48,7 +48,7 @@ test("`list` and --dry name every task that would be refused, and why", async ()
   const { run } = harbor({ ...many, ...unsupported, sound: task() });
   const [list, json, dry] = [await run("list"), await run("list --json"), await run("run --dry")];
   const refusals = Object.fromEntries(JSON.parse(json.stdout).evals.map(({ id, refusals: own }) => [id, own]));
-  for (const [name, [, key]] of [...Object.entries(UNSUPPORTED), ["many24", UNSUPPORTED.windows]]) {
+  for (const [name, [, key]] of Object.entries({ ...UNSUPPORTED, many24: UNSUPPORTED.windows })) {
     expect(list.stdout.split("\n").findLast((line) => new RegExp(`e/${name}\\b`).test(line))).toContain(key);
     expect(dry.stdout.split("\n").find((line) => line.startsWith("refuse") && line.includes(`e/${name} `))).toContain(
       key,

@@ -12,7 +12,7 @@ export interface CodingAgentConfig {
   /** Default: the agent's usual environment variable. */
   apiKey?: string;
   baseUrl?: string;
-  /** What to install from npm when the sandbox's PATH has no such CLI. Default: the one that niceeval is tested with. */
+  /** The version that runs, whatever the sandbox has. Default: the sandbox's own, or else the one that niceeval is tested with. */
   version?: string;
   mcpServers?: (McpServer | McpServerByUrl)[];
   skills?: SkillSpec[];

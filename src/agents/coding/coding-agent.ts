@@ -11,6 +11,7 @@ import { ALL_EQUIPMENT, defineSandboxAgent, type Agent, type AgentContext } from
 import { hostPath, identified, withHostPaths } from "../identity.ts";
 import { registerSecretsOf, serversOf, withoutSecrets, writeAgentSetup, type AgentSetupManifest } from "../manifest.ts";
 import { isLasting, reportLive, throwUnlessAgents, turnOf } from "../outcome.ts";
+import { noteOwnOutput } from "../own-output.ts";
 import { installSkills, installTaskSkills, locateSkill } from "../skills.ts";
 import { outputTail, writeFile } from "../workspace.ts";
 import type { CodingAgentConfig, CodingCli } from "./cli.ts";
@@ -52,7 +53,7 @@ export function codingAgent(cli: CodingCli, config: CodingAgentConfig): Agent {
       if (cli.settings && config.configFile) await readSettings(cli.name, cli.settings, config.configFile);
     },
     async install(sandbox, ctx) {
-      await (cli.install?.(sandbox, ctx) ?? ensureCli(sandbox, cli, version, ctx));
+      await (cli.install?.(sandbox, ctx) ?? ensureCli(sandbox, cli, config.version, ctx));
     },
     async setup(sandbox, ctx) {
       const manifest = await setUp(sandbox, ctx, cli, config);
@@ -84,11 +85,7 @@ async function setUp(
   config: CodingAgentConfig,
 ): Promise<AgentSetupManifest> {
   const requestedVersion = config.version ?? cli.release.version;
-  const version = await (cli.install?.(sandbox, ctx) ?? ensureCli(sandbox, cli, requestedVersion, ctx));
-  if (config.version?.match(/^\d+\.\d+\.\d+/) && version !== config.version) {
-    const message = `${cli.command} ${version} is on the sandbox's PATH, so it ran in place of ${config.version}`;
-    ctx.diagnostic({ code: "agent-version-differs", level: "warning", message });
-  }
+  const version = await (cli.install?.(sandbox, ctx) ?? ensureCli(sandbox, cli, config.version, ctx));
   const nativeConfigFile = await writeSettings(sandbox, ctx, cli, config);
   await installTaskSkills(sandbox, ctx.task?.skillsDir, cli.skillsDir);
   return {
@@ -146,7 +143,10 @@ async function runTurn(input: TurnInput, ctx: AgentContext, cli: CodingCli, conf
       env: { ...env, ...ctx.telemetry?.env, ...definedValues(config.env), ...ownEnv, [DRIVER]: driver },
       stdin: await promptFor(input, ctx.sandbox),
       signal: AbortSignal.any([ctx.signal, giveUp.signal]),
-      onStdout: (chunk) => recording.write(chunk),
+      onStdout(chunk) {
+        noteOwnOutput(ctx, chunk);
+        recording.write(chunk);
+      },
       onStderr: inWholeLines((lines) => {
         transcript.noteStderr(lines);
         watch();

@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
 import type { AgentContext } from "../../agents/agent.ts";
 import { asServiceFault } from "../../agents/outcome.ts";
+import { OWN_OUTPUT, type TakesOwnOutput } from "../../agents/own-output.ts";
 import { createSession } from "../../agents/session.ts";
 import { assertTurn } from "../../agents/turn-schema.ts";
 import type { TurnRequest } from "../../authoring/host.ts";
@@ -27,6 +28,8 @@ import type { AttemptTelemetry } from "./telemetry.ts";
 
 /** How long a `send` that was aborted has to kill its commands and hand over what it has. */
 const GRACE_MS = { remote: 200, sandbox: 3000 };
+
+const MAX_OUTPUT_CHARACTERS = 16_000_000;
 
 interface Live {
   attempt: Attempt;
@@ -143,6 +146,7 @@ const send = Effect.fnUntraced(function* (
     session,
     telemetry: traced?.telemetry,
     [WAITER]: waiter,
+    [OWN_OUTPUT]: outputKeeper(attempt, turn),
     report({ events = [], usage }) {
       if (!isOpen) return;
       assertTurn({ status: "failed", events, usage }, agent.name);
@@ -178,6 +182,14 @@ const send = Effect.fnUntraced(function* (
   );
 });
 
+function outputKeeper({ planned }: Attempt, turn: PlayedTurn): ((chunk: string) => void) | undefined {
+  if (!translationOf(planned.evaluation.definition).readsAgentOutput) return undefined;
+  const output = (turn.output = { agent: planned.experiment.agent.name, text: "" });
+  return (chunk) => {
+    if (output.text.length < MAX_OUTPUT_CHARACTERS) output.text += chunk;
+  };
+}
+
 /** An aborted `send` may still return what it has, or throw the real cause, such as an outage of the model service. */
 function lastWords(
   { planned, journal }: Attempt,
@@ -208,7 +220,7 @@ function collectTrace({ journal, user }: Attempt, telemetry: AttemptTelemetry): 
 
 function contextFor(
   { attempt: { planned, journal, flags, ref }, teardown }: Live,
-  own: Pick<AgentContext, "signal" | "sandbox" | "session" | "telemetry" | "report"> & HasWaiter,
+  own: Pick<AgentContext, "signal" | "sandbox" | "session" | "telemetry" | "report"> & HasWaiter & TakesOwnOutput,
 ): AgentContext {
   const { progress, diagnostic } = journal.feedback;
   const { id: experimentId, model, definition } = planned.experiment;
