@@ -2,6 +2,7 @@ import { basename, dirname } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { groupBy, memoized, once } from "../core/collections.ts";
 import { RESULTS_DIR } from "../results/format.ts";
+import { tallyGroups } from "../results/groups.ts";
 import { storedSide } from "../results/resolve-side.ts";
 import { attemptsOf, type Query, select, type Selected } from "../results/selection.ts";
 import type { Side } from "../results/side.ts";
@@ -87,7 +88,10 @@ export class Site {
       ["distributions", () => toDistributions(this.#sides, metrics)],
       ["matrices", () => toMatrices(this.#experiments(), this.#sides)],
     ]);
-    for (const { by, document } of this.#groupings()) makers.set(document, () => toGroups(this.#sides, by));
+    for (const { by, document, withMetrics } of this.#groupings()) {
+      const groups = once(() => tallyGroups(this.#sides, by));
+      makers.set(document, () => toGroups(groups(), false)).set(withMetrics, () => toGroups(groups(), true));
+    }
     for (const side of this.#sides) makers.set(toSideRef(side.experimentId).document, () => toSlimSide(side));
     for (const snapshot of this.#offeredSnapshots())
       makers.set(toSideRef(snapshot.path).document, () => toSlimSide(this.#snapshotSide(snapshot)));

@@ -227,6 +227,8 @@ describe.skipIf(!hasChromium)("the viewer's numbers", () => {
     expect(await ratesOf("qa")).toEqual(["100%", "100%", "50%", "50%"]);
     await page.getByLabel("Split by").selectOption("metadata.level");
     await expect.poll(() => ratesOf("hard")).toEqual(["100%", "50%", "0%", "0%"]);
+    await page.getByLabel("Show").selectOption("cost");
+    await expect.poll(() => ratesOf("hard")).toEqual(["$3.00", "$4.00", "$2.00", "$1.00"]);
     await page.getByLabel("Split by").selectOption("tag");
     await page.click(".groups a:text('smoke')");
     await shows(page, "1 eval, 4 attempts");

@@ -2,7 +2,7 @@ import { groupBy } from "../../core/collections.ts";
 import { shortHash } from "../../core/hash.ts";
 import { isRecord } from "../../core/json.ts";
 import { metricRows } from "../../reporters/metrics.ts";
-import { tallyGroups } from "../../results/groups.ts";
+import type { GroupNumbers } from "../../results/groups.ts";
 import { readMetrics } from "../../results/metrics.ts";
 import { rank } from "../../results/ranking.ts";
 import type { Side } from "../../results/side.ts";
@@ -47,14 +47,27 @@ export function groupingsOf(sides: Side[]): GroupingRef[] {
     ...(folders.size > 1 ? ["folder"] : []),
     ...(results.some(({ tags }) => tags?.some(Boolean)) ? ["tag"] : []),
     ...[...keys].slice(0, MAX_METADATA_KEYS),
-  ].map((by) => ({ by, document: `groups/${shortHash(by)}` }));
+  ].map((by) => ({ by, document: `groups/${shortHash(by)}`, withMetrics: `groups/${shortHash(by)}-metrics` }));
 }
 
-export function toGroups(sides: Side[], by: string): Groups {
-  const byKey = [...groupBy(tallyGroups(sides, by), ({ key }) => key)];
+export function toGroups(all: GroupNumbers[], hasMetrics: boolean): Groups {
+  const byKey = [...groupBy(all, ({ key }) => key)];
   const rows = byKey.slice(0, MAX_GROUPS).map(([key, groups]) => ({
     key,
-    cells: groups.map((group) => ({ ...group, flaky: [] })),
+    cells: groups.map(({ experiments: [experiment], metrics, ...numbers }) => {
+      const { passRate, interval, noRate, evals, evalsWithPass, ungraded, missing } = numbers;
+      return {
+        experiment,
+        passRate,
+        interval,
+        noRate,
+        evals,
+        evalsWithPass,
+        ungraded,
+        missing,
+        ...(hasMetrics && { metrics }),
+      };
+    }),
   }));
   return { rows, count: byKey.length };
 }

@@ -3,7 +3,6 @@ import type { SourceLocation, ToolStatus } from "../../core/events.ts";
 import type { AssertionResult, EvalResult, SourceText, Verdict } from "../../core/result.ts";
 import type { TurnStatus } from "../../core/turn.ts";
 import type { Grade } from "../../project/labels/label.ts";
-import type { GroupNumbers } from "../../results/groups.ts";
 import type { MetricSummary } from "../../results/metrics.ts";
 import type { Ranking } from "../../results/ranking.ts";
 import type { Side } from "../../results/side.ts";
@@ -83,6 +82,9 @@ export interface HistoryPoint {
 /** What a rate leaves out. */
 export type Gaps = Pick<Tally, "ungraded" | "missing"> & Partial<Pick<Tally, "outOfDate" | "evalsNotRun">>;
 
+/** All that a rate is shown with. */
+export type RateNumbers = Pick<Tally, "passRate" | "interval" | "noRate" | "evals" | "evalsWithPass"> & Gaps;
+
 /** How one metric's values are spread from `low` to `high`. */
 export interface Distribution {
   name: string;
@@ -95,13 +97,20 @@ export interface Distribution {
 export interface GroupingRef {
   /** `tag`, `folder` or `metadata.<key>`. */
   by: string;
+  /** Metrics are most of the bytes, so only the second has them. */
   document: `groups/${string}`;
+  withMetrics: `groups/${string}`;
 }
 
 export interface Groups {
-  /** The first of `count`. Each cell is of one experiment. */
-  rows: { key: string | null; cells: GroupNumbers[] }[];
+  /** The first of `count`. */
+  rows: { key: string | null; cells: GroupCell[] }[];
   count: number;
+}
+
+export interface GroupCell extends RateNumbers {
+  experiment?: string;
+  metrics?: Record<string, MetricSummary>;
 }
 
 export interface Matrix {

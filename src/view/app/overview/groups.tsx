@@ -1,7 +1,6 @@
 import type { JSX } from "preact";
 import { plural } from "../../../core/text.ts";
-import type { GroupNumbers } from "../../../results/groups.ts";
-import type { Experiment, GroupingRef, Overview } from "../../documents/types.ts";
+import type { Experiment, GroupCell, GroupingRef, Overview } from "../../documents/types.ts";
 import { useDocument } from "../data.ts";
 import { Card, Choice, Headings, named, Table } from "../parts/controls.tsx";
 import { Empty, Loaded } from "../parts/notices.tsx";
@@ -36,15 +35,19 @@ export function GroupsCard({ overview, ranked, params }: Props & { overview: Ove
   );
 }
 
-function GroupsTable({ grouping: { by, document }, ranked, params }: Props & { grouping: GroupingRef }): JSX.Element {
+function GroupsTable({
+  grouping: { by, document, withMetrics },
+  ranked,
+  params,
+}: Props & { grouping: GroupingRef }): JSX.Element {
   const { measure } = params;
-  const cell = (group: GroupNumbers | undefined): JSX.Element => (
+  const cell = (group: GroupCell | undefined): JSX.Element => (
     <td>
-      {!group ? "–" : measure ? <Mean name={measure} summary={group.metrics[measure]} /> : <Rate numbers={group} />}
+      {!group ? "–" : measure ? <Mean name={measure} summary={group.metrics?.[measure]} /> : <Rate numbers={group} />}
     </td>
   );
   return (
-    <Loaded from={useDocument(document)}>
+    <Loaded from={useDocument(measure ? withMetrics : document)}>
       {({ rows, count }) => (
         <>
           <Table kind="breakdown groups">
@@ -60,7 +63,7 @@ function GroupsTable({ grouping: { by, document }, ranked, params }: Props & { g
                     )}
                     <div class="muted">{plural(Math.max(...cells.map(({ evals }) => evals)), "eval")}</div>
                   </th>
-                  {ranked.map(({ id }) => cell(cells.find(({ experiments }) => experiments[0] === id)))}
+                  {ranked.map(({ id }) => cell(cells.find(({ experiment }) => experiment === id)))}
                 </tr>
               ))}
             </tbody>

@@ -1,10 +1,9 @@
 import type { JSX } from "preact";
 import { plural } from "../../../core/text.ts";
 import { percent } from "../../../reporters/format.ts";
-import type { OfGroup } from "../../../results/groups.ts";
 import type { Tally } from "../../../results/tally.ts";
 import type { Interval } from "../../../scoring/statistics/interval.ts";
-import type { Gaps } from "../../documents/types.ts";
+import type { Gaps, RateNumbers } from "../../documents/types.ts";
 
 /** What a rate leaves out, such as `8 errors` and `2 missing`. It goes beside every rate, and marks every plot. */
 export function gapsOf({ ungraded, missing, outOfDate = 0, evalsNotRun = 0 }: Gaps, waiting = 0): string[] {
@@ -24,12 +23,12 @@ export function gapsText(numbers: Gaps, waiting?: number): string {
 }
 
 /** The rate if all that it leaves out had failed, and if all had passed. */
-export function boundsOf({ bounds, evals, evalsNotRun = 0 }: OfGroup<Tally> & Gaps): Interval | undefined {
+export function boundsOf({ bounds, evals, evalsNotRun }: Tally): Interval | undefined {
   const all = evals + evalsNotRun;
   return bounds && [(bounds[0] * evals) / all, (bounds[1] * evals + evalsNotRun) / all];
 }
 
-export function Rate(props: { numbers: OfGroup<Tally> & Gaps; waiting?: number; hasBar?: boolean }): JSX.Element {
+export function Rate(props: { numbers: RateNumbers; waiting?: number; hasBar?: boolean }): JSX.Element {
   const { numbers, waiting, hasBar } = props;
   const { passRate, interval, noRate, evalsWithPass, evals } = numbers;
   const gaps = gapsText(numbers, waiting);
