@@ -7,7 +7,7 @@ exec 9>"$cache/docker.lock"
 flock 9
 
 missing=()
-for package in docker.io debootstrap iproute2 bubblewrap busybox-static musl redis-tools; do
+for package in docker.io debootstrap iproute2 bubblewrap busybox-static musl bash-static g++ redis-tools; do
   dpkg-query -W -f='${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
 done
 if ((${#missing[@]})); then
@@ -56,12 +56,25 @@ busybox() {
   echo 'root:x:0:' >"$1/etc/group"
 }
 
-# Busybox with the C library of Alpine, under the name that it has there.
+# Stands in for Alpine: busybox and musl, and an `apk fetch` whose two packages are made from Debian's static builds.
 musl() {
   busybox "$1"
   mkdir "$1/lib"
   cp -L /lib/ld-musl-*.so.1 "$1/lib/"
   ln -s "ld-musl-$(uname -m).so.1" "$1/lib/libc.musl-$(uname -m).so.1"
+  mkdir -p "$1"/packages/{bash/bin,libstdc++/usr/lib}
+  cp /bin/bash-static "$1/packages/bash/bin/bash"
+  # The three symbols are glibc's. Only the parts of the library that need no more of it are taken.
+  local parts=(functexcept hashtable_c++0x hash_bytes tree mutex guard chrono list cp-demangle)
+  parts+=(condition_variable dyncast pure system_error functional)
+  parts+=(new_handler eh_aux_runtime vmi_class_type_info)
+  ar x --output "$1/tmp" "$(g++ -print-file-name=libstdc++.a)" "${parts[@]/%/.o}"
+  echo 'char __libc_single_threaded; int _dl_find_object() { return -1; } int arc4random() { return 0; }' |
+    gcc -shared -fPIC -nodefaultlibs -o "$1/packages/libstdc++/usr/lib/libstdc++.so.6" "$1"/tmp/*.o -x c - -x none \
+      -l:libstdc++.a -l:libgcc_eh.a -l:libgcc.a -Wl,-u,_ZSt21__glibcxx_assert_failPKciS0_S0_
+  rm "$1"/tmp/*.o
+  printf '#!/bin/sh\n[ "$1" = fetch ] || exit 1\nfor name; do :; done\ntar -czf "$name-1.apk" -C "/packages/$name" .\n' >"$1/bin/apk"
+  chmod +x "$1/bin/apk"
 }
 
 # Busybox with a real database. Debian's server is one program with its checker, and goes by its name.
