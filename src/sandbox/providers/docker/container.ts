@@ -25,16 +25,19 @@ export async function attach(docker: Docker, container: Docker.Container, memory
   return transportOf(docker, stream, () => causeOfDeath(docker, container.id, memoryMb));
 }
 
-/** Starts the channel's server beside a container's own processes. */
-export async function execChannel(docker: Docker, container: Docker.Container, memoryMb?: number): Promise<Transport> {
+/** Starts the channel's server beside a container's own processes. An empty user is the container's. */
+export async function execChannel(
+  docker: Docker,
+  container: Docker.Container,
+  { user = "0:0", memoryMb }: { user?: string; memoryMb?: number },
+): Promise<Transport> {
   const streams = { AttachStdin: true, AttachStdout: true, AttachStderr: true };
-  const exec = await container.exec({ Cmd: [...CHANNEL_COMMAND], User: "0:0", WorkingDir: "/", ...streams });
+  const exec = await container.exec({ Cmd: [...CHANNEL_COMMAND], User: user, WorkingDir: "/", ...streams });
   const stream = await exec.start({ hijack: true, stdin: true });
   return transportOf(docker, stream, async () => {
-    const { ExitCode } = await exec.inspect().catch(() => ({ ExitCode: null }));
-    return ExitCode === 126 || ExitCode === 127
-      ? "its image has no /bin/sh"
-      : causeOfDeath(docker, container.id, memoryMb);
+    const code = (await exec.inspect().catch(() => undefined))?.ExitCode;
+    if (code === 126 || code === 127) return "its image has no /bin/sh";
+    return code === 0 || code === 1 ? "its command server ended" : causeOfDeath(docker, container.id, memoryMb);
   });
 }
 

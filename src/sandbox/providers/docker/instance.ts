@@ -42,10 +42,9 @@ export function listsOf(...lists: (readonly string[] | undefined)[]): AllowLists
 
 export function openChannel(
   transport: Transport,
-  place: Pick<ContainerSettings, "user" | "workdir" | "env">,
-  { timeoutMs, signal }: Pick<CreateRequest, "timeoutMs"> & { signal?: AbortSignal },
+  { user, workdir, env }: ContainerSettings,
+  { timeoutMs, signal }: CreateRequest,
 ): Promise<Channel> {
-  const { user, workdir, env } = place;
   const server = { user, workdir, env, spool: "/.niceeval", contained: true };
   return Channel.open(transport, { ...server, lifetimeSeconds: lifetimeSeconds(timeoutMs) }, signal);
 }

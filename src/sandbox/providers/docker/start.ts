@@ -157,7 +157,7 @@ async function startOwn(
   await awaitIdleCommand(container, signal);
   let info = await container.inspect();
   for (; healthOf(info) === "starting"; info = await container.inspect()) await sleep(100, undefined, { signal });
-  if (healthOf(info) === "running") return execChannel(docker, container, memoryMb);
+  if (healthOf(info) === "running") return execChannel(docker, container, { memoryMb });
   const log = (await logOf(container, info)).trim().split("\n").slice(-10).join("\n");
   const code = info.State.Running ? "healthcheck-failed" : "task-setup-failed";
   throw new Fault(`the task's container did not come up (${healthOf(info)}). Its log ends:\n${log}`, { code });

@@ -1,5 +1,6 @@
 import type Docker from "dockerode";
 import fs from "node:fs";
+import { posix } from "node:path";
 import { shortHash } from "../../../../core/hash.ts";
 import { itemsOf, type Fields } from "../../../../core/wire.ts";
 import { walkHost } from "../../../host-files.ts";
@@ -34,25 +35,31 @@ export function mountsOf(service: Fields, copied: ReadonlySet<string>): Fields[]
   });
 }
 
-/** For a container that has not started yet. */
+/** For a container that has not started yet. The copies belong to the user. */
 export async function copyMounts(
   container: Docker.Container,
   service: Fields,
   copied: ReadonlySet<string>,
   user: string,
 ): Promise<void> {
-  const [, uid = process.getuid?.() ?? 0, gid = uid] = /^(\d+)(?::(\d+))?$/.exec(user) ?? [];
+  const [isNumber, uid = 0, gid = uid] = /^(\d+)(?::(\d+))?$/.exec(user) ?? [];
+  const owner = { uid: Number(uid), gid: Number(gid) };
   for (const { source, target, isReadOnly } of bindsOf(service)) {
     if (!copied.has(source) || (isReadOnly && !isFile(source))) continue;
-    const [path, entries] = isFile(source) ? ["/", [...entriesAt(source, target)]] : [target, [...entriesAt(source)]];
-    await container.putArchive(packTar(entries, { uid: Number(uid), gid: Number(gid) }), { path });
+    // Only from above does a folder get its own mode and owner, and a read-only container allows that only within it.
+    const path = service.read_only && !isFile(source) ? target : "/";
+    const entries = [...entriesAt(source)].map((each) => ({
+      ...each,
+      path: posix.join(posix.relative(path, target), each.path),
+    }));
+    await container.putArchive(packTar(entries, owner), { path, ...(!isNumber && { copyUIDGID: true }) });
   }
 }
 
-/** A file under the given name, or a folder's content. A missing one is an empty folder, as it is to Docker. */
-export function* entriesAt(source: string, name = "."): Generator<FileEntry> {
+/** A file or a folder as `.`, and all within it. A missing one is an empty folder, as it is to Docker. */
+export function* entriesAt(source: string): Generator<FileEntry> {
   const mode = (fs.statSync(source, { throwIfNoEntry: false })?.mode ?? 0o777) & 0o777;
-  if (isFile(source)) return yield { path: name, kind: "file", mode, bytes: fs.readFileSync(source) };
+  if (isFile(source)) return yield { path: ".", kind: "file", mode, bytes: fs.readFileSync(source) };
   yield { path: ".", kind: "folder", mode, bytes: new Uint8Array() };
   if (fs.existsSync(source)) yield* walkHost(source, (path) => (path === RESULTS_FOLDER ? "skip" : "take"));
 }

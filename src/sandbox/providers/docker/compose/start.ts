@@ -91,13 +91,14 @@ async function enter(project: Project, settings: ContainerSettings, request: Cre
   const own = containers.get(main);
   if (!own) throw createFailed(`Compose did not start the service ${main} of ${model.file}`);
   containers.delete(main);
-  const channel = await openChannel(await execChannel(group.docker, own, settings.memoryMb), settings, request);
+  const channel = await openChannel(
+    await execChannel(group.docker, own, { memoryMb: settings.memoryMb }),
+    settings,
+    request,
+  );
   const services = [...containers].map(([name, container]): [string, Instance] => {
     const workdir = stringOf(model.services[name]?.working_dir) ?? (images.get(name)?.workdir || "/");
-    return [
-      name,
-      sideService(group.docker, { name, container, user: userOf(project, name), workdir }, request.timeoutMs),
-    ];
+    return [name, sideService(group.docker, name, container, workdir)];
   });
   return {
     ...groupInstance(project, own, channel, settings),
