@@ -54,7 +54,7 @@ AssertionError: expected 4 to be undefined`;
 
 const QUESTION = {
   instructions: "Does the reply explain the cause?",
-  data: { task: TASK, output: REPLY },
+  data: { task: TASK, submission: REPLY },
   choices: { Y: 1, N: 0 },
 };
 

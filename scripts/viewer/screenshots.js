@@ -12,7 +12,7 @@ const LOOKS = {
   narrow: { colorScheme: "light", viewport: { width: 390, height: 860 } },
 };
 
-const DOCS_LOOK = { colorScheme: "light", viewport: { width: 1280, height: 1520 } };
+const DOCS_LOOK = { colorScheme: "light", viewport: { width: 1280, height: 1598 } };
 
 async function drawEveryView(page, url, draw) {
   const follow = async (selector, name) => {
@@ -32,6 +32,7 @@ async function drawEveryView(page, url, draw) {
 }
 
 async function settle(page) {
+  await page.waitForSelector(".card");
   await page.mouse.move(0, 0);
   await page.waitForTimeout(200);
   await page.waitForFunction(() => !document.querySelector(".loading, .experiments tbody td:empty"));

@@ -52,6 +52,17 @@ describe.skipIf(!hasChromium)("the viewer's numbers", () => {
     }
   });
 
+  test("the plot says which cost is incomplete, and which point is hidden", async () => {
+    const { dir, root } = emptyProject();
+    storeEach(root, "whole", { a: ["P", costing(1)], b: ["F", costing(1)] });
+    storeEach(root, "lapsed", { a: ["P", costing(1)], b: ["A"] });
+    const page = await open(await serve(dir));
+    await shows(page, "Hidden behind another point: 2.");
+    expect(await titlesOf(page, ".plot a:has(.partial)")).toEqual([
+      expect.stringMatching(/^lapsed: .*the cost leaves out 1 graded attempt/),
+    ]);
+  });
+
   test("a link to a comparison keeps its sides when another experiment comes", async () => {
     const { dir, root } = emptyProject();
     for (const id of ["dear", "other", "steady"]) store(root, id, { a: "P" });

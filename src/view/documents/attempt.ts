@@ -76,7 +76,7 @@ export async function attemptDocuments(
     lastReply: clip(lastReply(events), 4000),
     installed: JSON.stringify(installed, null, 2),
     files: filesFolderOf(stored),
-    commands: commandsFor(result, show, canReplay(stored, turns !== undefined)),
+    commands: commandsFor(result, show, hasRecord(stored, turns !== undefined)),
     fixPrompt: isProblem(result) && !isWaiting ? fixPromptFor(result, show) : undefined,
     remedy: remedyFor(result),
     isWaiting,
@@ -120,12 +120,12 @@ function rerunCommand({ experimentId = "", id }: EvalResult): string {
   return `niceeval run ${shellWord(experimentId)} ${shellWord(id)} --force`;
 }
 
-/** `replay` reads only the project's own results, and needs the turns, which niceeval 0.6 did not store. */
-function canReplay({ snapshot, result }: StoredAttempt, hasTurns: boolean): boolean {
-  return snapshot.root === resolve(RESULTS_DIR) && !hasNothingToReplay(result) && (hasTurns || !result.hasEvents);
+/** `replay` and `sandbox restore` read only the project's own results, and need the turns, which niceeval 0.6 did not store. */
+function hasRecord({ snapshot, result }: StoredAttempt, hasTurns: boolean): boolean {
+  return snapshot.root === resolve(RESULTS_DIR) && (hasTurns || !result.hasEvents);
 }
 
-function commandsFor(result: EvalResult, show: string, isReplayable: boolean): Attempt["commands"] {
+function commandsFor(result: EvalResult, show: string, isRecorded: boolean): Attempt["commands"] {
   const locator = shellWord(result.locator ?? "");
   const sandbox = result.sandbox?.kept
     ? { purpose: "Open its kept sandbox", command: `niceeval sandbox enter ${locator}` }
@@ -133,8 +133,10 @@ function commandsFor(result: EvalResult, show: string, isReplayable: boolean): A
   return [
     { purpose: "Read it in a terminal", command: show },
     { purpose: "Run it again", command: rerunCommand(result) },
-    ...(isReplayable ? [{ purpose: "Grade it again, without the agent", command: `niceeval replay ${locator}` }] : []),
-    ...(result.sandbox ? [sandbox] : []),
+    ...(isRecorded && !hasNothingToReplay(result)
+      ? [{ purpose: "Grade it again, without the agent", command: `niceeval replay ${locator}` }]
+      : []),
+    ...(result.sandbox && (isRecorded || result.sandbox.kept) ? [sandbox] : []),
   ];
 }
 

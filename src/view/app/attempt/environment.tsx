@@ -39,7 +39,7 @@ export function ServiceLogs({ logs }: { logs: ServiceLog[] }): JSX.Element {
   return (
     <Card title="Side services">
       {logs.map(({ service, state, log }) => (
-        <details class="finding folded" open={state !== "running"} onToggle={showEnd}>
+        <details class="finding folded service" open onToggle={showEnd}>
           <summary>
             <span class="finding-title">
               <code>{service}</code>

@@ -10,6 +10,7 @@ import { linkTo } from "../route.ts";
 
 const PLOT = { width: 560, height: 372, left: 56, right: 530, top: 16, bottom: 324 };
 const LINE = { width: 120, height: 36, margin: 4 };
+const RADIUS = 10;
 const QUARTERS = [0, 0.25, 0.5, 0.75, 1];
 
 const rateText = (rate: number, interval: Interval): string =>
@@ -59,16 +60,36 @@ export function CostPlot({ ranked }: { ranked: Experiment[] }): JSX.Element {
     const { passRate, interval, metrics } = numbers;
     const cost = metrics.cost?.mean;
     if (passRate === undefined || !interval || cost === undefined) return [];
-    return { id, rank: at + 1, passRate, interval, cost, gaps: gapsText(numbers, waiting), bounds: boundsOf(numbers) };
+    // As after a timeout, which may have been the dearest of all.
+    const unpriced = (metrics.cost?.unavailable ?? 0) - numbers.ungraded;
+    const gaps = [
+      gapsText(numbers, waiting),
+      unpriced > 0 && `the cost leaves out ${plural(unpriced, "graded attempt")}`,
+    ];
+    return {
+      id,
+      rank: at + 1,
+      passRate,
+      interval,
+      cost,
+      gaps: gaps.filter(Boolean).join("; "),
+      bounds: boundsOf(numbers),
+    };
   });
   if (points.length === 0) return <Empty>No experiment has both a pass rate and a known cost.</Empty>;
   const most = 4 * roundUp(Math.max(...points.map(({ cost }) => cost), 0.0004) / 4);
   const x = (cost: number): number => PLOT.left + (cost / most) * (PLOT.right - PLOT.left);
   const y = (rate: number): number => PLOT.bottom - rate * (PLOT.bottom - PLOT.top);
+  const covered = points.filter((point, at) =>
+    points
+      .slice(0, at)
+      .some(({ cost, passRate }) => Math.hypot(x(cost) - x(point.cost), y(passRate) - y(point.passRate)) < RADIUS),
+  );
   const notes = [
     "Numbers are rows of the table, and bars are 95% intervals.",
     points.some(({ gaps }) => gaps) &&
       "A hollow point leaves attempts out, and they could move it along its dotted line.",
+    covered.length > 0 && `Hidden behind another point: ${covered.map(({ rank }) => rank).join(", ")}.`,
     points.length < ranked.length &&
       `Not drawn, with no rate or no known cost: ${plural(ranked.length - points.length, "experiment")}.`,
   ];
@@ -103,7 +124,7 @@ export function CostPlot({ ranked }: { ranked: Experiment[] }): JSX.Element {
         {points.toReversed().map(({ id, rank, passRate, interval, cost, gaps }) => (
           <a href={linkTo("evals", { experiment: id })}>
             <title>{`${id}: ${rateText(passRate, interval)}, ${dollars(cost)} per attempt${gaps && `; ${gaps}`}`}</title>
-            <circle class={gaps ? "partial" : undefined} cx={x(cost)} cy={y(passRate)} r="10" />
+            <circle class={gaps ? "partial" : undefined} cx={x(cost)} cy={y(passRate)} r={RADIUS} />
             <text class="numeral" x={x(cost)} y={y(passRate) + 4}>
               {rank}
             </text>

@@ -92,8 +92,8 @@ function Cell({ experiment, isUnbeaten }: { experiment: Experiment; isUnbeaten?:
 function frontierText(ranking: Ranking | undefined): string {
   if (!ranking) return "None is marked as unbeaten, since no eval has a rate under all of them.";
   const { evals, frontier, unpriced, unranked } = ranking;
-  if (frontier.length === 0) return "None is marked as unbeaten, since their costs are not known.";
+  if (frontier.length === 0) return "None is marked as unbeaten, since each has an eval whose cost is not known.";
   const leftOut = [...unpriced, ...unranked];
-  const rest = leftOut.length > 0 ? ` Left out, with no rate or no known cost: ${listed(leftOut)}.` : "";
+  const rest = leftOut.length > 0 ? ` Left out, with no rate or an eval of unknown cost: ${listed(leftOut)}.` : "";
   return `★ No other beats it on both pass rate and the agent's cost, over the ${plural(evals, "eval")} that all graded.${rest}`;
 }

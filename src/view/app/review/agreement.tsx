@@ -45,9 +45,12 @@ export function Agreement(props: { cases: ReviewCase[]; labels: Labels; last?: R
           <div class="muted">
             Disagreements. <kbd>d</kbd> goes to the next.
           </div>
-          {wrong.slice(0, MAX_LISTED).map(({ id, eval: evalId, judge }) => (
+          {wrong.slice(0, MAX_LISTED).map(({ id, eval: evalId, experiment, judge }) => (
             <div>
-              <a href={linkWith({ at: id })}>{evalId}</a> <span class="muted">the judge said {judge}</span>
+              <a href={linkWith({ at: id })}>{evalId}</a>{" "}
+              <span class="muted">
+                under {experiment}: the judge said {judge}
+              </span>
             </div>
           ))}
         </div>
