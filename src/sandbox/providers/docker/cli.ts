@@ -1,13 +1,13 @@
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { memoized } from "../../../core/collections.ts";
-import { onAbort } from "../../abort.ts";
+import { orAbort } from "../../abort.ts";
 
 export interface ProgramOptions {
   stdin?: string | Uint8Array;
   /** Default: this process's. */
   env?: NodeJS.ProcessEnv;
-  /** Kills it with its plugin, and then rejects with the signal's reason. */
+  /** Kills it, and rejects with the signal's reason. A plugin stops when it sees that the CLI is gone. */
   signal?: AbortSignal;
   onStderrLine?(line: string): void;
 }
@@ -28,8 +28,7 @@ export async function runProgram(
   { stdin, env, signal, onStderrLine }: ProgramOptions = {},
 ): Promise<ProgramOutcome> {
   signal?.throwIfAborted();
-  // In a process group of its own, since the CLI runs a plugin as its child.
-  const child = spawn(program, args, { env, detached: signal !== undefined });
+  const child = spawn(program, args, { env, signal, killSignal: "SIGKILL" });
   const outcome: ProgramOutcome = { succeeded: false, stdout: "", stderr: [] };
   child.stdin.on("error", () => {}).end(stdin);
   child.stdout.setEncoding("utf8").on("data", (chunk: string) => (outcome.stdout += chunk));
@@ -37,14 +36,9 @@ export async function runProgram(
     if (outcome.stderr.push(line) > KEPT_LINES) outcome.stderr.shift();
     onStderrLine?.(line);
   });
-  const stopListening = onAbort(
-    signal,
-    () => child.pid && child.exitCode === null && process.kill(-child.pid, "SIGKILL"),
-  );
   child.on("error", (error) => outcome.stderr.push(error.message));
-  outcome.succeeded = await new Promise((resolve) => child.on("close", (code) => resolve(code === 0)));
-  stopListening();
-  signal?.throwIfAborted();
+  const closed = new Promise<boolean>((resolve) => child.on("close", (code) => resolve(code === 0)));
+  outcome.succeeded = await orAbort(closed, signal);
   return outcome;
 }
 

@@ -51,7 +51,7 @@ export async function startContainer(
     (base.entrypoint.length > 0 || base.healthcheck);
   try {
     const { proxy, ...confined } = group ? await confine(group, allowed, request) : { proxy: undefined };
-    const start = runsOwnStart ? ownStart(settings) : channelStart(settings, request);
+    const start = runsOwnStart ? ownStart(settings, request) : channelStart(settings, request);
     // Not abortable: a container whose creation was cut short could appear after we had looked for it.
     const container = await docker.createContainer(merged({ name }, commonOptions(settings, request), start, confined));
     request.signal.throwIfAborted();
@@ -76,6 +76,10 @@ function merged(...parts: Options[]): Options {
     Labels: { ...all.Labels, ...part.Labels },
     HostConfig: { ...all.HostConfig, ...part.HostConfig },
   }));
+}
+
+function assignmentsOf(env: Record<string, string>): string[] {
+  return Object.entries(env).map(([name, value]) => `${name}=${value}`);
 }
 
 function commonOptions(settings: ContainerSettings, request: CreateRequest): Options {
@@ -110,13 +114,13 @@ function channelStart({ base }: ContainerSettings, { keepable }: CreateRequest):
 }
 
 /** All is spelt out, since a snapshot has the channel's settings in place of the image's. */
-function ownStart({ base, env }: ContainerSettings): Options {
+function ownStart({ base }: ContainerSettings, { environment }: CreateRequest): Options {
   return {
     Entrypoint: [...base.entrypoint, ...IDLE_COMMAND],
     Cmd: [],
     User: base.user || "0",
     Healthcheck: base.healthcheck,
-    Env: Object.entries(env).map(([name, value]) => `${name}=${value}`),
+    Env: assignmentsOf(environment?.env ?? {}),
     HostConfig: { LogConfig: SHORT_LOG },
   };
 }
@@ -132,7 +136,7 @@ async function confine(
   return {
     proxy,
     Labels: group.labels,
-    Env: Object.entries(env).map(([name, value]) => `${name}=${value}`),
+    Env: assignmentsOf(env),
     HostConfig: { NetworkMode: network.name, ExtraHosts: [], Dns: [dns], DnsSearch: ["."], CapDrop: ["NET_RAW"] },
   };
 }

@@ -44,7 +44,7 @@ export function withMain(
     ...startOf(written, settings.base, task !== undefined),
     image: imageFor(settings, request),
     restart: "no",
-    environment: { ...fieldsOf(written.environment), ...(task && settings.env) },
+    environment: { ...fieldsOf(written.environment), ...(task && request.environment?.env) },
     labels: { ...fieldsOf(written.labels), ...labelsFor(settings, request) },
     volumes: [...itemsOf(written.volumes), ...shared],
   };
