@@ -1,11 +1,10 @@
 // A judge is asked again without the agent, and without the eval's code.
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { model } from "../support/agents.ts";
 import { direct, suite } from "../support/suites.ts";
 
 const choose = (choice) => ({ calls: [{ name: "select_choice", input: { reasons: "because", choice } }] });
-const never = () => sleep(60_000, undefined, { ref: false });
+const never = () => ({ hang: true });
 
 async function refunds(answer) {
   const server = await model((request) => answer(request));
