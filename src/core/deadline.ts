@@ -46,8 +46,8 @@ export class Deadline {
   }
 
   /**
-   * Completes when the time is up. Time in which synchronous code held the process up is given back, but only once, so
-   * that it does end: `stalled` says that this was not enough.
+   * Completes when the time is up. Time lost while synchronous code blocked the process is given back, but only once.
+   * `stalled` says that the process was blocked again after that.
    */
   readonly expiry: Effect.Effect<{ stalled: boolean }> = Effect.suspend(() => {
     const { remainingMs } = this;

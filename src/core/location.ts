@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { memoized } from "./collections.ts";
 import type { SourceLocation } from "./events.ts";
 
-/** The bundle is one flat folder. */
+/** Where niceeval's own modules are. The bundle is one flat folder. */
 export const OWN_FOLDER = new URL(".", import.meta.url).href;
 
 const CALLER_DEPTH = 8;
@@ -47,7 +47,7 @@ export function userFrames(depth: number): NodeJS.CallSite[] {
 }
 
 /**
- * Where the user's code called us from, in its own source rather than the compiled one. Each frame has its price, so
+ * Where the user's code called us from, in its own source rather than the compiled one. Capturing a frame is slow, so
  * a function that users call often should ask for this itself, and name itself as `callee`.
  */
 export function callerLocation(callee: Callee = callerLocation): SourceLocation | undefined {

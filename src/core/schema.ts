@@ -5,7 +5,7 @@ import { decodeUnknownResult } from "effect/SchemaParser";
 import { isRecord } from "./json.ts";
 import { rule, type Rule } from "./rules.ts";
 
-// Apart from the rules, since applications import the adapters, which must not load Effect.
+// This is not in rules.ts, since applications import the adapters, which must not load Effect.
 
 type AnySchema = Schema.Codec<unknown>;
 

@@ -37,6 +37,11 @@ export function sumUsage(parts: Iterable<Usage | undefined>): Usage | undefined 
   return total;
 }
 
+/** Of several tries at one request. A single try's is returned as it was reported, with no count of requests added. */
+export function usageOfTries(tries: readonly (Usage | undefined)[]): Usage | undefined {
+  return tries.length > 1 ? sumUsage(tries) : tries[0];
+}
+
 /** In all four buckets. */
 export function tokensOf({ usage }: { usage?: Usage }): number | undefined {
   return usage && usage.inputTokens + usage.outputTokens + (usage.cacheReadTokens ?? 0) + (usage.cacheWriteTokens ?? 0);

@@ -5,7 +5,7 @@ import { Fault, messageOf } from "../core/errors.ts";
 import { namesCredential, registerSecret } from "../core/redact.ts";
 import { clip } from "../core/text.ts";
 import { chatCompletionUsage } from "../core/token-counts.ts";
-import { sumUsage, type Usage } from "../core/usage.ts";
+import { usageOfTries, type Usage } from "../core/usage.ts";
 import { serviceId, type Endpoint } from "./endpoint.ts";
 import { diagnose, setbackOf, type Diagnosis, type ServiceFailure } from "./failure.ts";
 import { waitForRefill } from "./limits.ts";
@@ -72,7 +72,7 @@ async function paced(pacer: Pacer, endpoint: Endpoint, request: Request, { signa
   });
   signal.throwIfAborted();
   const { outcome, givenUp } = await Effect.runPromise(running, { signal }).finally(() => signal.throwIfAborted());
-  const usage = usages.length > 1 ? sumUsage(usages) : outcome.usage;
+  const usage = usageOfTries(usages);
   if ("reply" in outcome) return { reply: outcome.reply, usage };
   return { failure: outcome.failure, diagnosis: diagnose(outcome.failure, givenUp), usage };
 }

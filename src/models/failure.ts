@@ -31,7 +31,7 @@ export interface Diagnosis {
   advice: string;
 }
 
-interface Symptom extends Diagnosis {
+interface FailureRule extends Diagnosis {
   /** `said` is the message and the body. Services share statuses among causes, and often give no code. */
   fits(status: number | undefined, said: string, failure: ServiceFailure): boolean;
 }
@@ -55,7 +55,7 @@ export function refusesForm({ status, message }: Pick<ServiceFailure, "status" |
 }
 
 /** The first that fits decides. */
-const SYMPTOMS: Symptom[] = [
+const FAILURE_RULES: FailureRule[] = [
   {
     kind: "lasting",
     code: "credit-exhausted",
@@ -125,7 +125,7 @@ const UNKNOWN: Diagnosis = {
 export function diagnose(failure: ServiceFailure, givenUp?: string): Diagnosis {
   // What came with a 200 is the model's text, in which any word may occur.
   const said = failure.status === 200 ? "" : `${failure.message}\n${failure.body ?? ""}`;
-  const { kind, code, advice } = SYMPTOMS.find(({ fits }) => fits(failure.status, said, failure)) ?? UNKNOWN;
+  const { kind, code, advice } = FAILURE_RULES.find(({ fits }) => fits(failure.status, said, failure)) ?? UNKNOWN;
   return givenUp ? { kind: "lasting", code, advice: `${advice}, and ${givenUp}; ${LATER}` } : { kind, code, advice };
 }
 

@@ -5,22 +5,22 @@ import * as Semaphore from "effect/Semaphore";
 import type { Setback } from "./failure.ts";
 import type { Waiter } from "./waiting.ts";
 
-const DEFAULT_PATIENCE_MS = 120_000;
-/** A try may itself take longer than our patience, as a coding agent's attempt does. */
+const DEFAULT_MAX_OUTAGE_MS = 120_000;
+/** Before a service is given up. One try may take longer than the whole outage limit, as a coding agent's attempt does. */
 const MIN_ROUNDS = 4;
-/** For one call that keeps failing while others work. */
+/** Before one call is given up, when it keeps failing while others work. */
 const MIN_TRIES = 10;
 
 const OVERLOADED = "is limiting the rate, or is overloaded";
 
-const CUT = { first: 0.8, again: 0.5 };
-/** For each success while calls are waiting for a place. */
-const GROWTH = 0.25;
+const LIMIT_FACTOR = { first: 0.8, again: 0.5 };
+/** Added to the limit for each success while calls are waiting. */
+const LIMIT_GROWTH = 0.25;
 
 /** How long a service may keep failing before we give it up. */
-export function patienceMs(): number {
+export function maxOutageMs(): number {
   const given = Number(process.env.NICEEVAL_SERVICE_WAIT_MS || Number.NaN);
-  return given >= 0 ? given : DEFAULT_PATIENCE_MS;
+  return given >= 0 ? given : DEFAULT_MAX_OUTAGE_MS;
 }
 
 /** Where the service does not say how long to wait: a fifth of the time that it has been failing, so we return soon after it does. */
@@ -89,15 +89,15 @@ export class Pacer {
         if (!setback) return { outcome };
         const givenUp = this.#streak?.givenUp;
         const failingMs = now - (failingSince ??= now);
-        const isHopeless = tries >= MIN_TRIES && failingMs > patienceMs();
-        if (givenUp || isHopeless || call.mayRepeat?.(outcome) === false) return { outcome, givenUp };
+        const hasFailedTooLong = tries >= MIN_TRIES && failingMs > maxOutageMs();
+        if (givenUp || hasFailedTooLong || call.mayRepeat?.(outcome) === false) return { outcome, givenUp };
         delayMs = setback.waitMs || (setback.isOverload && tries < MIN_TRIES ? 0 : backoffMs(failingMs));
         lostMs = Math.max(now - startedAt, 1);
       }
     });
   }
 
-  /** For a step within a call that has its place already. */
+  /** Waits out a pause. It is for a step within a call that is already running. */
   unpaused(waiter: Waiter): Effect.Effect<void> {
     return Effect.flatMap(Clock.currentTimeMillis, (now) =>
       this.#pausedUntil > now ? this.#waiting(waiter, 0, Effect.sleep(this.#pausedUntil - now)) : Effect.void,
@@ -164,7 +164,7 @@ export class Pacer {
   }
 
   #noteSuccess(number: number): void {
-    if (this.#queued > 0) this.#limit += GROWTH;
+    if (this.#queued > 0) this.#limit += LIMIT_GROWTH;
     this.#streak = undefined;
     if (number > this.#roundEnd) this.#gapMs = 0;
   }
@@ -179,8 +179,8 @@ export class Pacer {
       streak.rounds++;
     }
     const failingMs = now - streak.since;
-    if (waitMs !== undefined && waitMs > patienceMs()) streak.givenUp = `it asks for a wait of ${seconds(waitMs)}`;
-    else if (failingMs > patienceMs() && streak.rounds >= MIN_ROUNDS && streak.calls.size > 1)
+    if (waitMs !== undefined && waitMs > maxOutageMs()) streak.givenUp = `it asks for a wait of ${seconds(waitMs)}`;
+    else if (failingMs > maxOutageMs() && streak.rounds >= MIN_ROUNDS && streak.calls.size > 1)
       streak.givenUp = `it has been failing for ${seconds(failingMs)}`;
     if (!isOverload || streak.givenUp) return;
     this.#gapMs = waitMs ? 0 : backoffMs(failingMs);
@@ -191,7 +191,10 @@ export class Pacer {
   #cutLimit(): void {
     const isFirst = this.#gapMs === 0 && this.#streak?.rounds === 0;
     if (!isFirst && this.#running + 1 <= this.#limit) return;
-    this.#limit = Math.max(Math.min(this.#limit, this.#running) * (isFirst ? CUT.first : CUT.again), 1);
+    this.#limit = Math.max(
+      Math.min(this.#limit, this.#running) * (isFirst ? LIMIT_FACTOR.first : LIMIT_FACTOR.again),
+      1,
+    );
   }
 }
 

@@ -22,7 +22,7 @@ export interface Reply {
   /** Why it is not whole, if it is not. */
   unfinished?: Diagnosis;
   /** The server seems to have cut the prompt to its context. */
-  sawLess?: boolean;
+  isPromptCut?: boolean;
 }
 
 export function replyOf({ content, finishReason, response }: LanguageModelV3GenerateResult, api: ModelApi): Reply {
@@ -42,11 +42,11 @@ export function replyOf({ content, finishReason, response }: LanguageModelV3Gene
       providerOptions: api === "chat" ? { openaiCompatible: ownFieldsOf(itemsOf(body.choices)[0]?.message) } : {},
     },
     unfinished: unfinishedBy(fieldsOf(body.promptFeedback).blockReason ? "safety" : finishReason.raw),
-    sawLess: isCutByOllama(body),
+    isPromptCut: isCutByOllama(body),
   };
 }
 
-/** Ollama does that without a word. The count of tokens is then the context's size, which is a power of two. */
+/** Ollama cuts a long prompt and does not say so. The count of tokens is then the context's size, which is a power of two. */
 function isCutByOllama({ system_fingerprint: server, reportedUsage }: Fields): boolean {
   const tokens = numberOf(fieldsOf(reportedUsage).prompt_tokens) ?? 0;
   return server === "fp_ollama" && tokens >= 2047 && [0, 1].some((less) => Number.isInteger(Math.log2(tokens + less)));

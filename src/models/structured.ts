@@ -3,7 +3,7 @@ import type { JSONSchema7 } from "@ai-sdk/provider";
 import * as Effect from "effect/Effect";
 import { isRecord } from "../core/json.ts";
 import { clip } from "../core/text.ts";
-import { sumUsage, type Usage } from "../core/usage.ts";
+import { usageOfTries, type Usage } from "../core/usage.ts";
 import { parseJson } from "../core/wire.ts";
 import { generate, type Caller, type Outcome, type Request } from "./client.ts";
 import { serviceId, type Endpoint } from "./endpoint.ts";
@@ -44,7 +44,7 @@ const CUT_PROMPT: Diagnosis = { kind: "request", code: "too-long", advice: "sent
 const SPARE_TRIES = 6;
 
 /** What this run has learnt of one service. */
-interface Habits {
+interface KnownForms {
   /** Those that it has not refused, the likeliest first. */
   forms: Form[];
   hasAnswered: boolean;
@@ -55,74 +55,73 @@ interface Habits {
 
 type Problem = { diagnosis: Diagnosis; message: string };
 
-const habitsByService = new Map<string, Habits>();
+const knownFormsByService = new Map<string, KnownForms>();
 
 /** The first question to a service finds the form that it takes, while the others wait. */
 export async function askFor<Value>(endpoint: Endpoint, query: Query<Value>, caller: Caller): Promise<Answered<Value>> {
   const id = endpoint.api + serviceId(endpoint);
-  const habits = habitsByService.get(id) ?? { forms: [...FORMS], hasAnswered: false, spareTries: SPARE_TRIES };
-  habitsByService.set(id, habits);
-  if (habits.firstAnswer) {
+  const known = knownFormsByService.get(id) ?? { forms: [...FORMS], hasAnswered: false, spareTries: SPARE_TRIES };
+  knownFormsByService.set(id, known);
+  if (known.firstAnswer) {
     const reason = "the first question is finding out what the service supports";
-    await habits.firstAnswer.finally(habits.isFirstOver ? undefined : caller.waiter?.(reason, 0));
-    return search(habits, endpoint, query, caller);
+    await known.firstAnswer.finally(known.isFirstOver ? undefined : caller.waiter?.(reason, 0));
+    return tryForms(known, endpoint, query, caller);
   }
-  const answered = search(habits, endpoint, query, caller).finally(() => (habits.isFirstOver = true));
+  const answered = tryForms(known, endpoint, query, caller).finally(() => (known.isFirstOver = true));
   const settled = Effect.promise(() => Promise.allSettled([answered]));
-  habits.firstAnswer = Effect.runPromise(Effect.raceFirst(settled, Effect.sleep(FIRST_ANSWER_MS)));
+  known.firstAnswer = Effect.runPromise(Effect.raceFirst(settled, Effect.sleep(FIRST_ANSWER_MS)));
   return answered;
 }
 
-async function search<Value>(
-  habits: Habits,
+async function tryForms<Value>(
+  known: KnownForms,
   endpoint: Endpoint,
   query: Query<Value>,
   caller: Caller,
 ): Promise<Answered<Value>> {
   const [usages, problems, tried]: [Usage[], Problem[], Form[]] = [[], [], []];
-  const spent = (): Usage | undefined => (usages.length > 1 ? sumUsage(usages) : usages[0]);
-  const isFree = !habits.isFirstOver;
-  for (let form; (form = habits.forms.find((each) => !tried.includes(each))); tried.push(form)) {
-    const isSpare = !isFree && problems.at(-1)?.diagnosis.kind === "request";
-    if (isSpare && habits.spareTries === 0) break;
-    if (isSpare) habits.spareTries--;
+  const isFirstQuestion = !known.isFirstOver;
+  for (let form; (form = known.forms.find((each) => !tried.includes(each))); tried.push(form)) {
+    const isSpare = !isFirstQuestion && problems.at(-1)?.diagnosis.kind === "request";
+    if (isSpare && known.spareTries === 0) break;
+    if (isSpare) known.spareTries--;
     const outcome = await generate(endpoint, requestIn(form, query), caller);
     if (outcome.usage) usages.push(outcome.usage);
     const problem = problemOf(outcome);
     const value = "reply" in outcome && problem.diagnosis === INVALID ? valueIn(outcome.reply, form, query) : undefined;
     const isRefused = "failure" in outcome && refusesForm(outcome.failure);
-    learn(habits, form, value !== undefined ? "works" : isRefused ? "refused" : "unclear");
-    if (value !== undefined) return { value, usage: spent() };
-    if (!isRefused && !mayBeTheForm(outcome, problem.diagnosis)) return { ...problem, usage: spent() };
+    learn(known, form, value !== undefined ? "works" : isRefused ? "refused" : "unclear");
+    if (value !== undefined) return { value, usage: usageOfTries(usages) };
+    if (!isRefused && !mayBeWrongForm(outcome, problem.diagnosis)) return { ...problem, usage: usageOfTries(usages) };
     problems.push(problem);
   }
-  // A service that answers at all has not refused us for good.
+  // A service that has answered before is not given up over one refusal.
   const ofKind = (kind: Diagnosis["kind"]): Problem | undefined =>
     problems.find(({ diagnosis }) => diagnosis.kind === kind);
   const { diagnosis = INVALID, message = "" } = ofKind("request") ?? ofKind("unknown") ?? problems[0] ?? {};
-  const kind = habits.hasAnswered && diagnosis.kind === "lasting" ? "unknown" : diagnosis.kind;
-  return { diagnosis: { ...diagnosis, kind }, message, usage: spent() };
+  const kind = known.hasAnswered && diagnosis.kind === "lasting" ? "unknown" : diagnosis.kind;
+  return { diagnosis: { ...diagnosis, kind }, message, usage: usageOfTries(usages) };
 }
 
 /** Until one works, a form that did not goes to the back, so that each gets its turn. */
-function learn(habits: Habits, form: Form, finding: "works" | "refused" | "unclear"): void {
-  const others = habits.forms.filter((each) => each !== form);
+function learn(known: KnownForms, form: Form, finding: "works" | "refused" | "unclear"): void {
+  const others = known.forms.filter((each) => each !== form);
   if (finding === "works") {
-    const spareTries = Math.min(habits.spareTries + 1, SPARE_TRIES);
-    Object.assign(habits, { forms: [form, ...others], hasAnswered: true, spareTries });
-  } else if (!habits.hasAnswered && finding === "refused" && others.length > 0) habits.forms = others;
-  else if (!habits.hasAnswered && habits.spareTries === 0) habits.forms = [...others, form];
+    const spareTries = Math.min(known.spareTries + 1, SPARE_TRIES);
+    Object.assign(known, { forms: [form, ...others], hasAnswered: true, spareTries });
+  } else if (!known.hasAnswered && finding === "refused" && others.length > 0) known.forms = others;
+  else if (!known.hasAnswered && known.spareTries === 0) known.forms = [...others, form];
 }
 
-/** For a reply that is whole, this holds only if it has no valid answer. */
+/** What went wrong, supposing that the outcome has no valid answer. The caller checks that. */
 function problemOf(outcome: Outcome): Problem {
   if ("failure" in outcome) return { diagnosis: outcome.diagnosis, message: outcome.failure.message };
-  const { text, calls, sawLess, unfinished = sawLess ? CUT_PROMPT : INVALID } = outcome.reply;
+  const { text, calls, isPromptCut, unfinished = isPromptCut ? CUT_PROMPT : INVALID } = outcome.reply;
   const said = [text, ...calls.map((call) => `${call.name}(${call.arguments})`)].filter(Boolean).join(" ");
   return { diagnosis: unfinished, message: clip(said || "the reply is empty", 300) };
 }
 
-function mayBeTheForm(outcome: Outcome, { kind, code }: Diagnosis): boolean {
+function mayBeWrongForm(outcome: Outcome, { kind, code }: Diagnosis): boolean {
   return "reply" in outcome
     ? code === "invalid" || code === "malformed"
     : kind === "unknown" && outcome.failure.status !== 200;

@@ -32,13 +32,16 @@ export function transportTo(endpoint: Endpoint): typeof fetch {
     const reply = parseJson(text);
     const failure = response.ok ? failureWithin(url, response, reply, text) : failureIn(url, response, text);
     if (failure) throw new RequestFailed(failure, fieldsOf(reply).usage);
-    return new Response(endpoint.api === "chat" ? JSON.stringify(tidied(fieldsOf(reply))) : text, response);
+    return new Response(
+      endpoint.api === "chat" ? JSON.stringify(normalizedCompletion(fieldsOf(reply))) : text,
+      response,
+    );
   };
 }
 
 async function exchange(url: string, init: RequestInit): Promise<{ response: Response; text: string }> {
   try {
-    const response = await fetch(url, Object.assign(init, { dispatcher: unhurried }));
+    const response = await fetch(url, Object.assign(init, { dispatcher: withoutTimeouts }));
     return { response, text: await response.text() };
   } catch (error) {
     throw new RequestFailed(unreachable(url, error));
@@ -49,7 +52,7 @@ async function exchange(url: string, init: RequestInit): Promise<{ response: Res
 const DISPATCHERS = [2, 1].map((version) => Symbol.for(`undici.globalDispatcher.${version}`));
 
 /** Left alone, `fetch` gives a reply up after five minutes, and it would be requested and paid for again. */
-const unhurried = {
+const withoutTimeouts = {
   dispatch(options: object, handler: unknown): unknown {
     const dispatcher = DISPATCHERS.map((name) => Reflect.get(globalThis, name)).find(Boolean);
     return dispatcher.dispatch({ ...options, headersTimeout: 0, bodyTimeout: 0 }, handler);
@@ -78,7 +81,7 @@ function failureWithin(url: string, response: Response, reply: unknown, text: st
 }
 
 /** Servers that are only nearly compatible give ids as numbers, arguments as objects and the like, which the library refuses. */
-function tidied({ choices, usage, system_fingerprint }: Fields): Fields {
+function normalizedCompletion({ choices, usage, system_fingerprint }: Fields): Fields {
   const tidyCall = ({ id, ...call }: Fields): Fields => {
     const { name, arguments: given, input = given ?? {} } = fieldsOf(call.function ?? call.custom);
     const written = stringOf(input) ?? JSON.stringify(input);

@@ -4,7 +4,7 @@ import { answersOf, type Comparison, type MovedEval } from "../results/compariso
 import type { Both } from "../results/side.ts";
 import { dollars, duration, indent, line, listed, points, signedPoints } from "./format.ts";
 import { code, inline, markdownTable, paragraphs } from "./markdown-text.ts";
-import { changeText, fewest, metricDifferenceText, metricFindings, valueText } from "./metrics.ts";
+import { changeText, metricsToShow, metricDifferenceText, metricFindings, valueText } from "./metrics.ts";
 import { basisText, errorsText, rateText } from "./numbers.ts";
 import { type Colour, type Style, table } from "./style.ts";
 
@@ -26,7 +26,7 @@ const MOVED_HEADINGS = ["Eval", "Baseline", "Candidate", "Note"];
 /** The outcome and the difference, in one sentence of raw text. */
 export function comparisonHeadline(comparison: Comparison): string {
   const { candidate, baseline } = comparison;
-  const differences = accountsOf(comparison)
+  const differences = explanationsOf(comparison)
     .map(([difference]) => difference)
     .join(" ");
   return `${candidate.label} against ${baseline.label}: ${outcomeOf(comparison)}. ${differences} It rests on ${basisText(candidate)}`;
@@ -37,7 +37,7 @@ function outcomeOf(comparison: Comparison): string {
 }
 
 /** For each thing that the outcome is about: its difference, and then its findings. */
-function accountsOf(comparison: Comparison): string[][] {
+function explanationsOf(comparison: Comparison): string[][] {
   const { outcomes = { [PASS]: comparison.outcome }, metrics, margin } = comparison;
   const named = Object.entries(outcomes);
   return named.map(([name, outcome]) => {
@@ -63,7 +63,7 @@ export function comparisonLines(comparison: Comparison, style: Style): string[] 
   const sections = [
     [
       `${style.bold(style[COLOURS[outcome]](outcomeOf(comparison).toUpperCase()))}  ${line(candidate.label)} ${style.dim("against")} ${line(baseline.label)}`,
-      ...indent(accountsOf(comparison).flat()),
+      ...indent(explanationsOf(comparison).flat()),
     ],
     measures.map((row, at) => (at === 0 ? style.dim(row) : row)),
     ...moved,
@@ -79,7 +79,7 @@ export function comparisonMarkdown(comparison: Comparison, heading = "##"): stri
   const { baseline, candidate } = comparison;
   return paragraphs([
     [`${heading} ${code(candidate.label)} against ${code(baseline.label)}: ${outcomeOf(comparison)}`],
-    ...accountsOf(comparison).map((sentences) => [inline(sentences.join(" "))]),
+    ...explanationsOf(comparison).map((sentences) => [inline(sentences.join(" "))]),
     markdownTable(
       MEASURE_HEADINGS,
       measuresOf(comparison).map((row) => row.map(inline)),
@@ -185,7 +185,7 @@ export function passChangeText({
 
 function metricMeasures({ metrics }: Comparison): string[][] {
   const compared = Object.entries(metrics).filter(([, { paired }]) => paired > 0);
-  const { names, more } = fewest(
+  const { names, more } = metricsToShow(
     new Map(compared.map(([name, { paired, outcome }]) => [name, outcome ? Infinity : paired])),
   );
   const rows = compared

@@ -19,7 +19,7 @@ export function isProblem({ verdict }: StoredResult): boolean {
 
 /** The assertions behind a verdict, the deciding kind first. Soft ones count only where nothing else explains it. */
 export function culpritsOf(result: StoredResult): AssertionResult[] {
-  // Those that the end of the test left open say no more than its error does.
+  // An assertion that is unavailable only because the test ended early adds nothing to its error.
   const unavailable = result.assertions.filter(
     (each) => each.outcome === "unavailable" && !each.optional && each.code !== "test-unfinished",
   );

@@ -32,7 +32,7 @@ export function meanText(name: string, { mean, interval }: MetricSummary): strin
 }
 
 /** The names to show, which are those with the most values, and a sentence about the rest. */
-export function fewest(weights: ReadonlyMap<string, number>): { names: string[]; more: string[] } {
+export function metricsToShow(weights: ReadonlyMap<string, number>): { names: string[]; more: string[] } {
   const own = [...weights].filter(([name]) => !AGENT_METRICS.includes(name)).sort((a, b) => b[1] - a[1]);
   const hidden = new Set(own.slice(MAX_METRICS).map(([name]) => name));
   return {
@@ -52,7 +52,7 @@ export function metricRows<Each extends Measured>(
   );
   const weights = new Map<string, number>();
   for (const [name, , { n }] of rows) weights.set(name, (weights.get(name) ?? 0) + n);
-  const { names, more } = fewest(weights);
+  const { names, more } = metricsToShow(weights);
   return { rows: names.flatMap((name) => rows.filter((row) => row[0] === name)), more };
 }
 

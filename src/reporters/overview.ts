@@ -56,7 +56,7 @@ export function overviewLines(selected: Selected, query: Query & { by?: string }
     missing.map((gap) => ({ experimentId, ...gap })),
   );
   const experiments = sides.map((side) => numbersOf(side, selected));
-  const telling = results.find(isProblem) ?? results[0];
+  const firstToLookAt = results.find(isProblem) ?? results[0];
   const source = query.run === undefined ? "" : ` --run ${shellWord(query.run)}`;
   const details = (): string[][] => {
     if (query.by !== undefined) return [groupLines(tallyGroups(sides, query.by), query.by, style)];
@@ -69,7 +69,9 @@ export function overviewLines(selected: Selected, query: Query & { by?: string }
     query.by === undefined ? metricsTable(experiments, style) : [],
     rankingLines(rank(sides)),
     [...selected.experiments].flatMap(([id, current]) => gapLines(id, current)).map(style.yellow),
-    telling ? [`${style.dim("Next")}  ${style.cyan(`niceeval show ${line(telling.locator ?? "")}${source}`)}`] : [],
+    firstToLookAt
+      ? [`${style.dim("Next")}  ${style.cyan(`niceeval show ${line(firstToLookAt.locator ?? "")}${source}`)}`]
+      : [],
   ];
   return sections
     .filter((lines) => lines.length > 0)

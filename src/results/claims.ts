@@ -1,5 +1,5 @@
 // Keeps two runs from paying for the same attempts. Each run writes a file of its own and then looks at the others', so
-// nobody ever has to take a lock from the dead, and nobody holds one experiment while waiting for another.
+// a crashed run leaves no lock to break, and no run holds one experiment while it waits for another.
 import { mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";

@@ -10,7 +10,7 @@ import { attemptsToSettle, changeOf, smallestChange } from "../scoring/statistic
 import type { Tails } from "../scoring/statistics/exact-test.ts";
 import { type Interval, mean, type Trials } from "../scoring/statistics/interval.ts";
 import { compareMetrics, type MetricComparison } from "./metric-comparison.ts";
-import { type Both, type Side, twinsOf } from "./side.ts";
+import { type Both, type Side, sharedWorkOf } from "./side.ts";
 import { completingCommands, isStopped, refuseStopped, stoppedDecision } from "./stopped.ts";
 import { asItRan, assuming, type EvalTrials, isCutShort, type Tally, tally, trialsByEval } from "./tally.ts";
 
@@ -231,7 +231,7 @@ function trialsOf(side: Side): Map<string, EvalTrials> {
  * verdict, all that was graded again stays: to keep only what changed would overstate the change.
  */
 export function withoutShared(candidate: EvalResult[], baseline: EvalResult[]): EvalResult[] {
-  const twins = twinsOf(candidate, baseline);
+  const twins = sharedWorkOf(candidate, baseline);
   const hasMoved = [...twins].some(([result, twin]) => twin.verdict !== result.verdict);
   return candidate.filter((result) => {
     const twin = twins.get(result);
@@ -253,17 +253,17 @@ function couldHideRegression(common: EvalPair[], seen: Decision | undefined, mar
     .filter((pair) => pair.baseline.attempts > 0 && pair.candidate.attempts > 0);
   if (!seen) return true;
   const { outcome, difference } = decide(worstCase, margin, share);
-  const losesItsClaim = seen.outcome !== "inconclusive" && difference.value < -margin;
+  const isPastMargin = seen.outcome !== "inconclusive" && difference.value < -margin;
   const isMostlyUnknown =
     worstCase.length >= 2 * common.filter((pair) => pair.baseline.attempts && pair.candidate.attempts).length;
-  return outcome === "worse" || losesItsClaim || isMostlyUnknown;
+  return outcome === "worse" || isPastMargin || isMostlyUnknown;
 }
 
 function movedEvals(pairs: EvalPair[], { beyondChance }: Decision): MovedEval[] {
-  const sideOf = ({ passes, attempts, results }: EvalTrials, telling: "pass" | "fail"): MovedEval["baseline"] => ({
+  const sideOf = ({ passes, attempts, results }: EvalTrials, wanted: "pass" | "fail"): MovedEval["baseline"] => ({
     passes,
     attempts,
-    locator: results.find((result) => standingOf(result) === telling)?.locator,
+    locator: results.find((result) => standingOf(result) === wanted)?.locator,
   });
   return pairs
     .flatMap((pair, index) => {

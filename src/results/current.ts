@@ -73,7 +73,7 @@ export function currentResults<Attempt extends Answer>(
   retireOutOfDate(slots, runs, newest);
   applyReplays(slots, replays);
   const files = unloaded.filter(wanted);
-  return { ...summed(slots, [...open, ...files]), ...(files.length > 0 && { unloaded: files }) };
+  return { ...toCurrent(slots, [...open, ...files]), ...(files.length > 0 && { unloaded: files }) };
 }
 
 /** The newest run says which evals there are. Of files that it did not load, a run that was merged in since may know. */
@@ -90,7 +90,7 @@ function knownEvals(runs: readonly PastRun<unknown>[]): { evals: string[]; unloa
   return { evals: known, unloaded: [...open] };
 }
 
-/** A replay that errored without the agent to blame says nothing, so it hides nothing. */
+/** A replay that errored without the agent to blame has no verdict, so it does not replace its original. */
 export function isVoidReplay(result: StoredResult): boolean {
   return result.replayOf !== undefined && standingOf(result) === "unknown";
 }
@@ -156,14 +156,14 @@ export function lookUp<Attempt extends Answer>(
   return found;
 }
 
-/** Of the evals that the newest run did not select. */
+/** Drops the out-of-date attempts of evals that the newest run did not select. */
 function retireOutOfDate(slots: Slot<Answer>[], runs: readonly PastRun<Answer>[], newest: PastRun<Answer>): void {
   const unselected = slots.filter(({ plan }) => plan !== newest.plan());
-  const holds = currencyUnder(newest);
-  const revivable = unselected.filter(({ answer, replayable }) => !answer && replayable);
+  const holds = isCurrentUnder(newest);
+  const replayableSlots = unselected.filter(({ answer, replayable }) => !answer && replayable);
   const records = lookUp(
     runs,
-    revivable.map((slot) => ({ eval: slot.eval, attempt: slot.attempt, locator: slot.outOfDate })),
+    replayableSlots.map((slot) => ({ eval: slot.eval, attempt: slot.attempt, locator: slot.outOfDate })),
   );
   const retired = new Set<string>();
   for (const slot of unselected) {
@@ -180,7 +180,7 @@ function retireOutOfDate(slots: Slot<Answer>[], runs: readonly PastRun<Answer>[]
  * Whether an attempt of an earlier plan has the newest run's inputs. That run says so of the attempts that it saw. Those
  * that were merged in later need the same settings, and none that the newest run's own attempts lack.
  */
-function currencyUnder(newest: PastRun<Answer>): (attempt: Answer, plan: StoredPlan) => boolean {
+function isCurrentUnder(newest: PastRun<Answer>): (attempt: Answer, plan: StoredPlan) => boolean {
   const { inputs, unselected } = newest.plan();
   const [current, outOfDate] = [new Set(unselected?.current), new Set(unselected?.outOfDate)];
   const newestInputs = once(() => new Set(newest.attempts().flatMap(inputsBeyondPlan)));
@@ -214,7 +214,7 @@ function applyReplays<Attempt extends Answer>(slots: Slot<Attempt>[], replays: S
   }
 }
 
-function summed<Attempt extends Answer>(slots: Slot<Attempt>[], notRun: string[]): Current<Attempt> {
+function toCurrent<Attempt extends Answer>(slots: Slot<Attempt>[], notRun: string[]): Current<Attempt> {
   // Before they are sorted, the newest run's come first.
   const stop = slots.find(({ plan }) => plan.stop)?.plan.stop;
   slots.sort((a, b) => compareText(a.eval, b.eval) || a.attempt - b.attempt);

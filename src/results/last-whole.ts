@@ -2,7 +2,7 @@ import { currentResults, type Answer, type Current, type PastRun } from "./curre
 
 /**
  * For an experiment that is its own baseline. A run that was cut short, or took only some evals, may have put an eval's
- * results out of date without replacing them. That eval then stands as it did before, or the change would never be measured.
+ * results out of date without replacing them. That eval then keeps its earlier results. Otherwise the change would never be measured.
  */
 export function lastWholeResults<Attempt extends Answer>(runs: readonly PastRun<Attempt>[]): Current<Attempt> {
   const halfDone = ({ missing }: Current<Attempt>): Set<string> =>

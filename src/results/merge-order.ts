@@ -8,12 +8,12 @@ import type { StoredSnapshot } from "./stored-attempt.ts";
  */
 export function sequenceAmong(
   ours: readonly StoredSnapshot[],
-  arrival: Pick<SnapshotMeta, "startedAt" | "sequence">,
+  incoming: Pick<SnapshotMeta, "startedAt" | "sequence">,
   previousDir?: string,
 ): number | undefined {
   const sequenceOf = (snapshot?: StoredSnapshot): number => snapshot?.meta.sequence ?? 0;
-  const after = sequenceOf(ours.find(({ dir, meta }) => dir === previousDir || meta.startedAt <= arrival.startedAt));
-  if (after === 0 && arrival.sequence === undefined) return undefined;
+  const after = sequenceOf(ours.find(({ dir, meta }) => dir === previousDir || meta.startedAt <= incoming.startedAt));
+  if (after === 0 && incoming.sequence === undefined) return undefined;
   const next = ours.findLast((snapshot) => sequenceOf(snapshot) > after);
   // Close to the earlier one, so that a long history fits in before the next.
   return next ? after + (sequenceOf(next) - after) / 1024 : Math.floor(after) + 1;

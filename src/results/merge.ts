@@ -40,7 +40,7 @@ interface Source {
 }
 
 /** What goes into a new snapshot folder of that name. */
-interface Arrival extends Omit<Source, "snapshot"> {
+interface NewSnapshot extends Omit<Source, "snapshot"> {
   name: string;
   meta: SnapshotMeta;
 }
@@ -73,8 +73,8 @@ async function copyInOrder(root: string, sources: Source[]): Promise<MergedSnaps
     const isWhole = isComplete(source);
     const prefix = isWhole || snapshot.root === resolve(root) ? "" : `0-part-${padded(attempts.length)}-`;
     const meta = isWhole ? snapshot.meta : { ...snapshot.meta, completedAt: undefined };
-    const arrival = { ...source, name: prefix + basename(snapshot.dir), meta };
-    copies.unshift(await install(root, arrival, (store) => sequenceAmong(store.snapshots, meta, copies[0]?.dir)));
+    const incoming = { ...source, name: prefix + basename(snapshot.dir), meta };
+    copies.unshift(await install(root, incoming, (store) => sequenceAmong(store.snapshots, meta, copies[0]?.dir)));
   }
   return copies;
 }
@@ -169,7 +169,7 @@ function joinShards(root: string, shards: Source[], isWhole: boolean): Promise<M
   const metas = shards.map(({ snapshot }) => snapshot.meta);
   const places = groupBy(
     shards.flatMap(({ attempts }) => attempts),
-    ({ result }) => `${result.attempt} ${result.id}`,
+    ({ result }) => placeKey(result.id, result.attempt),
   );
   const attempts = [...places.values()].flatMap((copies) => copies.slice(0, 1)).sort(byPlace);
   const meta = metas.reduce((joined, next) => ({
@@ -181,14 +181,14 @@ function joinShards(root: string, shards: Source[], isWhole: boolean): Promise<M
   const experiment = meta.experiment && { ...meta.experiment, selectedEvalIds, shard: undefined };
   const suffix = `merged-${padded(attempts.length + Number(isWhole))}-${hashValue(attempts.map(({ locator }) => locator)).slice(0, 8)}`;
   const completedAt = isWhole ? meta.completedAt : undefined;
-  const arrival = {
+  const incoming = {
     name: snapshotDirOf(meta.startedAt, suffix),
     meta: { ...meta, experiment, completedAt },
     attempts,
     plan: joinPlans(shards, attempts),
   };
   // The shards are a run that ends here, whatever their machines' clocks say.
-  return install(root, arrival, (store) => store.nextSequence());
+  return install(root, incoming, (store) => store.nextSequence());
 }
 
 /** Each shard's plan has every place of the run, and says which are its own. */
@@ -206,21 +206,21 @@ function joinPlans(shards: Source[], attempts: StoredAttempt[]): StoredPlan | un
 
 async function install(
   root: string,
-  arrival: Arrival,
+  incoming: NewSnapshot,
   sequenceIn: (store: Store) => number | undefined,
 ): Promise<MergedSnapshot> {
-  const { experimentId } = arrival.meta;
+  const { experimentId } = incoming.meta;
   const store = openStore(root, () => {});
-  const wanted = resolve(root, experimentDirOf(experimentId), arrival.name);
-  const dir = existsSync(wanted) ? wanted : (fullerCopyOf(arrival, store)?.dir ?? wanted);
+  const wanted = resolve(root, experimentDirOf(experimentId), incoming.name);
+  const dir = existsSync(wanted) ? wanted : (fullerCopyOf(incoming, store)?.dir ?? wanted);
   const isNew = !existsSync(dir);
-  if (isNew) await build(root, dir, { ...arrival, meta: { ...arrival.meta, sequence: sequenceIn(store) } });
+  if (isNew) await build(root, dir, { ...incoming, meta: { ...incoming.meta, sequence: sequenceIn(store) } });
   const { attempts, missing } = openStore(dir, () => {}).current(experimentId);
   return { experimentId, dir, attempts: attempts.length, missing: missing.length, isNew };
 }
 
-/** A part of a run must not come to stand above the whole of it. */
-function fullerCopyOf({ meta, attempts }: Arrival, store: Store): StoredSnapshot | undefined {
+/** A snapshot of the same run that already holds these attempts. A partial copy must not hide it by being newer. */
+function fullerCopyOf({ meta, attempts }: NewSnapshot, store: Store): StoredSnapshot | undefined {
   if (meta.completedAt !== undefined) return undefined;
   const isOfSameRun = ({ dir, meta: { startedAt, experiment } }: StoredSnapshot): boolean =>
     !experiment?.shard &&
@@ -235,7 +235,7 @@ function fullerCopyOf({ meta, attempts }: Arrival, store: Store): StoredSnapshot
 }
 
 /** Builds the snapshot aside and moves it into place, so that it is there whole or not at all. */
-async function build(root: string, dir: string, { name, meta, attempts, plan }: Arrival): Promise<void> {
+async function build(root: string, dir: string, { name, meta, attempts, plan }: NewSnapshot): Promise<void> {
   const scratch = writingTo(root, () => {
     mkdirSync(dirname(dir), { recursive: true });
     return mkdtempSync(join(root, ".merge-"));

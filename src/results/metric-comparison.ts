@@ -7,7 +7,7 @@ import { type MetricDifference, metricDifference } from "../scoring/statistics/m
 import type { Samples } from "../scoring/statistics/permutation-test.ts";
 import { assumingValue, byName, evalsOf, type EvalValues, isGraded, type Metric, readMetrics } from "./metrics.ts";
 import { readingsOf } from "./readings.ts";
-import { type Both, type Side, twinsOf } from "./side.ts";
+import { type Both, type Side, sharedWorkOf } from "./side.ts";
 
 /** Plain JSON. It has no difference when no eval has a value on both sides, and an outcome only if one was asked for. */
 export interface MetricComparison extends MetricKind, Partial<MetricDifference> {
@@ -35,30 +35,30 @@ export interface MetricTerms {
 type EvalPair = Both<EvalValues> & { id: string };
 
 export function compareMetrics(baseline: Side, candidate: Side, terms: MetricTerms): Record<string, MetricComparison> {
-  const twins = twinsOf(candidate.results, baseline.results);
+  const twins = sharedWorkOf(candidate.results, baseline.results);
   const isReused = (result: EvalResult): boolean =>
     twins.has(result) && twins.get(result)?.locator === result.locator && isGraded(result);
   const own = { ...candidate, results: candidate.results.filter((result) => !isReused(result)) };
-  const [before, after] = [readMetrics(baseline), readMetrics(own, gradedAlike(own.results, twins))];
+  const [before, after] = [readMetrics(baseline), readMetrics(own, regradedWithoutChange(own.results, twins))];
   const names = [...new Set([...before.keys(), ...after.keys(), ...terms.names])].sort(byName);
   return Object.fromEntries(
     names.map((name) => {
-      const [was, is] = [before.get(name), after.get(name) ?? unseen(before.get(name), after)];
+      const [was, is] = [before.get(name), after.get(name) ?? metricOfCutOffAttempts(before.get(name), after)];
       if (!terms.names.includes(name)) return [name, compareMetric(was, is, twins.size > 0)];
-      const oneSided = [...lackedBy(own, is, was), ...lackedBy(baseline, was, is)];
+      const oneSided = [...evalsLackingMetric(own, is, was), ...evalsLackingMetric(baseline, was, is)];
       return [name, { ...compareMetric(was, is, twins.size > 0, terms), oneSided }];
     }),
   );
 }
 
-/** A metric that no attempt of the candidate has may still be that of its attempts that were cut off. */
-function unseen(baseline: Metric | undefined, candidate: Map<string, Metric>): Metric | undefined {
+/** No attempt of the candidate has this metric, but those that were cut off might have had it. */
+function metricOfCutOffAttempts(baseline: Metric | undefined, candidate: Map<string, Metric>): Metric | undefined {
   const [any] = candidate.values();
   return baseline && any && { ...baseline, evals: [], unread: any.unread };
 }
 
 /** The evals that this side ran without the metric, though the other side has it for them. */
-function lackedBy({ results }: Side, own: Metric | undefined, other: Metric | undefined): string[] {
+function evalsLackingMetric({ results }: Side, own: Metric | undefined, other: Metric | undefined): string[] {
   const ran = new Set(results.map(({ id }) => id));
   for (const { id } of own ? evalsOf(own) : []) ran.delete(id);
   return (other?.evals ?? []).map(({ id }) => id).filter((id) => ran.has(id));
@@ -89,7 +89,7 @@ function compareMetric(
   const decision = decideMetric(samples, kind, terms.margin, terms.share);
   const errorsCouldHideRegression =
     decision.outcome !== "worse" &&
-    (lapsesMore(common, decision, terms) ||
+    (failsBeforeScoringMore(common, decision, terms) ||
       couldHideRegression(common.map(withoutLapses), pairs.length, decision, kind, terms));
   const idsOf = (moved: Set<number>): string[] => pairs.filter((_, at) => moved.has(at)).map(({ id }) => id);
   return {
@@ -119,7 +119,7 @@ function pairUp(before: Metric, after: Metric): EvalPair[] {
 }
 
 /** Grading the same work again is no evidence for a metric, unless it moved some value of that metric. */
-function gradedAlike(
+function regradedWithoutChange(
   results: EvalResult[],
   twins: Map<EvalResult, EvalResult>,
 ): (result: EvalResult, name: string) => boolean {
@@ -133,8 +133,8 @@ function gradedAlike(
   return (result, name) => twins.has(result) && !moved.has(name);
 }
 
-/** An agent that fails before it is scored must not gain by that. Where both sides do so alike, it says nothing. */
-function lapsesMore(common: EvalPair[], seen: MetricDecision, { margin, share }: MetricTerms): boolean {
+/** An agent that fails before it is scored must not gain by that. It counts only if the candidate does so more often. */
+function failsBeforeScoringMore(common: EvalPair[], seen: MetricDecision, { margin, share }: MetricTerms): boolean {
   const trials = ({ values, lapsed }: EvalValues): Trials => ({
     passes: values.length,
     attempts: values.length + lapsed,

@@ -20,7 +20,7 @@ export interface EvalValues {
   id: string;
   values: number[];
   unknown: number;
-  /** Of those, the ones that were graded all the same, as after the agent's timeout. Running again does not mend them. */
+  /** How many of the unknown ones still have a verdict, as after the agent's timeout. Running again gives them no value. */
   lapsed: number;
 }
 

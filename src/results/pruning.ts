@@ -1,4 +1,4 @@
-// Deletes old snapshots, and changes no answer that the store gives of the present.
+// Deletes old snapshots, but none whose loss would change the current results.
 import { existsSync, readdirSync, readFileSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { groupBy, memoized } from "../core/collections.ts";
@@ -12,9 +12,12 @@ import type { StoredSnapshot } from "./stored-attempt.ts";
 
 /**
  * What is left of a deleted snapshot while later ones point to evidence in it. Readers pass over a format that is not
- * theirs. To keep it whole would keep those that it points to in turn, and so nearly all.
+ * theirs. Keeping the whole snapshot would also keep those that it points to, and in the end nearly all.
  */
-const REMNANT = { format: "niceeval.evidence", note: "This snapshot was deleted. Later ones use the evidence here." };
+const DELETED_SNAPSHOT = {
+  format: "niceeval.evidence",
+  note: "This snapshot was deleted. Later ones use the evidence here.",
+};
 
 /** A snapshot is old if it is so by each limit that is given. */
 export interface Limits {
@@ -35,7 +38,7 @@ export interface Pruning {
 export function planPruning(store: Store, limits: Limits, pinned: readonly string[]): Pruning {
   const old = oldSnapshots(store, limits);
   const linksOf = memoized((snapshot: StoredSnapshot) => linksIn(store, snapshot));
-  const before = memoized((experimentId: string) => presentOf(store.root, store.snapshots, experimentId));
+  const before = memoized((experimentId: string) => currentStateOf(store.root, store.snapshots, experimentId));
   let remaining = store.snapshots;
 
   function canGo(group: StoredSnapshot[], rest: StoredSnapshot[]): boolean {
@@ -45,7 +48,7 @@ export function planPruning(store: Store, limits: Limits, pinned: readonly strin
     const isNamed = (snapshot: StoredSnapshot): boolean =>
       named.has(snapshot.dir) || linksOf(snapshot).holds.some((locator) => named.has(locator) && !held.has(locator));
     const experimentIds = [...new Set(group.map(({ meta }) => meta.experimentId))];
-    return !group.some(isNamed) && experimentIds.every((id) => presentOf(store.root, rest, id) === before(id));
+    return !group.some(isNamed) && experimentIds.every((id) => currentStateOf(store.root, rest, id) === before(id));
   }
 
   // Newest first, since a snapshot needs only older ones. Most can go, so they are tried together.
@@ -98,8 +101,8 @@ function linksIn(store: Store, snapshot: StoredSnapshot): Links {
   };
 }
 
-/** All that `show`, the next run and `--failed` would find of an experiment. Asking them spares a second set of rules. */
-function presentOf(root: string, snapshots: StoredSnapshot[], experimentId: string): string {
+/** All that `show`, the next run and `--failed` would find of an experiment. Using their own code keeps pruning from having rules of its own. */
+function currentStateOf(root: string, snapshots: StoredSnapshot[], experimentId: string): string {
   const dirs = snapshots.filter(({ meta }) => meta.experimentId === experimentId).map(({ dir }) => dir);
   const store = new Store(root, dirs, () => {}, false);
   const { attempts, ...gaps } = store.current(experimentId);
@@ -114,26 +117,26 @@ function presentOf(root: string, snapshots: StoredSnapshot[], experimentId: stri
 
 /** Each snapshot goes in one step, so a crash leaves no part of one to be read. The next call frees its space. */
 export function prune(root: string, { doomed, evidence }: Pruning): void {
-  for (const { dir } of doomed) writeAtomically(join(dir, SNAPSHOT_FILE), indented(REMNANT));
+  for (const { dir } of doomed) writeAtomically(join(dir, SNAPSHOT_FILE), indented(DELETED_SNAPSHOT));
   for (const parent of subfoldersOf(root).map((name) => join(root, name))) {
-    const remnants = subfoldersOf(parent)
+    const deleted = subfoldersOf(parent)
       .map((name) => join(parent, name))
-      .filter(isRemnant);
-    for (const dir of remnants)
-      reduce(
+      .filter(isDeletedSnapshot);
+    for (const dir of deleted)
+      keepOnlyEvidence(
         dir,
         evidence.filter((folder) => isWithin(dir, folder)),
       );
-    if (remnants.length > 0 && readdirSync(parent).length === 0) rmdirSync(parent);
+    if (deleted.length > 0 && readdirSync(parent).length === 0) rmdirSync(parent);
   }
 }
 
-function isRemnant(dir: string): boolean {
-  return fieldsOf(parseJson(textOf(join(dir, SNAPSHOT_FILE)))).format === REMNANT.format;
+function isDeletedSnapshot(dir: string): boolean {
+  return fieldsOf(parseJson(textOf(join(dir, SNAPSHOT_FILE)))).format === DELETED_SNAPSHOT.format;
 }
 
-/** To these attempt folders, and the sources and blobs that they share. */
-function reduce(dir: string, folders: string[]): void {
+/** Removes all but these attempt folders, and the sources and blobs that they share. */
+function keepOnlyEvidence(dir: string, folders: string[]): void {
   const lists = folders.flatMap((folder) => [TURNS_FILE, artifactFileOf("sources")].map((name) => join(folder, name)));
   // Whatever looks like a hash counts, so that a list that is damaged loses nothing more.
   const hashes = new Set(lists.flatMap((file) => textOf(file).match(/\b[\da-f]{64}\b/g) ?? []));

@@ -10,7 +10,7 @@ export interface Reading extends MetricKind {
 }
 
 /** The names that built-in assertions had before results said which ones are the user's own. This list never grows. */
-const ONCE_BUILT_IN = new RegExp(
+const OLD_BUILT_IN_NAMES = new RegExp(
   "^(succeeded|parked|usedNoTools|noFailedActions|noFailedShellCommands|outputEquals|outputMatches)$|" +
     "^(includes|excludes|equals|matches|satisfies|isDefined|isTrue|isFalse|commandSucceeded|messageIncludes|" +
     "calledTool|notCalledTool|toolOrder|maxToolCalls|calledSubagent|loadedSkill|event|notEvent|eventOrder|" +
@@ -24,7 +24,7 @@ export function metricNameOf(assertion: AssertionResult, result: StoredResult): 
   if (name.startsWith("similarity(")) return "similarity";
   if (/^(judge:|reward$|reward:)/.test(name)) return name;
   // The tests of a task in another format have names of their own too, but no place in the user's source.
-  return !result.metrics && loc && !ONCE_BUILT_IN.test(name) ? asMetricName(name) : undefined;
+  return !result.metrics && loc && !OLD_BUILT_IN_NAMES.test(name) ? asMetricName(name) : undefined;
 }
 
 const asMetricName = (name: string): string => (RESERVED_METRICS.includes(name) ? `assertion:${name}` : name);

@@ -4,7 +4,7 @@ import { nearest } from "../core/ids.ts";
 import type { Current } from "./current.ts";
 import { shown } from "./disk.ts";
 import type { Warn } from "./format.ts";
-import { newestFirst } from "./snapshot-reader.ts";
+import { newestSnapshotFirst } from "./snapshot-reader.ts";
 import { openStore, type Store } from "./store.ts";
 import type { StoredAttempt } from "./stored-attempt.ts";
 import { toSide, type Side } from "./side.ts";
@@ -42,9 +42,7 @@ function currentSide(store: Store, experimentId: string): Side {
 
 export function storedSide(experimentId: string, current: Current<StoredAttempt>): Side {
   // Labels are no input, so attempts of earlier snapshots may still be current under other ones.
-  const [newest] = [...new Set(current.attempts.map(({ snapshot }) => snapshot))].sort((a, b) =>
-    newestFirst({ ...a.meta, dir: a.dir }, { ...b.meta, dir: b.dir }),
-  );
+  const [newest] = [...new Set(current.attempts.map(({ snapshot }) => snapshot))].sort(newestSnapshotFirst);
   return {
     ...toSide(experimentId, current, (attempt) => attempt.toEvalResult()),
     labels: newest?.meta.experiment?.labels,

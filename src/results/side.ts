@@ -21,7 +21,7 @@ export interface Both<T> {
 }
 
 /** Those of the candidate's attempts whose agent's work the baseline has too, each with the baseline's attempt. */
-export function twinsOf(candidate: EvalResult[], baseline: EvalResult[]): Map<EvalResult, EvalResult> {
+export function sharedWorkOf(candidate: EvalResult[], baseline: EvalResult[]): Map<EvalResult, EvalResult> {
   const workOf = ({ replayOf, locator, id }: EvalResult): string => `${replayOf ?? locator} ${id}`;
   const byWork = new Map(baseline.flatMap((result) => (result.locator ? [[workOf(result), result]] : [])));
   return new Map(

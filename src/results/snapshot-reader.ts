@@ -141,6 +141,9 @@ export function byPlace({ result: a }: { result: StoredResult }, { result: b }: 
   return compareText(a.id, b.id) || a.attempt - b.attempt;
 }
 
+export const newestSnapshotFirst = (a: StoredSnapshot, b: StoredSnapshot): number =>
+  newestFirst({ ...a.meta, dir: a.dir }, { ...b.meta, dir: b.dir });
+
 type Ordered = Pick<SnapshotMeta, "sequence" | "startedAt"> & { dir: string };
 
 /** The clock only breaks ties: between runs that began together, and among snapshots that have no sequence. */

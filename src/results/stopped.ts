@@ -8,7 +8,7 @@ import type { Place } from "./current.ts";
 import type { StopRule } from "./format.ts";
 import type { Both, Side } from "./side.ts";
 
-/** Goes up with any change to the rule, so that no later version reads another outcome into a stop. */
+/** Goes up with any change to the rule, so that a later version does not judge an old stop by a new rule. */
 const RULE_VERSION = 1;
 
 const MARKS = { pass: "pass", fail: "fail", unknown: "unknown", skip: "void" } as const;

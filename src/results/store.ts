@@ -11,7 +11,7 @@ import { inferPlan } from "./inferred-plan.ts";
 import { lastWholeResults } from "./last-whole.ts";
 import { decodeAttemptLocator } from "./locator.ts";
 import { readAttemptsCached } from "./result-cache.ts";
-import { describeSkip, newestFirst, readPlan, readSnapshot } from "./snapshot-reader.ts";
+import { describeSkip, newestSnapshotFirst, readPlan, readSnapshot } from "./snapshot-reader.ts";
 import type { StoredAttempt, StoredSnapshot } from "./stored-attempt.ts";
 
 /** Opens a results folder, a project that has one, or one snapshot (its folder or its `snapshot.json`). */
@@ -51,9 +51,7 @@ export class Store {
     };
     this.isOneSnapshot = isOneSnapshot;
     const found = dirs.flatMap((dir) => readSnapshot(root, dir) ?? []);
-    this.snapshots = found
-      .filter((item) => "meta" in item)
-      .sort((a, b) => newestFirst({ ...a.meta, dir: a.dir }, { ...b.meta, dir: b.dir }));
+    this.snapshots = found.filter((item) => "meta" in item).sort(newestSnapshotFirst);
     const counted = this.snapshots.filter(({ meta }) => isOneSnapshot || !meta.experiment?.retry);
     this.#byExperiment = groupBy(counted, ({ meta }) => meta.experimentId);
     this.skipped = found.filter((item) => "reason" in item);

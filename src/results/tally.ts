@@ -106,7 +106,7 @@ export function tally(stored: readonly EvalResult[], options: TallyOptions = {})
     evalsNotRun: options.evalsNotRun ?? 0,
     ungraded: sum([...evals.values()].map(({ unknown }) => unknown)),
     errors,
-    ...(unfairness(results, options) ?? ratesOf([...fair.values()], options)),
+    ...(reasonForNoRate(results, options) ?? ratesOf([...fair.values()], options)),
     evalsWithPass: [...evals.values()].filter(({ passes }) => passes > 0).length,
     flaky: [...evals].flatMap(([id, { passes, attempts }]) => (passes > 0 && passes < attempts ? [id] : [])),
     softFailures: sum(results.map(({ assertions }) => assertions.filter(isSoftFailure).length)),
@@ -151,7 +151,7 @@ export function assuming(standing: "pass" | "fail", { passes, attempts, unknown 
   return { passes: passes + (standing === "pass" ? unknown : 0), attempts: attempts + unknown };
 }
 
-function unfairness(results: readonly EvalResult[], options: TallyOptions): Pick<Tally, "noRate"> | undefined {
+function reasonForNoRate(results: readonly EvalResult[], options: TallyOptions): Pick<Tally, "noRate"> | undefined {
   if (results.some(({ experiment }) => experiment?.retry)) return { noRate: "retry" };
   return isCutShort(results, options) ? { noRate: "early-exit" } : undefined;
 }

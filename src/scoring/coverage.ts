@@ -1,4 +1,4 @@
-import type { ChannelCoverage, EvidenceCoverage, ResolvedCoverage } from "../core/coverage.ts";
+import { CHANNELS, type ChannelCoverage, type EvidenceCoverage, type ResolvedCoverage } from "../core/coverage.ts";
 import type { Turn } from "../core/turn.ts";
 
 export const TURN_FAILED = "the turn failed";
@@ -29,7 +29,7 @@ export function coverageOf(declared: EvidenceCoverage | undefined, turns: readon
   return resolved;
 }
 
-const KEYS = ["events", "actions", "messages", "usage", "status", "data", "shellStatus"] as const;
+const KEYS = [...CHANNELS, "shellStatus"] as const;
 
 function lower(coverage: ResolvedCoverage, limits: Partial<ResolvedCoverage>): void {
   for (const key of KEYS) {

@@ -39,7 +39,7 @@ async function evaluateLater(read: () => unknown, matcher: ValueAssertion): Prom
   return evaluate(value, matcher);
 }
 
-/** It never rejects, since nobody is listening yet. */
+/** It never rejects: its promise is awaited only after the test, so a rejection would be unhandled. */
 async function evaluate(value: unknown, matcher: ValueAssertion): Promise<Evaluation> {
   const isFull = (score: unknown): boolean => Number(score) >= Math.max(1, matcher.threshold ?? 1);
   try {

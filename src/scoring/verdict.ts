@@ -24,13 +24,13 @@ export type Decision = Pick<StoredResult, "verdict" | "error" | "laterError">;
 /** A gate that has failed stays failed, whatever went wrong after it, so that running again cannot raise a pass rate. */
 export function decideVerdict(facts: Facts): Decision {
   const { assertions, skipped, strict } = facts;
-  // Nobody knows when the application died, and what a dead one does not say can fail a gate or pass it.
+  // It is not known when the application died. Its missing replies could have failed a gate, or passed one.
   const outage = facts.endings.find(({ code }) => code === SERVICE_DIED);
   if (outage) return { verdict: "errored", error: blamed(outage) };
   const ending = endingOf(facts);
   const gap = skipped ? undefined : gapIn(assertions);
   const hasFailed = assertions.some(({ outcome, severity }) => outcome === "failed" && (severity === "gate" || strict));
-  // A turn that crashed counts as a failure too, and says more.
+  // A crashed turn also counts as a failure, and its error explains more than the gate does.
   if (hasFailed && (ending || gap?.code !== "turn-failed")) return { verdict: "failed", laterError: ending };
   const error = ending ?? gap;
   return error ? { verdict: "errored", error } : { verdict: skipped ? "skipped" : "passed" };
@@ -48,9 +48,9 @@ function endingOf({ endings: [first, ...later], cutOutputOf, lastTurnFailed }: F
   // Code that reads cut output may well throw over it.
   if (cutOutputOf && (!first || first.code === "unexpected-error")) return blamed(cutOutput(cutOutputOf));
   // So may a test that expects what a failed turn did not deliver.
-  const isSlip =
+  const isEvalMistake =
     first?.phase === "eval.run" && ["unexpected-error", "file-missing"].includes(first.code) && !first.kind;
-  if (isSlip && lastTurnFailed)
+  if (isEvalMistake && lastTurnFailed)
     return blamed({ ...first, code: "turn-failed", message: `the agent's turn failed, and then: ${first.message}` });
   // A timeout is the agent's only if its sandbox and its model service were there for it.
   const isOutage = (ending: Ending): boolean =>

@@ -9,7 +9,7 @@ export interface Receiver {
   close(): Promise<void>;
 }
 
-/** Finds the taker of what is posted to `/<token>/v1/traces`. For `/v1/traces` the token is empty. */
+/** Finds the handler for what is posted to `/<token>/v1/traces`. For `/v1/traces` the token is empty. */
 export type Route = (token: string) => ((spans: TraceSpan[]) => void) | undefined;
 
 /** An OTLP/HTTP receiver for traces. Logs and metrics are acknowledged and dropped, so that exporters do not retry. */

@@ -4,7 +4,7 @@ import { sumUsage, type Usage } from "../../core/usage.ts";
 import { fieldsOf, itemsOf, jsonOf, numberOf, stringOf, textOfContent, type Fields } from "../../core/wire.ts";
 import { called, resulted, said, skillRead, thought } from "../make-events.ts";
 import { codingTool } from "../tool-names.ts";
-import { CONTENT, SUBAGENT_UNSEEN, Transcript, modelFailure, statusIn, type Failure } from "./transcript.ts";
+import { CONTENT, SUBAGENT_UNSEEN, USAGE_CUT, Transcript, modelFailure, statusIn, type Failure } from "./transcript.ts";
 
 /** The model reaches most tools, those of MCP servers too, through this one. */
 const DISPATCHER = "tool_call";
@@ -30,7 +30,7 @@ export class OpenClawTranscript extends Transcript {
     for (const [, error = ""] of lines.matchAll(/embedded run agent end: .* isError=true .* rawError=(.*)/g)) {
       this.#modelError = serviceError(error);
       this.retry = { ...this.#modelError, attempt: (this.retry?.attempt ?? 0) + 1 };
-      if (this.#modelError.by === "agent") this.miss(["usage"], "a model stream closed before it had told its usage");
+      if (this.#modelError.by === "agent") this.miss(["usage"], USAGE_CUT);
     }
   }
 

@@ -4,7 +4,7 @@ import { sumUsage, type Usage } from "../../core/usage.ts";
 import { fieldsOf, jsonOf, numberOf, stringOf, type Fields } from "../../core/wire.ts";
 import { called, resulted, said, thought } from "../make-events.ts";
 import { codingTool } from "../tool-names.ts";
-import { SUBAGENT_UNSEEN, Transcript, creditCodeIn, modelFailure, type Failure } from "./transcript.ts";
+import { SUBAGENT_UNSEEN, USAGE_CUT, Transcript, creditCodeIn, modelFailure, type Failure } from "./transcript.ts";
 
 /** After a model stream that closes early, opencode asks again at once and without end. */
 const MAX_CUTS_IN_A_ROW = 4;
@@ -53,7 +53,7 @@ export class OpencodeTranscript extends Transcript {
   #finishStep(part: Fields): void {
     const isCut = part.reason === "unknown" || part.reason === "other";
     const usage = stepUsage(part);
-    if (isCut && !usage?.outputTokens) this.miss(["usage"], "a model stream closed before it had told its usage");
+    if (isCut && !usage?.outputTokens) this.miss(["usage"], USAGE_CUT);
     else this.usage = sumUsage([this.usage, usage]);
     this.ended = part.reason === "stop" || part.reason === "length";
     this.#cuts = isCut ? this.#cuts + 1 : 0;

@@ -22,7 +22,7 @@ export interface Exit {
 /** In characters of the agent's output. An hour's turn of a coding agent prints a few million. */
 export const LIMITS = { line: 16 * 2 ** 20, turn: 32 * 2 ** 20 };
 
-/** The channels that lose by any output that is dropped. */
+/** The channels that are incomplete once any output is dropped. */
 export const CONTENT = ["events", "actions", "messages"] as const;
 
 /** Turns the frames of one turn into events, one frame at a time, and learns how the turn ended. */
@@ -39,7 +39,7 @@ export abstract class Transcript {
   stuck: Failure | undefined;
   /** The MCP servers that did not start, each with what the agent says of it. */
   readonly failedServers = new Map<string, string>();
-  /** What this turn is known to have done out of sight. */
+  /** The evidence that this turn's output is known to lack. */
   readonly gaps: EvidenceCoverage = {};
   readonly #rejected = new Set<string>();
 
@@ -51,10 +51,10 @@ export abstract class Transcript {
     return this.read(fieldsOf(frame));
   }
 
-  /** For an agent that tells some things, such as its retries, only there. */
+  /** Some agents report things such as their retries only on stderr. */
   noteStderr(_chunk: string): void {}
 
-  /** Gives up what was being held back for more frames. `exit` is absent when the program was stopped. */
+  /** Returns the events that were held back to wait for more frames. `exit` is absent when the program was stopped. */
   end(_exit?: Exit): StreamEvent[] {
     return [];
   }
@@ -87,6 +87,8 @@ export abstract class Transcript {
     return [{ type: "error", message: failure.message }];
   }
 }
+
+export const USAGE_CUT = "a model stream closed before it had told its usage";
 
 export const SUBAGENT_UNSEEN = "a subagent's own work is not in the agent's output";
 

@@ -34,7 +34,7 @@ export function timingLines(
     const width = Math.max(1, Math.min(BAR_WIDTH - from, Math.round((BAR_WIDTH * row.durationMs) / total)));
     const bar = " ".repeat(from) + (row.failed ? style.red : depth === 0 ? style.cyan : style.dim)("━".repeat(width));
     const label = `${"  ".repeat(depth)}${line(row.label, 70)}${row.failed ? style.red(" failed") : ""}`;
-    const kept = isFull ? row.children : mostTelling(row.children);
+    const kept = isFull ? row.children : failedAndLongest(row.children);
     const rest = row.children.length - kept.length;
     return [
       [label, duration(row.durationMs).padStart(7), bar],
@@ -48,7 +48,7 @@ export function timingLines(
   ]);
 }
 
-function mostTelling(rows: TimingRow[]): TimingRow[] {
+function failedAndLongest(rows: TimingRow[]): TimingRow[] {
   const ranked = rows.toSorted(
     (a, b) => Number(b.failed ?? false) - Number(a.failed ?? false) || b.durationMs - a.durationMs,
   );

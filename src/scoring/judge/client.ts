@@ -1,6 +1,6 @@
 import type { JudgeQuestion as Question } from "../../core/result.ts";
 import { abridge } from "../../core/text.ts";
-import { sumUsage, type Usage } from "../../core/usage.ts";
+import { usageOfTries, type Usage } from "../../core/usage.ts";
 import type { Caller } from "../../models/client.ts";
 import type { Endpoint } from "../../models/endpoint.ts";
 import { fenced } from "../../models/fence.ts";
@@ -21,7 +21,7 @@ export async function askJudge(endpoint: Endpoint, question: Question, caller: C
     const [shown, total] = [lengthAt(limit), lengthAt(Infinity)];
     const isTooLong = "diagnosis" in answered && answered.diagnosis.code === "too-long";
     if (isTooLong && limit / 2 >= SHORTEST_CUT) continue;
-    const usage = usages.length > 1 ? sumUsage(usages) : usages[0];
+    const usage = usageOfTries(usages);
     if (!("value" in answered) || shown === total) return { ...answered, usage };
     return { value: { ...answered.value, cut: { shown, total } }, usage };
   }

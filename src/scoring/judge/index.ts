@@ -79,7 +79,7 @@ export function judgeOn(subject: Subject, record: (check: Check) => AssertionHan
       severity: "soft",
       isOverWholeAttempt: subject.isWholeAttempt,
       async evaluate() {
-        // A judge would take a list of calls for the whole of them.
+        // A judge would take a partial list of calls for the complete one.
         const gap = include.includes("tools") && gapIn("actions", subject.scope());
         if (gap) return gap;
         const { task, output } = subject.material();

@@ -92,7 +92,7 @@ export function resolveEndpoint(
   return { api, model, baseUrl, apiKey, headers, body };
 }
 
-/** What enters fingerprints. */
+/** The settings that go into an attempt's fingerprint. */
 export function judgeIdentity(config: JudgeConfig | undefined): JsonValue {
   const model = modelOf(config);
   if (!model) return null;

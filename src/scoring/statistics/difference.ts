@@ -17,15 +17,15 @@ export function differenceOf(pairs: readonly Pair[], z = Z): Difference {
   const value = mean(pairs.map(changeOf));
   const variance = mean(pairs.map(varianceOf)) / pairs.length;
   const size = pairs.length / mean(pairs.map((pair) => 1 / Math.min(pair.baseline.attempts, pair.candidate.attempts)));
-  const reach = reachOf(variance, size, z);
-  return { value, interval: [Math.max(-1, value - reach), Math.min(1, value + reach)], variance, size };
+  const halfWidth = halfWidthOf(variance, size, z);
+  return { value, interval: [Math.max(-1, value - halfWidth), Math.min(1, value + halfWidth)], variance, size };
 }
 
 /**
- * Half of a score interval: were the truth `reach` away, the flips that went unseen would add reach / size to the variance.
- * So reach² = Z² (variance + reach / size), and the interval has width even when every attempt agrees.
+ * The half-width h of a score interval. If the true difference were h away, the changed verdicts that went unseen would add
+ * h / size to the variance. So h² = Z² (variance + h / size), and the interval has width even when every attempt agrees.
  */
-export function reachOf(variance: number, size: number, z = Z): number {
+export function halfWidthOf(variance: number, size: number, z = Z): number {
   const unseen = (z * z) / (2 * size);
   return unseen + Math.sqrt(unseen * unseen + z * z * variance);
 }
@@ -42,14 +42,14 @@ export function smallestChange({ variance, size }: Pick<Difference, "variance" |
 
 /** The same before there is data: the flips that make up the change will add noise of their own. */
 export function detectableChange(variance: number, size: number): number {
-  return reachOf(variance, size, POWER_Z);
+  return halfWidthOf(variance, size, POWER_Z);
 }
 
 /** About how many more attempts a side would put the interval clear of zero or of the margin, if the rates held. */
 export function attemptsToSettle({ value, variance, size }: Difference, margin: number): number | undefined {
-  const reach = Math.max(value + margin, Math.abs(value));
-  if (reach <= 0) return undefined;
-  const needed = (Z * Z * (variance * size + reach)) / reach ** 2;
+  const halfWidth = Math.max(value + margin, Math.abs(value));
+  if (halfWidth <= 0) return undefined;
+  const needed = (Z * Z * (variance * size + halfWidth)) / halfWidth ** 2;
   return Math.ceil(Math.max(needed - size, size / 10));
 }
 

@@ -30,6 +30,6 @@ export function rateOf({ passes, attempts }: Trials): number {
 export function wilson(rate: number, size: number): Interval {
   const pull = (Z * Z) / size;
   const centre = (rate + pull / 2) / (1 + pull);
-  const reach = Math.sqrt(pull * rate * (1 - rate) + (pull * pull) / 4) / (1 + pull);
-  return [rate === 0 ? 0 : centre - reach, rate === 1 ? 1 : centre + reach];
+  const halfWidth = Math.sqrt(pull * rate * (1 - rate) + (pull * pull) / 4) / (1 + pull);
+  return [rate === 0 ? 0 : centre - halfWidth, rate === 1 ? 1 : centre + halfWidth];
 }

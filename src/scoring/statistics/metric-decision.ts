@@ -33,8 +33,8 @@ export function decideMetric(pairs: readonly Samples[], kind: MetricKind, margin
   const shift = gain !== 0 && risesBeyondChance(towards, level) ? leaning : undefined;
   const beyondChance = singlesBeyondChance(gains.map(splitAtMean), LEVEL * share);
   // One eval's gain does not make up for a loss of the whole.
-  const telling = leastGain > -margin ? beyondChance : { ...beyondChance, better: new Set<number>() };
-  const outcome = outcomeOf({ shift, beyondChance: telling }, leastGain, margin);
+  const counted = leastGain > -margin ? beyondChance : { ...beyondChance, better: new Set<number>() };
+  const outcome = outcomeOf({ shift, beyondChance: counted }, leastGain, margin);
   return { outcome, shift, beyondChance, isPastMargin: gain < -margin };
 }
 

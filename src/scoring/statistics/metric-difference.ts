@@ -1,4 +1,4 @@
-import { reachOf } from "./difference.ts";
+import { halfWidthOf } from "./difference.ts";
 import { type Interval, mean, sum } from "./interval.ts";
 import { type Scale, varianceOfMean } from "./metric-mean.ts";
 import type { Samples } from "./permutation-test.ts";
@@ -22,18 +22,18 @@ export function metricDifference(pairs: readonly Samples[], scale: Scale): Metri
   const difference = candidate - baseline;
   const seen = { baseline, candidate, difference };
   if (scale === "score") {
-    const reach = reachOf(
+    const halfWidth = halfWidthOf(
       varianceOf(pairs),
       sizeOf(pairs, () => 1),
     );
-    return { ...seen, interval: [Math.max(-1, difference - reach), Math.min(1, difference + reach)] };
+    return { ...seen, interval: [Math.max(-1, difference - halfWidth), Math.min(1, difference + halfWidth)] };
   }
   const unit = mean(pairs.map(magnitudeOf));
-  const reach = unit === 0 ? 0 : unit * relativeReach(pairs, unit, unit);
-  const interval: Interval = [difference - reach, difference + reach];
+  const halfWidth = unit === 0 ? 0 : unit * relativeHalfWidth(pairs, unit, unit);
+  const interval: Interval = [difference - halfWidth, difference + halfWidth];
   const isAmount = pairs.every((pair) => [...pair.baseline, ...pair.candidate].every((value) => value >= 0));
   if (!isAmount || baseline === 0 || candidate === 0) return { ...seen, interval };
-  const [ratio, factor] = [candidate / baseline, Math.exp(relativeReach(pairs, baseline, candidate))];
+  const [ratio, factor] = [candidate / baseline, Math.exp(relativeHalfWidth(pairs, baseline, candidate))];
   return { ...seen, interval, ratio, ratioInterval: [ratio / factor, ratio * factor] };
 }
 
@@ -43,12 +43,12 @@ export function magnitudeOf({ baseline, candidate }: Samples): number {
 }
 
 /** A number has no bounds, so an attempt that went unseen is taken to be off by as much as its eval's usual value. */
-function relativeReach(pairs: readonly Samples[], baselineUnit: number, candidateUnit: number): number {
+function relativeHalfWidth(pairs: readonly Samples[], baselineUnit: number, candidateUnit: number): number {
   const scaled = pairs.map(({ baseline, candidate }) => ({
     baseline: baseline.map((value) => value / baselineUnit),
     candidate: candidate.map((value) => value / candidateUnit),
   }));
-  return reachOf(varianceOf(scaled), sizeOf(scaled, magnitudeOf));
+  return halfWidthOf(varianceOf(scaled), sizeOf(scaled, magnitudeOf));
 }
 
 /** One attempt shows no spread of its own. The squared change then stands in, which can only overstate it. */

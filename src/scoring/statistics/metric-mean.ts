@@ -21,13 +21,16 @@ export function metricMean(evals: readonly number[][], scale: Scale): { mean: nu
   const error = Math.sqrt(varianceOfMean(means));
   // Evals that all agree prove little: the suite may have missed one that is off by as much as the usual value.
   const unseen = (Math.sqrt(UNSEEN_SPREAD) * mean(means.map(Math.abs))) / evals.length;
-  const reach = Math.hypot(studentT(evals.length - 1) * error, Z * unseen);
+  const halfWidth = Math.hypot(studentT(evals.length - 1) * error, Z * unseen);
   if (centre <= 0 || means.some((value) => value < 0))
-    return { mean: centre, interval: [centre - reach, centre + reach] };
+    return { mean: centre, interval: [centre - halfWidth, centre + halfWidth] };
   // Amounts are skewed, so the interval is on a log scale. A sample that missed the large ones understates the spread
   // as well as the mean, so it reaches further up, the more so the more the evals differ.
-  const [logReach, variation] = [reach / centre, (error * Math.sqrt(evals.length)) / centre];
-  return { mean: centre, interval: [centre * Math.exp(-logReach), centre * Math.exp(logReach * (1 + variation / 2))] };
+  const [logHalfWidth, variation] = [halfWidth / centre, (error * Math.sqrt(evals.length)) / centre];
+  return {
+    mean: centre,
+    interval: [centre * Math.exp(-logHalfWidth), centre * Math.exp(logHalfWidth * (1 + variation / 2))],
+  };
 }
 
 /** Needs two values. */

@@ -1,5 +1,5 @@
 import { type Decision, LEVEL, outcomeOf, shiftOf } from "./decision.ts";
-import { differenceOf, reachOf } from "./difference.ts";
+import { differenceOf, halfWidthOf } from "./difference.ts";
 import { exactTest, holm, type Pair, type Tails } from "./exact-test.ts";
 import { sum, type Trials, Z } from "./interval.ts";
 
@@ -74,11 +74,11 @@ export function look(evals: readonly Marks[], question: Question): Look {
 
   const early = decideEarly(whole, evals, question.margin);
   if (early.outcome === "worse") return { wanted: [], early };
-  const least = leastHopefulScore(shareDone(whole, evals), rounds / step);
+  const least = futilityScore(shareDone(whole, evals), rounds / step);
   if (dropScore(pairsOf(whole, AT_WORST)) >= least) return nextRounds;
   if (question.require && !isNoWorse(whole, early, question) && noWorseScore(whole, question) >= least)
     return nextRounds;
-  const suspects = mayBreakAlone(evals);
+  const suspects = evalsThatMayRegress(evals);
   const isNext = ({ arm, at, round }: Wanted): boolean =>
     suspects.has(at) && evals[at]?.[arm].indexOf("open") === round;
   const wanted = open.filter(isNext);
@@ -130,18 +130,18 @@ function isNoWorse(whole: readonly Marks[], { outcome }: Decision, { margin }: Q
 /** The normal score that reaches `Z` where the interval clears the margin. */
 function noWorseScore(whole: readonly Marks[], { margin }: Question): number {
   const { value, variance, size } = differenceOf(pairsOf(whole, GRADED));
-  return (Z * (value + margin)) / reachOf(variance, size);
+  return (Z * (value + margin)) / halfWidthOf(variance, size);
 }
 
 /** The evals that would be worse on their own if all their open attempts went against them. */
-function mayBreakAlone(evals: readonly Marks[]): Set<number> {
+function evalsThatMayRegress(evals: readonly Marks[]): Set<number> {
   const level = LEVEL / pairsOf(evals, GRADED).length;
   const mayBreak = (marks: Marks): boolean => exactTest(pairsOf([marks], AT_WORST)).worse <= level;
   return new Set(evals.flatMap((marks, at) => (mayBreak(marks) ? [at] : [])));
 }
 
 /** Predictive power: a normal score below this, seen with this share of the information, will hardly end above `Z`. */
-function leastHopefulScore(share: number, looks: number): number {
+function futilityScore(share: number, looks: number): number {
   return Z * Math.sqrt(share) + unlikelyZ(looks) * Math.sqrt(1 - share);
 }
 
