@@ -6,8 +6,8 @@ import type { Side } from "../results/side.ts";
 import { storedBaseline } from "../results/stored-baseline.ts";
 
 /**
- * Its results from before the run. One that runs beside other experiments needs none, since it will have this run's. Only
- * the worker knows the ids of a sweep, so it has the last word on that.
+ * The baseline's results from before the run. A baseline that is itself in the run may have none, since this run's
+ * attempts will serve. Only the worker knows the ids in a sweep, so it checks that case again.
  */
 export function readBaseline(name: string, selection: string[] | undefined, metrics?: string[]): Side[] {
   const isSelected = selection?.length === 0 || selection?.some((prefix) => selects(prefix, name));

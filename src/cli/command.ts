@@ -26,7 +26,7 @@ export function defineCommand<Args>(definition: CommandDefinition<Args>): Comman
     );
 }
 
-/** Were they dropped, `run claude -- qa` would pay for every eval. */
+/** If words after `--` were ignored, `run claude -- qa` would pay for every eval. */
 function refuseRest(words: unknown): void {
   if (Array.isArray(words) && words.length > 0)
     throw new UsageError(`"${words.join(" ")}" follows --, where this command takes nothing`, "Remove the --.");

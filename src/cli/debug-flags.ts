@@ -2,7 +2,7 @@ import { UsageError } from "../core/errors.ts";
 import type { RunOptions } from "../runner/options.ts";
 import { numberFlag } from "./flags.ts";
 
-/** In place of every timeout. A cloud sandbox needs some lifetime. */
+/** Replaces every timeout under a debugger. It is finite because a cloud sandbox must be given a lifetime. */
 const WHILE_DEBUGGING_MS = 12 * 3_600_000;
 
 export const debugFlags = {

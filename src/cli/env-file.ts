@@ -2,10 +2,10 @@ import { existsSync, statSync } from "node:fs";
 import { parse } from "dotenv";
 import { readText } from "../project/formats/text-file.ts";
 
-/** What the last call set, which the next replaces. */
+/** The variables that the last call set. Watch mode calls again, and replaces them. */
 let loaded: string[] = [];
 
-/** Variables that are already set win. A folder of that name is a Python environment, and not ours. */
+/** Variables that are already set win. A folder named `.env` is a Python environment, and is ignored. */
 export function loadEnvFile(): void {
   const isThere = existsSync(".env") && !statSync(".env").isDirectory();
   const values = isThere ? parse(readText(".env")) : {};

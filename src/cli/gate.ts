@@ -63,7 +63,7 @@ function endingWith(exitCode: ExitCode): Pick<RunReport, "exitCode" | "outcome">
   return { exitCode, outcome: OUTCOMES[exitCode] ?? "incomplete" };
 }
 
-/** A definite failure says more than a missing answer, and a gate that was asked wrongly has neither. */
+/** A wrongly written gate outranks a failure, and a failure outranks a missing answer. */
 function worstOf(codes: ExitCode[]): ExitCode {
   return (
     [ExitCode.cannotStart, ExitCode.fails, ExitCode.noAnswer].find((code) => codes.includes(code)) ?? ExitCode.holds
@@ -125,7 +125,10 @@ interface Compared {
   rulings: Ruling[];
 }
 
-/** A baseline that is in the run stands against the others with this run's attempts, and against itself with its earlier ones. */
+/**
+ * If the baseline is in the run, the other experiments are compared with its new attempts, and it is compared with its
+ * own earlier ones.
+ */
 function compareWith(baseline: NonNullable<Gate["baseline"]>, { sides }: RunFacts): Compared {
   const own = sides.find(({ experimentId }) => experimentId === baseline.name);
   const others = sides.filter((side) => side !== own);

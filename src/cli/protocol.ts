@@ -30,7 +30,9 @@ export type Job =
   | { kind: "tasks"; request: TasksRequest }
   | { kind: "conformance"; experiment?: string };
 
-/** Which files it needs. `list` shows all experiments, and a locator may be of any. */
+/**
+ * The project files that a job must load. Undefined means all. `list` loads every experiment, since it shows them all.
+ */
 export function wantedBy(job: Job): Wanted | undefined {
   if (job.kind === "list") return { evals: job.options.evals };
   if (job.kind === "tasks") return { affected: [] };
@@ -45,15 +47,15 @@ export interface Assignment {
   brief: boolean;
   compiled: Compiled[];
   config: string;
-  /** It is to report its dependencies. */
+  /** Watch mode: the worker reports which files the job depends on. */
   isWatched?: boolean;
-  /** Those that earlier workers left up. */
+  /** The services that earlier workers left running. */
   services: KeptService[];
 }
 
 /** Why a run that could have started did not. */
 export interface Declined {
-  reason: "too-dear" | "not-affected";
+  reason: "over-budget" | "not-affected";
   message: string;
 }
 
@@ -86,6 +88,8 @@ export const SUPERVISOR_VARIABLE = "NICEEVAL_SUPERVISOR_PID";
 
 /** Names the process that called `run()`. */
 export const CALLER_VARIABLE = "NICEEVAL_CALLER_PID";
+
+export const INTERRUPT_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** How long clean-up may take after an interrupt, before it is forced. */
 export const CLEANUP_GRACE_MS = 12_000;

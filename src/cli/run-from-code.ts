@@ -82,7 +82,7 @@ export async function run({ cwd = process.cwd(), env, signal, ...options }: RunO
   }
 }
 
-/** The command line's own parser checks them, so both say the same of a wrong one. */
+/** Turns the options into a command line, so that a wrong option gets the same error as a wrong flag. */
 function wordsFor({
   experiments = [],
   evals = [],

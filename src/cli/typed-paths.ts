@@ -56,7 +56,10 @@ export function namesOf(first: string | undefined, rest: string[] = []): Pick<Se
   return { experiments: toNames(experiments), evals: toNames(evals) };
 }
 
-/** A file keeps its path, since its id may also be a folder's. All of `evals` or `experiments` is no narrowing. */
+/**
+ * A file keeps its path, since its id may also be a folder's. Naming the whole `evals` or `experiments` folder selects
+ * all.
+ */
 function toNames(texts: string[]): string[] {
   const paths = texts.map(definitionPath);
   if (paths.some((path) => path && !path.includes("/"))) return [];

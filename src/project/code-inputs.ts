@@ -20,7 +20,7 @@ const MAX_NAMED = 24;
 
 export const OTHER_INPUTS = "*";
 
-/** Between a package and the folder from which it is looked up. */
+/** In an input's key, separates a package's name from the folder that imports it. */
 const IMPORTED_FROM = " in ";
 
 export type Hashes = Record<string, string>;

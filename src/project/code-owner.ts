@@ -9,7 +9,7 @@ export interface FileWatcher {
 /** On whose behalf the user's code is running: an attempt's eval or agent, a `prepare` hook, a reporter, the loader. */
 export interface CodeOwner {
   reads?: FileWatcher;
-  /** We are reading a folder that it has asked to upload. */
+  /** Set while niceeval reads a folder that this code has asked to upload. */
   isUploading?: boolean;
   /** The file that is being loaded. */
   loading?: string;
@@ -25,7 +25,7 @@ export interface CodeOwner {
 
 const owners = new AsyncLocalStorage<CodeOwner>();
 
-/** The owner also has all that `body` starts. */
+/** Runs `body`, and all the asynchronous work that it starts, on behalf of `owner`. */
 export function asOwner<Value>(owner: CodeOwner, body: () => Value): Value {
   return owners.run(owner, body);
 }
@@ -38,12 +38,12 @@ export function asUpload<Value>(read: () => Value): Value {
   return owners.run({ ...owners.getStore(), isUploading: true }, read);
 }
 
-/** For our own work, which the user's code may set off but must not be charged with. */
+/** For niceeval's own work. Its reads and errors are not the user's, even if the user's code set it off. */
 export function unowned<Value>(body: () => Value): Value {
   return owners.run({}, body);
 }
 
-/** Nothing that is read now is an input. With no owner at all, as in an agent's `preflight`, it may be. */
+/** Whether reads should be ignored now. They are not when there is no owner at all, as in an agent's `preflight`. */
 export function isOwnWork(): boolean {
   const owner = owners.getStore();
   return owner !== undefined && !owner.reads && !owner.loading;

@@ -65,7 +65,10 @@ export async function compileAhead(wanted: Wanted = {}): Promise<Compiled[]> {
   }
 }
 
-/** Even in the CommonJS project that `npm init -y` makes, where top-level await would otherwise not work. */
+/**
+ * All but `.cts` compiles to an ES module, so that top-level await works in the CommonJS project that `npm init -y`
+ * makes.
+ */
 export function isModule(path: string): boolean {
   return extname(path) !== ".cts";
 }

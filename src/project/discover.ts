@@ -40,7 +40,7 @@ export function mayHold(file: string, name: string): boolean {
   return name === file || selects(name, id) || selects(id, name) || selects(id, name.replace(/@[^/]*=.*/s, ""));
 }
 
-/** As in a selection. */
+/** The names that a command was given. See `Selection`. */
 export interface Wanted {
   experiments?: string[];
   evals?: string[];

@@ -23,7 +23,7 @@ export interface Callers {
   nearest: "user" | "package" | "niceeval" | "require" | undefined;
   /** The user's modules on the stack, innermost first. */
   modules: string[];
-  /** Those whose function a package called, as a `memoize` does. */
+  /** The modules whose function was called by a package, such as a `memoize` helper. */
   viaPackage: Set<string>;
   /** The outermost of them that is running, and not just awaiting. */
   resumed?: string;
@@ -46,7 +46,7 @@ const codeIn = memoized((file: string): { kind: Callers["nearest"]; path?: strin
   return { kind, path: fileURLToPath(url) };
 });
 
-/** For the listener. */
+/** Who is using `node:fs` now. Call it only from the listener, since it reads the stack. */
 export function callersNow(): Callers {
   const callers: Callers = { nearest: undefined, modules: [], viaPackage: new Set() };
   const frames = framesBelow(callersNow, STACK_DEPTH);

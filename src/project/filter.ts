@@ -20,7 +20,7 @@ export function hasFilters({ tag, tags, grep, failed, sample, limit }: Filters):
   return [tag, tags, grep, failed || undefined, sample, limit].some((each) => each !== undefined);
 }
 
-/** By what the evals say of themselves. */
+/** Applies `--tag`, `--tags` and `--grep`. */
 export function matching(evals: LoadedEval[], { tag, tags = [], grep }: Filters): LoadedEval[] {
   const [wanted, unwanted] = splitTags(tags);
   const pattern = grep === undefined ? undefined : new RegExp(grep);
@@ -33,7 +33,7 @@ export function matching(evals: LoadedEval[], { tag, tags = [], grep }: Filters)
 }
 
 /** A sample is the evals with the lowest hashes, so it depends on no order, and a larger one holds a smaller. */
-export function fewer(evals: LoadedEval[], { sample, seed = "", limit }: Filters): LoadedEval[] {
+export function sampleAndLimit(evals: LoadedEval[], { sample, seed = "", limit }: Filters): LoadedEval[] {
   if (sample === undefined) return evals.slice(0, limit);
   const ranked = evals.map((each) => ({ each, rank: sha256(`${seed}\0${each.id}`) }));
   const picked = new Set(

@@ -41,7 +41,7 @@ export function isProjectFile(path: string): boolean {
   return !isWithin(temporary, path) || isWithin(temporary, boundary);
 }
 
-/** Outside the project, and in no place where programs keep passing state. */
+/** Whether the path is outside the project, and not in a temporary or system folder. */
 export function isOutsideData(path: string): boolean {
   const { boundary, temporary } = places();
   const isPassing = [temporary, "/tmp", "/proc", "/sys", "/dev", "/run", "/var/run"].some((each) =>

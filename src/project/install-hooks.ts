@@ -8,16 +8,16 @@ import Module, {
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
 import { unowned } from "./code-owner.ts";
 import { compileNow, type Compiled } from "./compile.ts";
-import { isSource, readModule, redirected, sightingOf, type Sighting } from "./module-rules.ts";
+import { isSource, readModule, redirected, loadEventOf, type ModuleEvent } from "./module-rules.ts";
 
 /** From Node 24, `module.register` is deprecated in favour of hooks that run in the same thread. */
 export const HAS_HOOKS_THREAD = parseInt(process.versions.node) < 24;
 
 export interface Hooks {
-  /** Spares them from compiling these. */
+  /** Gives the hooks files that are compiled already. */
   offer(compiled: Compiled[]): void;
-  /** What they have seen since the last call. */
-  drain(): Sighting[];
+  /** The imports and loads since the last call. */
+  drain(): ModuleEvent[];
 }
 
 /** Makes TypeScript importable. */
@@ -32,9 +32,9 @@ function onTheirOwnThread(): Hooks {
   return {
     offer: (compiled) => port1.postMessage(compiled),
     drain() {
-      const sightings: Sighting[] = [];
-      for (let next; (next = receiveMessageOnPort(port1));) sightings.push(next.message);
-      return sightings;
+      const events: ModuleEvent[] = [];
+      for (let next; (next = receiveMessageOnPort(port1));) events.push(next.message);
+      return events;
     },
   };
 }
@@ -46,7 +46,7 @@ const isRequire = ({ conditions }: { conditions?: Iterable<string> }): boolean =
   ![...(conditions ?? [])].includes("import");
 
 function inThisThread(): Hooks {
-  const sightings: Sighting[] = [];
+  const events: ModuleEvent[] = [];
   let compiledAhead = new Map<string, Compiled>();
 
   function resolve(
@@ -56,7 +56,7 @@ function inThisThread(): Hooks {
   ): ResolveFnOutput {
     if (isRequire(context)) return next(specifier, context);
     const resolved = unowned(() => next(...redirected(specifier, context)));
-    if (isSource(resolved.url)) sightings.push({ importer: context.parentURL ?? "", imported: resolved.url });
+    if (isSource(resolved.url)) events.push({ importer: context.parentURL ?? "", imported: resolved.url });
     return resolved;
   }
 
@@ -70,7 +70,7 @@ function inThisThread(): Hooks {
         : ahead?.text === file.text
           ? ahead.code
           : compileNow(file.path, file.text);
-      if (file) sightings.push(sightingOf(file, source));
+      if (file) events.push(loadEventOf(file, source));
       return file?.format ? { format: file.format, source, shortCircuit: true } : next(url, context);
     });
   }
@@ -79,6 +79,6 @@ function inThisThread(): Hooks {
   Reflect.get(Module, "registerHooks")({ resolve, load });
   return {
     offer: (compiled) => void (compiledAhead = new Map(compiled.map((file) => [file.path, file]))),
-    drain: () => sightings.splice(0),
+    drain: () => events.splice(0),
   };
 }

@@ -23,7 +23,7 @@ const KEYS: Record<DefinitionKind, Record<string, string>> = {
   },
 };
 
-/** By the names, with spaces between them, that the advice is for. */
+/** Each key lists the exports that the advice is for, with spaces between them. */
 const EXPORTS: Record<string, string> = {
   defineScoreEval: "Use defineEval, with t.metric() for points.",
   defineEvalGroup: "Export an object of evals from one file. Each attempt still gets its own sandbox.",

@@ -30,7 +30,7 @@ export interface Project {
   experiments: LoadedExperiment[];
   /** The eval files that were not needed. */
   unloaded: string[];
-  /** The evals of one of those, or none if it is broken. */
+  /** Loads one of the `unloaded` files. A broken one gives no evals. */
   peek(file: string): Promise<LoadedEval[]>;
   modules: Modules;
 }

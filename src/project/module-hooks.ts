@@ -2,13 +2,13 @@
 import type { InitializeHook, LoadHook, ResolveHook } from "node:module";
 import { receiveMessageOnPort, type MessagePort } from "node:worker_threads";
 import { compile, type Compiled } from "./compile.ts";
-import { isSource, readModule, redirected, sightingOf, type Sighting } from "./module-rules.ts";
+import { isSource, readModule, redirected, loadEventOf, type ModuleEvent } from "./module-rules.ts";
 
-/** Sightings go out through it, and files that were compiled ahead come in. */
+/** Events go out through it, and files that were compiled ahead come in. */
 let port: MessagePort | undefined;
 const compiledAhead = new Map<string, Compiled>();
 
-const tell = (sighting: Sighting): void => port?.postMessage(sighting);
+const tell = (event: ModuleEvent): void => port?.postMessage(event);
 
 export const initialize: InitializeHook<MessagePort> = (given) => {
   port = given;
@@ -25,7 +25,7 @@ export const load: LoadHook = async (url, context, next) => {
   const source = file?.needsCompiling
     ? (takeCompiled(file.path, file.text) ?? (await compile(file.path, file.text)))
     : file?.text;
-  if (file) tell(sightingOf(file, source));
+  if (file) tell(loadEventOf(file, source));
   return file?.format ? { format: file.format, source, shortCircuit: true } : next(url, context);
 };
 

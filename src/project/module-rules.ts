@@ -10,7 +10,7 @@ import { readTsconfig } from "./tsconfig.ts";
 const EXTENSIONS = [".ts", ".tsx", ".js", ".jsx", ".json"];
 
 /** What the hooks have seen. `code` is the JavaScript that runs, or the text of a JSON file. */
-export type Sighting = { importer: string; imported: string } | { loaded: string; code: string };
+export type ModuleEvent = { importer: string; imported: string } | { loaded: string; code: string };
 
 /** The arguments for Node's own resolver. */
 export function redirected<Context extends { parentURL?: string }>(
@@ -42,7 +42,7 @@ export function readModule(url: string, { importAttributes, format: byNode }: Lo
   return { path, text, needsCompiling, format: isMislabelled ? "module" : undefined };
 }
 
-/** Node itself tries this only where package.json has no `type`. */
+/** Node detects module syntax in a `.js` file only where package.json has no `type`, so we do it for the rest. */
 function parsesAsCommonJs(text: string): boolean {
   try {
     return Boolean(compileFunction(text));
@@ -51,7 +51,7 @@ function parsesAsCommonJs(text: string): boolean {
   }
 }
 
-export function sightingOf({ path, text }: ModuleFile, compiled = text): Sighting {
+export function loadEventOf({ path, text }: ModuleFile, compiled = text): ModuleEvent {
   return { loaded: path, code: extname(path) === ".json" ? text : compiled };
 }
 

@@ -18,7 +18,7 @@ export class Modules {
   readonly #imports = memoized((_module: string) => new Set<string>());
   readonly #importers = memoized((_module: string) => new Set<string>());
   readonly #sources = new Map<string, ModuleSource>();
-  /** Their files are shared, so what any code writes is the input of no module. */
+  /** Files that any code has written. They are inputs of no module, whichever module reads them. */
   readonly #written = new Set<string>();
   readonly #reads = memoized((_module: string) => new Reads(this.#written));
   /** The keys that the first release counted for each module. */
@@ -96,17 +96,17 @@ export class Modules {
     // A module runs once, and a cache is filled once, so such reads count for all who import the module.
     const evaluating = owner?.reads ? undefined : (callers.modules.at(-1) ?? owner?.loading);
     if (evaluating && (isInProject || isLoader)) this.#readsAtLoad(evaluating).add(inputKey(path, aspect));
-    const keepers = callers.nearest !== "niceeval" || isLoader ? this.#keepersAmong(callers) : [];
-    for (const module of evaluating ? [evaluating, ...keepers] : keepers) {
+    const caches = callers.nearest !== "niceeval" || isLoader ? this.#cachesAmong(callers) : [];
+    for (const module of evaluating ? [evaluating, ...caches] : caches) {
       this.#reads(module).read(path, aspect);
       this.#revision++;
     }
   }
 
   /** The modules that may keep what is being read for later attempts. */
-  #keepersAmong({ modules, viaPackage, resumed }: Callers): string[] {
+  #cachesAmong({ modules, viaPackage, resumed }: Callers): string[] {
     this.#catchUp();
-    // One that keeps a promise is no longer on the stack once that has awaited something.
+    // A module that caches a promise is off the stack once that promise has awaited something, so importers count too.
     const importers = resumed ? this.#importers(resumed) : [];
     const caching = [...modules, ...importers].filter((module) => this.sourceOf(module).keepsState());
     return [...caching, ...modules.filter((module) => viaPackage.has(module) || this.#late.has(module))];
@@ -126,10 +126,10 @@ export class Modules {
   }
 
   #catchUp(): void {
-    for (const sighting of this.#hooks.drain()) {
-      if ("loaded" in sighting) this.#noteSource(sighting.loaded, new ModuleSource(sighting.loaded, sighting.code));
-      else if (isUserModule(sighting.importer) && isUserModule(sighting.imported))
-        this.#noteImport(fileURLToPath(sighting.importer), fileURLToPath(sighting.imported));
+    for (const event of this.#hooks.drain()) {
+      if ("loaded" in event) this.#noteSource(event.loaded, new ModuleSource(event.loaded, event.code));
+      else if (isUserModule(event.importer) && isUserModule(event.imported))
+        this.#noteImport(fileURLToPath(event.importer), fileURLToPath(event.imported));
     }
   }
 }
@@ -146,7 +146,7 @@ function watchRequire(onImport: (importer: string, imported: string) => void): v
   });
 }
 
-/** As it would be loaded now. One that is gone or broken is like no other. */
+/** The module as it would be loaded now. One that is missing or broken gets a hash that matches no real code. */
 export function sourceOnDisk(path: string): ModuleSource {
   try {
     return unowned(() => {

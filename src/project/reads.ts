@@ -23,7 +23,7 @@ export class Reads implements FileWatcher {
     this.#written.add(path);
   }
 
-  /** Leaves out a file that exists and was also read or listed: that says more. */
+  /** Leaves out the existence check of a path that was also read or listed, since that hash covers it. */
   toRecord(): Record<string, string> {
     const saysMore = (key: string): boolean => {
       const path = key.slice(0, -Aspect.existence.length);

@@ -3,7 +3,7 @@ import { UsageError } from "../core/errors.ts";
 import { nearest, prefixesOf, selects } from "../core/ids.ts";
 import { projectPath } from "../core/location.ts";
 import { idOfPath, mayHold } from "./discover.ts";
-import { checkTags, fewer, matching, type Filters } from "./filter.ts";
+import { checkTags, hasFilters, matching, sampleAndLimit, type Filters } from "./filter.ts";
 import type { LoadedEval, LoadedExperiment, Project } from "./load.ts";
 import { splitVariant, withVariants, type Variant } from "./variant.ts";
 
@@ -12,8 +12,12 @@ export interface Selection extends Filters {
   experiments: string[];
   evals: string[];
   variant?: Variant;
-  /** In watch mode, the eval files that a change affects. What they lack of the selection is then no mistake. */
+  /** In watch mode, the eval files that a change affects. A name that matches none of them is then no error. */
   affected?: string[];
+}
+
+export function selectsAllEvals(selection: Selection): boolean {
+  return selection.evals.length === 0 && !selection.affected && !hasFilters(selection);
 }
 
 export interface Selected {
@@ -65,7 +69,7 @@ export function select(
     .filter((each) => each.evals.length > 0);
 }
 
-/** Whatever the experiments have. */
+/** Selects evals without regard to the experiments' own `evals` lists. */
 export function selectEvals(
   project: Project,
   selection: Omit<Selection, "experiments">,
@@ -77,7 +81,7 @@ export function selectEvals(
 
 export function narrowed(evals: LoadedEval[], filters: Filters, failed: () => ReadonlySet<string>): LoadedEval[] {
   const ids = filters.failed ? failed() : undefined;
-  return fewer(ids ? evals.filter(({ id }) => ids.has(id)) : evals, filters);
+  return sampleAndLimit(ids ? evals.filter(({ id }) => ids.has(id)) : evals, filters);
 }
 
 export function namedEvals(

@@ -76,7 +76,7 @@ function withReads<Value>(body: () => Value): [Value, Record<string, string>] {
   const [outer, reads] = [currentOwner(), new Reads()];
   const owner: CodeOwner = { ...outer, reads };
   const value = asOwner(owner, body);
-  // What it has started, and reads later, counts for the whole file.
+  // Reads by asynchronous work that `body` started count for the whole file.
   owner.reads = outer?.reads;
   return [value, reads.toRecord()];
 }

@@ -14,7 +14,7 @@ export function parseFlagValue(text: string): JsonValue {
   return parsed === undefined ? text : parsed;
 }
 
-/** The one that its name holds, and over that the one of the flags. */
+/** Applies the variant in the experiment's name, and then the one from `--model` and `--flag`. */
 export function withVariants(experiment: LoadedExperiment, named?: Variant, given?: Variant): LoadedExperiment {
   if (!named && !given) return experiment;
   const { id, file, definition } = experiment;

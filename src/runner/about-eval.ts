@@ -4,7 +4,7 @@ import { toStorable } from "../results/storable.ts";
 
 type About = Pick<StoredResult, "description" | "tags" | "metadata">;
 
-/** What a result repeats of its eval. One that is reused takes these anew. */
+/** The fields that a result copies from its eval. A reused result gets today's values. */
 export function aboutEval({ description, tags, metadata }: EvalDef): About {
   return { description, tags, metadata: metadata && toStorable(metadata).value };
 }

@@ -15,7 +15,7 @@ export interface DeclaredService extends Service {
 export interface App {
   /** Whether something that niceeval did not start is in the service's place. */
   isForeign(service: DeclaredService): boolean;
-  /** Says what happened, unless it still answers. */
+  /** Says how the service died. Undefined while it still answers. */
   outageOf(service: DeclaredService): Promise<string | undefined>;
   /** The files that `globalSetup` read, with their hashes. */
   setupFiles: Record<string, string>;

@@ -5,9 +5,8 @@ import { hashValue } from "../core/hash.ts";
 import type { JsonValue } from "../core/json.ts";
 import type { ExperimentRunInfo } from "../core/result.ts";
 import { configFile } from "../project/discover.ts";
-import { hasFilters } from "../project/filter.ts";
 import type { LoadedEval } from "../project/load.ts";
-import type { Selected } from "../project/select.ts";
+import { selectsAllEvals, type Selected } from "../project/select.ts";
 import type { Provider } from "../sandbox/provider.ts";
 import { providerOf, type SandboxSpec } from "../sandbox/spec.ts";
 import { servicesOf, type DeclaredService } from "./app.ts";
@@ -104,7 +103,7 @@ export function runInfoOf(experiment: Experiment, options: RunOptions): Experime
     budget,
     maxConcurrency,
     selectedEvalIds: experiment.evals.map(({ id }) => id),
-    hasAllEvals: (options.evals.length === 0 && !options.affected && !hasFilters(options)) || undefined,
+    hasAllEvals: selectsAllEvals(options) || undefined,
     retry: options.retry || undefined,
     sandbox: sandbox && { provider: sandbox.provider.name, params, fingerprint: hashValue(params) },
   };

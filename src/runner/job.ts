@@ -28,7 +28,10 @@ export interface Job extends LaneJob {
   sink: Sink;
 }
 
-/** Carries a job out, stores its result and announces it. Once there is a verdict, no interruption keeps it from that. */
+/**
+ * Runs a job, stores its result and announces it. An attempt that has its verdict is stored even if the run is
+ * interrupted.
+ */
 export const runJob = Effect.fnUntraced(function* (job: Job, services: RunServices, report: (ending: Ending) => void) {
   const { planned, ref } = job;
   const { experiment, evaluation, decision } = planned;
@@ -54,7 +57,7 @@ function runTries(job: Job, given: Omit<Given, "restarted">, report: (ending: En
   let current: Attempt | undefined;
   let givenUp: string | undefined;
   const tryOnce = Effect.gen(function* () {
-    // Events go out at the end of this turn of the event loop, and must before the user's code can block it.
+    // Let `attempt:start` reach the supervisor before the user's code can block the event loop.
     yield* nextLoopTurn;
     const attempt = (current = yield* beginAttempt({ ...given, restarted }));
     yield* runAttempt(attempt, (grading) => {
@@ -96,7 +99,7 @@ function finish(job: Job, attempt: Attempt, givenUp: string | undefined): Ending
   return { result: finished.result, costUSD, fatal: sink.isBroken ? "run" : fatal ? "experiment" : undefined };
 }
 
-/** After one of these, the attempts that are under way still finish. */
+/** The message of an error that stops the experiment. Attempts that are under way still finish. */
 function declaredFatal({ journal, pace }: Attempt, { assertions }: StoredResult): string | undefined {
   if (pace.stoppedBy !== undefined) return undefined;
   const inScorer = assertions.flatMap((each) =>

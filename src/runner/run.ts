@@ -8,6 +8,7 @@ import type { AttemptRef, ExperimentInfo, RunInfo } from "./events.ts";
 import { concurrencyOf } from "./experiment.ts";
 import { runJob, type Job } from "./job.ts";
 import type { RunOptions } from "./options.ts";
+import { isPartial } from "./plan/facts.ts";
 import { placeOf, type ExperimentPlan, type PlannedAttempt, type RunPlan } from "./plan/plan.ts";
 import { CustomReporters } from "./report/custom-reporters.ts";
 import { RunFold } from "./report/fold.ts";
@@ -39,12 +40,12 @@ export const run = Effect.fnUntraced(function* (plan: RunPlan, announcer: Announ
   const info = describeRun(plan, startedAt);
   services.emit({ type: "run:start", run: info });
 
-  const entrants = opened.map(({ own, sink }) => ({
+  const openExperiments = opened.map(({ own, sink }) => ({
     info: describeExperiment(own, plan.options),
     lane: openLane(own, sink, refOf, services),
     sink,
   }));
-  const lanes = entrants.map(({ lane }) => lane);
+  const lanes = openExperiments.map(({ lane }) => lane);
   if (opened.some(({ sink }) => sink.isBroken)) for (const lane of lanes) lane.stop();
   const overBudget = new Set<Lane<Job>>();
   const drain = schedule({
@@ -60,7 +61,7 @@ export const run = Effect.fnUntraced(function* (plan: RunPlan, announcer: Announ
       services.emit({ type: "attempt:drop", attempt: ref, reason });
     },
   });
-  yield* stopping ? runInRounds(entrants, { stopping, fold, drain, emit: services.emit }) : drain;
+  yield* stopping ? runInRounds(openExperiments, { stopping, fold, drain, emit: services.emit }) : drain;
   for (const { sink } of opened) sink.finish();
 }, Effect.scoped);
 
@@ -150,9 +151,7 @@ function describeRun({ config, options, experiments, evalOrder }: RunPlan, start
     name: config.name,
     experiments: experiments.map((own) => describeExperiment(own, options)),
     evalIds: evalOrder.filter((id) => selected.has(id)),
-    partial:
-      experiments.some(({ experiment, asks }) => experiment.evals.length < asks.evals.length || asks.unloaded) ||
-      undefined,
+    partial: experiments.some(isPartial) || undefined,
     total: attempts.length,
     reused: attempts.filter(({ decision }) => decision.action === "reuse").length,
     maxConcurrency: concurrencyOf(

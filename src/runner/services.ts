@@ -29,7 +29,7 @@ export interface RunServices extends Announcer {
   reportersIdle: Effect.Effect<void>;
   snapshots: PreparedSnapshots;
   app: App;
-  /** Their ids. */
+  /** The ids of the experiments that use the service. */
   experimentsWith(service: DeclaredService): string[];
   /** By the experiment's id. */
   paces: Map<string, Pace>;

@@ -13,7 +13,7 @@ import { LiveSite } from "./live-site.ts";
 import { serve } from "./server.ts";
 import { Site } from "./site.ts";
 
-/** Each brings a file or more for each of its attempts. */
+/** An export is limited to this many of each experiment, since each snapshot adds files for all its attempts. */
 const EXPORTED_SNAPSHOTS = 30;
 
 export interface ViewArguments extends Query {

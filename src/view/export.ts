@@ -21,7 +21,7 @@ export async function exportSite(site: Site, dir: string, allowsSensitive: boole
   clearSite(dir, [...files.keys()]);
 
   const write: Write = (name, envelope) => writeSiteFile(dir, `${DATA_DIR}/${name}.js`, toScript(envelope));
-  // The page comes last of these, since it is what vouches for the unstamped files of version 1.0.
+  // index.html is replaced last: until then, it is how the unstamped files of a version 1.0 export are recognized.
   for (const [name, content] of [...files].reverse()) writeSiteFile(dir, name, content);
   for (const attempt of attempts) await writeAttempt(site, attempt, write);
   for (const [name, make] of site.documents()) write(name, { value: await make() });

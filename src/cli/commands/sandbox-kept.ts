@@ -6,9 +6,9 @@ import { table } from "../../reporters/style.ts";
 import { RESULTS_DIR } from "../../results/format.ts";
 import { accessTo } from "../../sandbox/access.ts";
 import { beginVisit, forgetKept, keptId, type KeptRecord, listKept, writeKept } from "../../sandbox/kept.ts";
+import { INTERRUPT_SIGNALS } from "../protocol.ts";
 
 const BEST_SHELL = ["/bin/sh", "-c", "command -v bash >/dev/null && exec bash; exec sh"];
-const INTERRUPTS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 export const say = (line: string): void => write(process.stdout, `${printable(line)}\n`);
 
@@ -16,7 +16,10 @@ export function keptRecords(): KeptRecord[] {
   return listKept(RESULTS_DIR, warn);
 }
 
-/** The newest with that locator, as an attempt can be restored twice; or by the start of either our id or the provider's. */
+/**
+ * `target` is a locator, or the start of our id or the provider's. If an attempt was restored twice, the newest sandbox
+ * is chosen.
+ */
 export function findKept(target: string, records = keptRecords()): KeptRecord {
   const matches = records.filter(
     (record) =>
@@ -81,7 +84,7 @@ export async function enter(target: string, command: string[], leaveRunning: boo
   }
   const leave = beginVisit(RESULTS_DIR, record);
   const interrupted = new Promise<number>((resolve) => {
-    for (const signal of INTERRUPTS) process.once(signal, () => resolve(ExitCode.interrupted));
+    for (const signal of INTERRUPT_SIGNALS) process.once(signal, () => resolve(ExitCode.interrupted));
   });
   try {
     await access.wake(record.sandboxId);

@@ -2,5 +2,5 @@ import { watchSupervisor } from "../worker/orphan.ts";
 
 export { initialize, load, resolve } from "../../project/module-hooks.ts";
 
-// Where this thread exists, it spares the watchdog one of its own.
+// On Node versions that have this thread, the watchdog runs here and needs no thread of its own.
 watchSupervisor();

@@ -4,6 +4,6 @@ import { NOTHING_TO_WAIT_FOR } from "../protocol.ts";
 import { work } from "../worker/main.ts";
 
 if (!HAS_HOOKS_THREAD) new Worker(new URL("./watchdog.js", import.meta.url), { execArgv: [] }).unref();
-// The code stands if the process runs out of things to wait for, since `work` ends it with another.
+// `work` always exits with another code. This one is seen only if the event loop runs empty first.
 process.exitCode = NOTHING_TO_WAIT_FOR;
 void work();

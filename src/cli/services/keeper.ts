@@ -56,7 +56,7 @@ function logTo(file: string): (text: string) => void {
   };
 }
 
-/** Only Linux can tell. */
+/** The command's descendants that have left its process group. They can be found only on Linux. */
 function outsideTheGroup(owner: string): number[] {
   const isOutside = (pid: string): boolean => {
     try {

@@ -14,7 +14,7 @@ export interface KeeperOrders {
   env: NodeJS.ProcessEnv;
   log: string;
   secrets: string[];
-  /** The owner with whose end the service ends. */
+  /** The supervisor's process, as `ownerOf` names it. The service stops when that process ends. */
   supervisor: string;
 }
 
@@ -34,13 +34,13 @@ export async function stopServices(services: readonly KeptService[]): Promise<vo
   for (const { pid, owner, address } of services.toReversed()) {
     if (isOwnerDead(owner)) continue;
     signal(pid, "SIGTERM");
-    if (!(await comesTrue(() => isOwnerDead(owner), 2 * STOP_GRACE_MS))) signal(-pid, "SIGKILL");
+    if (!(await waitUntil(() => isOwnerDead(owner), 2 * STOP_GRACE_MS))) signal(-pid, "SIGKILL");
     // A large process that was killed takes a moment to let go of its port.
-    await comesTrue(async () => !(await isListening(address)), PORT_GRACE_MS);
+    await waitUntil(async () => !(await isListening(address)), PORT_GRACE_MS);
   }
 }
 
-export async function comesTrue(test: () => boolean | Promise<boolean>, withinMs: number): Promise<boolean> {
+export async function waitUntil(test: () => boolean | Promise<boolean>, withinMs: number): Promise<boolean> {
   const giveUpAt = performance.now() + withinMs;
   while (!(await test())) {
     if (performance.now() > giveUpAt) return false;
@@ -49,7 +49,7 @@ export async function comesTrue(test: () => boolean | Promise<boolean>, withinMs
   return true;
 }
 
-/** It may have ended meanwhile. */
+/** Does nothing if the process has already ended. */
 export function signal(pid: number, name: NodeJS.Signals): void {
   try {
     process.kill(pid, name);

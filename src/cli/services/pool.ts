@@ -4,6 +4,7 @@ import { hashValue } from "../../core/hash.ts";
 import type { CodeInputs } from "../../project/code-inputs.ts";
 import { configFile } from "../../project/discover.ts";
 import type { App, DeclaredService } from "../../runner/app.ts";
+import { callsAgent } from "../../runner/plan/facts.ts";
 import type { RunPlan } from "../../runner/plan/plan.ts";
 import type { Announcer } from "../../runner/services.ts";
 import { isOwnerDead } from "../../sandbox/owner.ts";
@@ -26,7 +27,7 @@ export class ServicePool implements Omit<App, "setupFiles"> {
   /** Brings up, one after the other, the services of the experiments that will call their agent. */
   async serve({ experiments, code }: RunPlan, { notice }: Announcer, signal: AbortSignal): Promise<void> {
     const keyOf = memoized((service: DeclaredService) => startKey(service, code));
-    const calling = experiments.filter(({ attempts }) => attempts.some(({ decision }) => decision.action === "run"));
+    const calling = experiments.filter(({ attempts }) => callsAgent(attempts));
     const needed = onePerAddress(
       calling.flatMap(({ experiment }) => experiment.services),
       keyOf,
@@ -62,11 +63,11 @@ export class ServicePool implements Omit<App, "setupFiles"> {
     return this.#foreign.has(address);
   }
 
-  /** Once it has died it stays dead for this run, even if something brings it back: its state is lost. */
+  /** A service that died counts as dead for the rest of the run, even if it is restarted, since its state is lost. */
   async outageOf(service: DeclaredService): Promise<string | undefined> {
     const [{ address }, kept] = [service, this.#keptAt(service)];
-    const isNews = !this.#deaths.has(address) && (await isDown(service, kept));
-    if (isNews && !this.#deaths.has(address)) this.#deaths.set(address, describeDeath(service, kept));
+    const isNewlyDown = !this.#deaths.has(address) && (await isDown(service, kept));
+    if (isNewlyDown && !this.#deaths.has(address)) this.#deaths.set(address, describeDeath(service, kept));
     return this.#deaths.get(address);
   }
 
@@ -89,7 +90,10 @@ export class ServicePool implements Omit<App, "setupFiles"> {
   }
 }
 
-/** Unlike a fingerprint it covers secrets and inherited variables, since a restart costs nothing. It is never stored. */
+/**
+ * A service is restarted when this key changes. Unlike a fingerprint it covers secrets and inherited variables, since a
+ * restart costs nothing. It is never stored.
+ */
 function startKey({ address, command, cwd, env, file, inputs }: DeclaredService, code: CodeInputs): string {
   return hashValue([address, command, cwd, { ...process.env, ...env }, code.declared(file, inputs)]);
 }

@@ -11,14 +11,14 @@ import { RESULTS_DIR } from "../../results/format.ts";
 import type { DeclaredService } from "../../runner/app.ts";
 import { isOwnerDead, ownerOf } from "../../sandbox/owner.ts";
 import { SUPERVISOR_VARIABLE } from "../protocol.ts";
-import { comesTrue, type KeeperOrders, type KeptService } from "./kept.ts";
+import { waitUntil, type KeeperOrders, type KeptService } from "./kept.ts";
 import { ask, type Answer } from "./probe.ts";
 
 const DEFAULT_TIMEOUT_MS = 60_000;
 const POLL_MS = 50;
 const PROBE_LIMIT_MS = 2000;
-/** For the keeper to say how the command ended. */
-const LAST_WORDS_MS = 1000;
+/** How long to wait for the keeper to log how the command ended. */
+const EXIT_LOG_WAIT_MS = 1000;
 const SHOWN_LINES = 20;
 
 export function startService(service: DeclaredService, key: string): KeptService {
@@ -82,7 +82,7 @@ function describe(answer: Answer): string | undefined {
   return answer.kind === "status" ? `HTTP ${answer.status}` : answer.kind === "gone" ? answer.cause : undefined;
 }
 
-/** One that is slow or answers with an error is still there, and the attempt's verdict stands. */
+/** A service that is slow or answers with an error is not down, so the attempt keeps its verdict. */
 export async function isDown({ url }: DeclaredService, kept: KeptService | undefined): Promise<boolean> {
   const { kind } = await ask(url, AbortSignal.timeout(PROBE_LIMIT_MS));
   return kind === "gone" || (kept !== undefined && isOwnerDead(kept.owner));
@@ -90,7 +90,7 @@ export async function isDown({ url }: DeclaredService, kept: KeptService | undef
 
 export async function describeDeath(service: DeclaredService, kept: KeptService | undefined): Promise<string> {
   if (!kept) return `the server at ${service.address}, which niceeval did not start, went away during the run`;
-  await comesTrue(() => isOwnerDead(kept.owner), LAST_WORDS_MS);
+  await waitUntil(() => isOwnerDead(kept.owner), EXIT_LOG_WAIT_MS);
   return [`the service at ${service.address} died during the run.`, ...outputOf(service)].join("\n");
 }
 

@@ -8,16 +8,19 @@ import type { RunFold } from "../../runner/report/fold.ts";
 import { decideVerdict } from "../../scoring/verdict.ts";
 import { describeCrash, suspectsOf } from "./suspects.ts";
 import type { Crash } from "./supervise.ts";
-import type { InFlight } from "./watch.ts";
+import type { InFlight } from "./monitor.ts";
 
-/** Gives the events that went down with the worker, and stores a result for each attempt in flight that has none. */
+/**
+ * Stores an errored result for each attempt that the crash cut off, and yields the events that the worker could not
+ * send.
+ */
 export function* recordCrash(crash: Crash, fold: RunFold): Generator<RunEvent> {
   for (const { experimentId, dir } of fold.snapshots) {
     const inFlight = crash.inFlight.filter((attempt) => attempt.experimentId === experimentId);
     if (inFlight.length === 0) continue;
     const { agent = "", model } = fold.run?.experiments.find(({ id }) => id === experimentId) ?? {};
     try {
-      for (const [locator, result] of settle(inFlight, crash, dir)) {
+      for (const [locator, result] of resultsAfterCrash(inFlight, crash, dir)) {
         yield { type: "attempt:end", locator, reused: false, result: { ...result, experimentId, agent, model } };
       }
     } catch (error) {
@@ -27,7 +30,7 @@ export function* recordCrash(crash: Crash, fold: RunFold): Generator<RunEvent> {
 }
 
 /** An attempt that was in its teardown, or had just ended, has its result stored already. */
-function* settle(inFlight: InFlight[], crash: Crash, dir: string): Generator<[string, StoredResult]> {
+function* resultsAfterCrash(inFlight: InFlight[], crash: Crash, dir: string): Generator<[string, StoredResult]> {
   const store = openStore(dir, () => {});
   const stored = new Map(
     store.snapshots.flatMap((snapshot) => store.attemptsIn(snapshot)).map(({ locator, result }) => [locator, result]),

@@ -9,6 +9,7 @@ import type { RunEvent } from "../../runner/events.ts";
 import {
   CLEANUP_GRACE_MS,
   HEARTBEAT_MS,
+  INTERRUPT_SIGNALS,
   NOTHING_TO_WAIT_FOR,
   wantedBy,
   type Assignment,
@@ -18,13 +19,13 @@ import {
 } from "../protocol.ts";
 import { left } from "./left-services.ts";
 import { readLines } from "./lines.ts";
-import { Watch, type InFlight } from "./watch.ts";
+import { WorkerMonitor, type InFlight } from "./monitor.ts";
 import { takeWorker, type Exit, type WorkerProcess } from "./worker-process.ts";
 
 const MAX_OUTPUT_LINE = 1_000_000;
 const PROBE_MS = 500;
-const ECHO_MS = 50;
-/** For pipes that a process outside the worker's group still holds. */
+const SAME_SIGNAL_MS = 50;
+/** How long to wait for the worker's last output. A process that left its group may hold the pipes open for ever. */
 const DRAIN_MS = 1000;
 
 export interface Display {
@@ -44,7 +45,7 @@ export interface Crash {
   /** Such as "was killed by SIGKILL". */
   cause: string;
   inFlight: InFlight[];
-  /** Of a stuck worker, where Node could print it. */
+  /** A stuck worker's stack, or empty if Node could not print it. */
   stack: string;
 }
 
@@ -62,13 +63,13 @@ export async function supervise(
   display: Display,
 ): Promise<Outcome> {
   const worker = takeWorker();
-  const watch = new Watch("options" in job && "debug" in job.options);
+  const monitor = new WorkerMonitor("options" in job && "debug" in job.options);
   const outcome: Outcome = { interrupted: false };
   let isDone = false;
   let stack: string | undefined;
 
   function onMessage(message: Message): void {
-    watch.hear(message);
+    monitor.hear(message);
     if (message.type === "secret") registerSecret(message.value);
     else if (message.type === "print") display.print(message.text);
     else if (message.type === "report-files") display.reportFiles?.(message.files);
@@ -90,7 +91,7 @@ export async function supervise(
       MAX_OUTPUT_LINE,
     ),
   ]);
-  const stopWatching = whenStuck(watch, () => {
+  const stopMonitoring = whenStuck(monitor, () => {
     stack = "";
     worker.probe();
     setTimeout(() => worker.kill(), PROBE_MS).unref();
@@ -100,31 +101,31 @@ export async function supervise(
   const compiled = await compileAhead(wantedBy(job));
   worker.assign({ job, brief, isWatched, env: process.env, config: configFile(), compiled, services: left.services });
   const exit = await worker.exited;
-  stopWatching();
+  stopMonitoring();
   worker.kill();
   await Promise.race([drained, sleep(DRAIN_MS, undefined, { ref: false })]);
   stopListening();
   if (isDone || outcome.refusal || outcome.interrupted) return outcome;
   const cause =
     stack === undefined ? describeExit(exit) : "was blocked by code that never yields, such as an endless loop";
-  if (watch.loading) return { ...outcome, refusal: loadFailure(watch.loading, exit, cause) };
+  if (monitor.loading) return { ...outcome, refusal: loadFailure(monitor.loading, exit, cause) };
   return {
     ...outcome,
     crash: {
       kind: stack === undefined ? "died" : "stuck",
       cause,
-      inFlight: [...watch.inFlight.values()],
+      inFlight: [...monitor.inFlight.values()],
       stack: stack ?? "",
     },
   };
 }
 
-function whenStuck(watch: Watch, onStuck: () => void): () => void {
+function whenStuck(monitor: WorkerMonitor, onStuck: () => void): () => void {
   let lastTick = Date.now();
   const timer = setInterval(() => {
-    if (Date.now() - lastTick > 4 * HEARTBEAT_MS) watch.forgive();
+    if (Date.now() - lastTick > 4 * HEARTBEAT_MS) monitor.resetSilence();
     lastTick = Date.now();
-    if (!watch.isStuck) return;
+    if (!monitor.isStuck) return;
     clearInterval(timer);
     onStuck();
   }, HEARTBEAT_MS);
@@ -136,7 +137,7 @@ function onInterrupts(worker: WorkerProcess, display: Display, onFirst: () => vo
   let firstAt: number | undefined;
   const onSignal = (): void => {
     // npm and npx pass on a Ctrl+C that the terminal has already delivered.
-    if (firstAt !== undefined) return Date.now() - firstAt > ECHO_MS ? worker.kill() : undefined;
+    if (firstAt !== undefined) return Date.now() - firstAt > SAME_SIGNAL_MS ? worker.kill() : undefined;
     firstAt = Date.now();
     onFirst();
     display.onEvent({
@@ -148,9 +149,8 @@ function onInterrupts(worker: WorkerProcess, display: Display, onFirst: () => vo
     worker.interrupt();
     setTimeout(() => worker.kill(), CLEANUP_GRACE_MS).unref();
   };
-  const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-  for (const signal of signals) process.on(signal, onSignal);
-  return () => signals.forEach((signal) => process.off(signal, onSignal));
+  for (const signal of INTERRUPT_SIGNALS) process.on(signal, onSignal);
+  return () => INTERRUPT_SIGNALS.forEach((signal) => process.off(signal, onSignal));
 }
 
 function describeExit({ code, signal }: Exit): string {

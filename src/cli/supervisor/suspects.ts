@@ -1,6 +1,6 @@
 import { listed } from "../../reporters/format.ts";
 import type { Crash } from "./supervise.ts";
-import type { InFlight } from "./watch.ts";
+import type { InFlight } from "./monitor.ts";
 
 /** The attempts whose eval's file is on a stuck worker's stack; failing that, all that were under way. */
 export function suspectsOf({ stack, inFlight }: Crash): InFlight[] {

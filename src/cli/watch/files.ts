@@ -23,7 +23,7 @@ export class FileWatch {
       .on("error", (error) => warn(`a change may go unnoticed: ${messageOf(error)}`));
   }
 
-  /** A file that has changed since `readAt` is told of at once, as it may have been saved before the watch began. */
+  /** A file that has changed since `readAt` is reported at once, since it may have been saved before it was watched. */
   add(paths: readonly string[], readAt: number): void {
     const added = paths.filter((path) => !this.#roots.has(path));
     for (const path of added) this.#roots.add(path);

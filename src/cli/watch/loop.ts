@@ -9,7 +9,7 @@ import { write } from "../../reporters/output.ts";
 import type { RunOptions } from "../../runner/options.ts";
 import { describeFailure } from "../describe-failure.ts";
 import { loadEnvFile } from "../env-file.ts";
-import type { RunJob } from "../protocol.ts";
+import { INTERRUPT_SIGNALS, type RunJob } from "../protocol.ts";
 import { runReportedJob, type Reporting } from "../supervisor/reported-job.ts";
 import { startEarly } from "../supervisor/worker-process.ts";
 import { DependencyMap } from "./affected.ts";
@@ -20,7 +20,6 @@ const DEFAULT_BUDGET_USD = 0.5;
 /** An editor's save is several events, and "save all" several files. */
 const SETTLE_MS = 30;
 const SOURCE = /\.([cm]?[jt]sx?|jsonl?|csv|tsv|ya?ml|toml|md|txt)$/;
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** One run of watch mode: why, and how it differs from the command line's. */
 interface Round {
@@ -31,13 +30,13 @@ interface Round {
 export async function watchJob(job: RunJob, reporting: Reporting, budgetUSD = DEFAULT_BUDGET_USD): Promise<ExitCode> {
   const session = new Session(job, reporting, budgetUSD);
   const files = new FileWatch((path, at) => session.noteChange(path, at));
-  const stopReading = readKeys((command) => session.obey(command));
+  const stopReading = readKeys((command) => session.onCommand(command));
   const onSignal = (): void => session.end(ExitCode.interrupted);
-  for (const signal of SIGNALS) process.on(signal, onSignal);
+  for (const signal of INTERRUPT_SIGNALS) process.on(signal, onSignal);
   try {
     return await session.loop(files);
   } finally {
-    for (const signal of SIGNALS) process.off(signal, onSignal);
+    for (const signal of INTERRUPT_SIGNALS) process.off(signal, onSignal);
     stopReading();
     await files.close();
   }
@@ -52,8 +51,8 @@ class Session {
   readonly #changed = new Map<string, number>();
   #grep: string | undefined;
   #asked: Round | undefined = { options: {} };
-  /** The last round, if it is still owed: it waits for consent, or the project did not load. */
-  #owed: (Round & { brokeAt?: number }) | undefined;
+  /** The last round, if it has yet to run: it waits for the user to accept its cost, or the project did not load. */
+  #pending: (Round & { brokeAt?: number }) | undefined;
   #isRunning = false;
   #exitCode: ExitCode | undefined;
   #wake = (): void => {};
@@ -83,7 +82,7 @@ class Session {
     this.#wake();
   }
 
-  obey(command: Command): void {
+  onCommand(command: Command): void {
     if (command.do === "quit" || command.do === "interrupt") {
       this.end(command.do === "quit" ? ExitCode.holds : ExitCode.interrupted);
       // A terminal in raw mode sends no signal, and that is how a run is stopped.
@@ -96,8 +95,8 @@ class Session {
       const retry = this.#job.kind === "run" ? { force: true, retry: true } : {};
       this.#asked = { why: "trying the failed again", options: { failed: true, ...retry } };
     }
-    if (command.do === "confirm" && this.#owed && !this.#owed.brokeAt)
-      this.#asked = { options: { ...this.#owed.options, askAboveUSD: undefined } };
+    if (command.do === "confirm" && this.#pending && !this.#pending.brokeAt)
+      this.#asked = { options: { ...this.#pending.options, askAboveUSD: undefined } };
     this.#wake();
   }
 
@@ -116,17 +115,19 @@ class Session {
       (path) => ![json, junit, markdown].some((own) => own && resolve(own) === resolve(path)),
     );
     const found = changed.length > 0 ? this.#map.affectedBy(changed) : [];
-    // What a file that does not load depends on is not known. What that round itself wrote must not start another.
-    const { brokeAt = Infinity } = this.#owed ?? {};
+    // The imports of a file that does not load are unknown, so any saved source may be the fix. Files that the failed
+    // round itself wrote do not count.
+    const { brokeAt = Infinity } = this.#pending ?? {};
     const mayMend = [...this.#changed].some(([path, at]) => at > brokeAt && SOURCE.test(path));
     this.#changed.clear();
     if (found !== "all" && found.length === 0 && !mayMend) return undefined;
-    const owed = this.#owed && (this.#owed.options.affected ?? "all");
+    const pending = this.#pending && (this.#pending.options.affected ?? "all");
     const { sample, limit } = this.#job.options;
     const why = `${listed(changed, 3)} changed`;
     // A sample is drawn from all the evals.
-    if (found === "all" || owed === "all" || sample !== undefined || limit !== undefined) return { why, options: {} };
-    const affected = [...new Set([...found, ...(owed ?? [])])];
+    if (found === "all" || pending === "all" || sample !== undefined || limit !== undefined)
+      return { why, options: {} };
+    const affected = [...new Set([...found, ...(pending ?? [])])];
     return { why: `${why}, which affects ${plural(affected.length, "eval file")}`, options: { affected } };
   }
 
@@ -135,20 +136,20 @@ class Session {
     const reporting = options.failed ? { ...this.#reporting, gate: {} } : this.#reporting;
     const startedAt = Date.now();
     if (round.why) say(`\n${round.why}`);
-    [this.#owed, this.#isRunning] = [undefined, true];
+    [this.#pending, this.#isRunning] = [undefined, true];
     try {
       loadEnvFile();
       registerSecretsIn(process.env);
       await runReportedJob({ ...this.#job, options }, reporting, {
         dependencies: (dependencies) => (this.#map.learn(dependencies), files.add(this.#map.roots, startedAt)),
         declined: ({ reason, message }) => {
-          if (reason === "too-dear") this.#owed = round;
-          say(reason === "too-dear" ? `not started: ${message}. Press y to run it.` : message);
+          if (reason === "over-budget") this.#pending = round;
+          say(reason === "over-budget" ? `not started: ${message}. Press y to run it.` : message);
         },
       });
     } catch (error) {
       write(process.stderr, describeFailure(error));
-      this.#owed = { ...round, brokeAt: Date.now() };
+      this.#pending = { ...round, brokeAt: Date.now() };
       files.add(["."], startedAt);
     }
     this.#isRunning = false;

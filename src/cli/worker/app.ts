@@ -1,4 +1,5 @@
 import type { App } from "../../runner/app.ts";
+import { callsAgent } from "../../runner/plan/facts.ts";
 import type { RunPlan } from "../../runner/plan/plan.ts";
 import type { Announcer } from "../../runner/services.ts";
 import type { JobContext } from "./context.ts";
@@ -16,8 +17,7 @@ export async function withApp(
 ): Promise<void> {
   const workWith = (setupFiles: App["setupFiles"]): Promise<void> =>
     work({ isForeign: (each) => services.isForeign(each), outageOf: (each) => services.outageOf(each), setupFiles });
-  if (!plan.experiments.some(({ attempts }) => attempts.some(({ decision }) => decision.action === "run")))
-    return workWith({});
+  if (!plan.experiments.some(({ attempts }) => callsAgent(attempts))) return workWith({});
   try {
     await services.serve(plan, announcer, signal);
     const { globalSetup } = plan.config;

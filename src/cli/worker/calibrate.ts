@@ -6,10 +6,9 @@ import type { Project } from "../../project/load.ts";
 import { namedEvals } from "../../project/select.ts";
 import { calibrationDocument, calibrationLines } from "../../reporters/calibration.ts";
 import { jsonText } from "../../reporters/json-text.ts";
-import { RESULTS_DIR } from "../../results/format.ts";
-import { openStore } from "../../results/store.ts";
 import { calibrate, outcomeOf } from "../../runner/calibration/calibrate.ts";
 import { casesOf } from "../../runner/calibration/cases.ts";
+import { openResults } from "../../runner/plan/selector.ts";
 import type { Job } from "../protocol.ts";
 import type { JobContext } from "./context.ts";
 
@@ -17,7 +16,7 @@ export async function calibrateJob(
   { evals, model, minAgreement, json }: Extract<Job, { kind: "calibrate" }>,
   { project, outbox, signal }: JobContext,
 ): Promise<ExitCode> {
-  const store = openStore(RESULTS_DIR, (message) => outbox.notice("warning", "stored-results", message));
+  const store = openResults(outbox);
   const cases = casesOf(selectLabels(project, evals), project, store);
   const calibration = await calibrate(cases, { config: project.config, model, signal });
   if (json) outbox.emit({ type: "print", text: jsonText(calibrationDocument(calibration, minAgreement)) });

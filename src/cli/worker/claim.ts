@@ -5,12 +5,15 @@ import { RESULTS_DIR } from "../../results/format.ts";
 import type { RunOptions } from "../../runner/options.ts";
 import type { JobContext } from "./context.ts";
 
-/** Waits until no other run has these experiments, so that the plan sees all that it paid for. Gives the way to let go. */
+/**
+ * Waits until no other run has these experiments, so that this one can reuse its attempts. Resolves to a function that
+ * releases them.
+ */
 export async function claimExperiments(
   options: RunOptions,
   { project, outbox, signal }: JobContext,
 ): Promise<() => void> {
-  // It may stay at a breakpoint for hours, and no run could reuse its attempts.
+  // A run under a debugger claims nothing: it may stay at a breakpoint for hours, and its attempts are never reused.
   if (options.debug) return () => {};
   const experiments = selectExperiments(project, options.experiments, options.variant).map(({ id }) => id);
   const shard = options.shard && `${options.shard.index}/${options.shard.count}`;

@@ -17,7 +17,10 @@ export const closeDebugger: () => void = close;
 
 const TEST = Symbol.for("niceeval.test");
 
-/** The attached debugger is told of a pause that any session asks for. This one answers at once, as it is in the same thread. */
+/**
+ * Pauses the user's debugger as each test begins. The breakpoints are set from a session in this thread, which answers
+ * synchronously.
+ */
 export function breakInTests(evals: readonly LoadedEval[]): void {
   const session = new Session();
   session.connect();

@@ -5,7 +5,7 @@ import { printable } from "../../core/text.ts";
 import { currentOwner } from "../../project/code-owner.ts";
 import type { Outbox } from "./outbox.ts";
 
-/** The real one, for our own use. */
+/** The real `process.exit`, taken before `guardProcess` replaces it. */
 export const exit: (code: number) => never = process.exit.bind(process);
 
 /** Keeps the user's code from ending or moving the process, or from mixing its output with the command's. */

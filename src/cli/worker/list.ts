@@ -60,7 +60,7 @@ export async function listJob(job: Extract<Job, { kind: "list" }>, { project, ou
   return ExitCode.holds;
 }
 
-/** By eval. A refusal names no experiment if none could run it. */
+/** Why evals cannot run, by eval id. A reason that holds under every experiment names none. */
 async function refusalsAmong(project: Project, evals: LoadedEval[]): Promise<Map<string, Refusal[]>> {
   const refusals = new Map<string, Refusal[]>();
   const open = new Set<LoadedEval>();

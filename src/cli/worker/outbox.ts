@@ -8,7 +8,10 @@ import { HEARTBEAT_MS, MESSAGE_DESCRIPTOR, type Message } from "../protocol.ts";
 
 const MAX_BATCH = 200;
 
-/** These come in floods, and go out with the next other message or heartbeat. A result lost in a crash is in the store. */
+/**
+ * These are frequent, so they are sent with the next other message or heartbeat. If a crash loses one, its result is
+ * still in the store.
+ */
 const CAN_WAIT = new Set<Message["type"]>(["attempt:phase", "attempt:end", "attempt:drop"]);
 
 /**

@@ -2,6 +2,7 @@ import { identityOf } from "../../agents/identity.ts";
 import { blameOf, standingOf, type StoredResult } from "../../core/result.ts";
 import { plural } from "../../core/text.ts";
 import { listed, shellWord } from "../../reporters/format.ts";
+import { isPartial, knownEvalCount } from "../../runner/plan/facts.ts";
 import { isReplayable, type ExperimentPlan, type RunPlan } from "../../runner/plan/plan.ts";
 import type { NoticeLevel } from "../../runner/services.ts";
 
@@ -57,14 +58,14 @@ export function noticesOn({ experiments, options }: RunPlan): Notice[] {
   });
 }
 
-/** For the summary, so that a part never passes for the whole. */
+/** Sentences for the summary, so that nobody takes a partial run or a retry for a full run. */
 export function remarksOn({ experiments, options }: RunPlan): string[] {
   if (experiments.length === 0) return ["no selected eval failed in its latest run, so there is nothing to run"];
-  return experiments.flatMap(({ experiment: { id, evals }, asks }) => {
-    const known = asks.evals.length + (asks.unloaded?.length ?? 0);
-    const all = `${asks.unloaded ? "at least " : ""}${plural(known, "eval")}`;
+  return experiments.flatMap((own) => {
+    const { id, evals } = own.experiment;
+    const all = `${own.asks.unloaded ? "at least " : ""}${plural(knownEvalCount(own), "eval")}`;
     const retry = options.retry ? [`${id} is only retried: no rate counts these attempts, and no run reuses them`] : [];
-    return [...(evals.length < known ? [`a partial run: ${evals.length} of ${all} of ${id}`] : []), ...retry];
+    return [...(isPartial(own) ? [`a partial run: ${evals.length} of ${all} of ${id}`] : []), ...retry];
   });
 }
 

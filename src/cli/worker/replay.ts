@@ -4,7 +4,7 @@ import { planReplay } from "../../runner/plan/replay.ts";
 import type { Announcer } from "../../runner/services.ts";
 import type { Job } from "../protocol.ts";
 import type { JobContext } from "./context.ts";
-import { carryOut, watched } from "./run.ts";
+import { carryOut, withWatchReports } from "./run.ts";
 
 export async function replayJob(job: Extract<Job, { kind: "replay" }>, context: JobContext): Promise<undefined> {
   const { project, outbox } = context;
@@ -26,7 +26,7 @@ export async function replayJob(job: Extract<Job, { kind: "replay" }>, context: 
       else changes.set(place, `${place}: ${before.get(place)} → ${verdict} ${event.locator}`);
     },
   };
-  await watched(replay, context, announcer, (each) => carryOut(replay, each, context));
+  await withWatchReports(replay, context, announcer, (each) => carryOut(replay, each, context));
   const heading = `replayed ${plural(standing.length, "attempt")} without the agent: ${plural(changes.size, "verdict")} changed`;
   outbox.emit({ type: "remarks", lines: [heading, ...[...changes.values()].sort()] });
 }

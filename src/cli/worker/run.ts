@@ -21,7 +21,7 @@ export async function runJob(options: RunOptions, context: JobContext): Promise<
   const release = await claimExperiments(options, context);
   try {
     const plan = await planRun(project, options, outbox);
-    await watched(plan, context, outbox, async (announcer) => {
+    await withWatchReports(plan, context, outbox, async (announcer) => {
       for (const { level, code, message } of noticesOn(plan)) outbox.notice(level, code, message);
       outbox.emit({ type: "remarks", lines: remarksOn(plan) });
       await carryOut(plan, announcer, context);
@@ -31,8 +31,11 @@ export async function runJob(options: RunOptions, context: JobContext): Promise<
   }
 }
 
-/** In watch mode it reports what the plan depends on, and declines one that is empty or too dear. */
-export async function watched(
+/**
+ * Does the work. In watch mode it also reports the files that the plan depends on, and declines a plan that is empty or
+ * over `--watch-budget`.
+ */
+export async function withWatchReports(
   plan: RunPlan,
   { project, outbox, isWatched }: JobContext,
   announcer: Announcer,
@@ -47,7 +50,7 @@ export async function watched(
   const costUSD = sumKnown(plan.experiments.map((own) => estimate(own).costUSD)) ?? 0;
   if (costUSD > askAboveUSD)
     throw new Decline(
-      "too-dear",
+      "over-budget",
       `this is expected to cost ${dollars(costUSD)}, and --watch-budget is ${dollars(askAboveUSD)}`,
     );
   await work({ notice: announcer.notice, emit: (event) => (dependencies.hear(event), announcer.emit(event)) });

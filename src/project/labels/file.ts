@@ -99,7 +99,7 @@ export function saveLabel(
   });
 }
 
-/** Or of two labels that are saved at once, one would be lost. */
+/** Without it, one of two labels that are saved at the same time would be lost. */
 async function whileLocked<Value>(change: () => Value): Promise<Value> {
   for (let waitedMs = 0; !takeLock(); waitedMs += 20) {
     if (waitedMs > LOCK_PATIENCE_MS)

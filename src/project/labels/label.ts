@@ -10,7 +10,7 @@ export type Grade = "pass" | "fail";
 /** A person's verdict on one judged assertion, with all that is needed to ask a judge the same. */
 export interface Label {
   eval: string;
-  /** It was the `nth` of the attempt's judged assertions with this name, `of` so many. */
+  /** The attempt had `of` judged assertions with this name, and this was the `nth`. */
   assertion: { name: string; named?: true; nth: number; of: number };
   label: Grade;
   note?: string;
@@ -82,7 +82,7 @@ export function wordingOf({ data, ...rest }: JudgeQuestion): string {
   return hashValue({ ...rest, reference: data.reference });
 }
 
-/** The assertions of an attempt of the label's eval that are the labelled one, which may have been moved, named or reworded. */
+/** Finds the labelled assertion in another attempt of its eval. It may have been moved, named or reworded since. */
 export function counterpartsOf({ assertion, question }: Label, { assertions }: StoredResult): Judged[] {
   const judged = assertions.filter(isJudged);
   const alike = judged.filter(({ name }) => name === assertion.name);

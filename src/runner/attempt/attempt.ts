@@ -27,11 +27,11 @@ export const runAttempt = Effect.fnUntraced(function* (
   if (stage?.workspace) yield* noteSideServices(attempt, stage.workspace.instance);
 
   const scored = yield* score(attempt);
-  const isVoid = yield* noteOutage(attempt);
+  const hadOutage = yield* noteOutage(attempt);
   const trace = stage && (yield* stage.player.trace);
   if (scored.some(isOpenQuestion)) save(conclude(attempt, stage, scored, trace));
 
-  const grading = conclude(attempt, stage, isVoid ? scored : yield* askJudge(attempt, scored), trace);
+  const grading = conclude(attempt, stage, hadOutage ? scored : yield* askJudge(attempt, scored), trace);
   attempt.journal.note({ grading });
   if (stage?.workspace || stage?.player.hasTeardown()) save(grading);
 }, Effect.scoped);

@@ -19,18 +19,18 @@ export interface Attempt {
   readonly planned: PlannedAttempt;
   readonly ref: AttemptRef;
   readonly services: RunServices;
-  /** Its own copy. */
+  /** A copy, so that an eval that changes it affects no other attempt. */
   readonly flags: Experiment["flags"];
   readonly journal: Journal;
   readonly deadline: Deadline;
   readonly user: UserCode;
   readonly judge: JudgeSession;
-  /** The judge's, on which a simulated user runs too. */
+  /** The judge's settings, which a simulated user uses too. */
   readonly terms: JudgeTerms;
   readonly pace: Pace;
-  /** Shows that it waits for a service. */
+  /** Reports that the attempt is waiting for a model service. */
   readonly waiter: Waiter;
-  /** Of its earlier tries. */
+  /** How often it was restarted, and what those tries cost. */
   readonly restarted: Pick<StoredResult, "restarts" | "restartCostUSD">;
 }
 
@@ -67,6 +67,6 @@ export function untilCutShort<Value, Needs>(
 ): Effect.Effect<Value | undefined, never, Needs> {
   const expiry = Effect.flatMap(deadline.expiry, ({ stalled }) => journal.timeout(deadline.limitMs, stalled));
   const work = Effect.onInterrupt(body, () => user.abort);
-  // Each notes its own failure at once, so that it comes before whatever the interruption brings to light.
+  // Each records its failure at once, so that the first cause is listed before any error that the interruption causes.
   return Effect.raceAllFirst([user.halted, work, expiry].map((each) => journal.noteFailure<Value, Needs>(each)));
 }

@@ -6,7 +6,7 @@ import { awaiting, type Failure } from "./failure.ts";
 import type { Journal } from "./journal.ts";
 import type { Timed } from "./timeline.ts";
 
-/** Runs `look`, which puts a turn's changes on it, as one operation of the timing tree. */
+/** Runs `look`, which stores a turn's file changes on the turn, and times it as one operation. */
 export function takeChanges(
   { timeline }: Journal,
   phase: Timed,

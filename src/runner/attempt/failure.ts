@@ -22,7 +22,10 @@ export function timeout(limitMs: number, phase: Phase, stalled: boolean, stack?:
   return failure({ code: "timeout", phase, message, stalled, stack });
 }
 
-/** The signal is aborted when the effect is interrupted. */
+/**
+ * Runs a promise as part of a phase, and turns what it throws into a `Failure`. Interrupting the effect aborts the
+ * signal.
+ */
 export function awaiting<Value>(
   phase: Phase,
   work: (signal: AbortSignal) => Promise<Value>,

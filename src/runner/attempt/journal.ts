@@ -22,7 +22,7 @@ export interface Grading extends Decision {
   trace?: TraceSpan[];
 }
 
-/** What is learnt once, by the phase that comes to know it. */
+/** Facts that are each set once, by the phase that finds them out. */
 interface Findings {
   sandbox?: StoredResult["sandbox"];
   keptCopies?: StoredResult["keptCopies"];
@@ -105,7 +105,7 @@ export class Journal {
     return Effect.catch(body, (failure) => Effect.sync(() => void this.failures.push(failure)));
   }
 
-  /** For a step with a limit of its own. */
+  /** Fails with a timeout if `body` takes longer than `limitMs`, whatever the attempt's own deadline. */
   within<Value, Needs>(
     limitMs: number,
     body: Effect.Effect<Value, Failure, Needs>,

@@ -5,8 +5,8 @@ import type { AttemptRecord } from "./record.ts";
 const UNAWAITED = "an assertion or a turn came after test() had ended. Await the work that makes it";
 
 /**
- * A pass says nothing if its eval was not done, as with `forEach(async …)`. The attempt has been reported by then, so the
- * run gets a fault, and `replace` gets an errored record that will not be reused.
+ * Takes back a pass if the eval goes on after `test()` has returned, as with `forEach(async …)`. The pass has been
+ * reported by then, so the run gets a fault, and `replace` gets an errored record that will not be reused.
  */
 export function watchForLateAssertions(
   { journal: { recording }, services }: Attempt,

@@ -95,7 +95,7 @@ const runSetup = Effect.fnUntraced(function* (live: Live, workspace: TrackedWork
   if (workspace) yield* baseline(() => workspace.endSetup());
 });
 
-/** Past a limit of its own, a turn ends as a failed one and the eval goes on. */
+/** A turn that exceeds its own `timeoutMs` ends as a failed turn, and the eval goes on. */
 const answer = Effect.fnUntraced(function* (live: Live, request: TurnRequest, node: TimingNode) {
   const { journal, pace, deadline, waiter } = live.attempt;
   const { turn, timeoutMs = MAX_TIMEOUT_MS } = request;
@@ -106,7 +106,8 @@ const answer = Effect.fnUntraced(function* (live: Live, request: TurnRequest, no
     (_reason, lostMs) => own.pause(lostMs),
     (_reason, lostMs) => countWait(node, lostMs),
   );
-  // A sandbox would be paid for meanwhile, and coding agents wait for their service by themselves.
+  // Only a direct agent waits out a rate limit here. An idle sandbox costs money, and coding agents retry by
+  // themselves.
   if (!live.instance) yield* pace.pacer.unpaused(offTheClock);
   if (pace.stoppedBy !== undefined) {
     const message = `the experiment was stopped before this turn: ${pace.stoppedBy}`;
@@ -171,7 +172,7 @@ const send = Effect.fnUntraced(function* (
   const answered = awaiting("agent.run", () => sending);
   const stop = Effect.andThen(
     Effect.sync(() => controller.abort()),
-    () => lastWords(attempt, turn, answered),
+    () => collectAfterAbort(attempt, turn, answered),
   );
   finishTurn(
     turn,
@@ -191,7 +192,7 @@ function outputKeeper({ planned }: Attempt, turn: PlayedTurn): ((chunk: string) 
 }
 
 /** An aborted `send` may still return what it has, or throw the real cause, such as an outage of the model service. */
-function lastWords(
+function collectAfterAbort(
   { planned, journal }: Attempt,
   turn: PlayedTurn,
   answered: Effect.Effect<Turn, Failure>,

@@ -4,8 +4,9 @@ import type { Attempt } from "./context.ts";
 import { failure } from "./failure.ts";
 
 /**
- * Asks the experiment's services whether they are still there, once the attempt needs them no more. To wait for word of
- * a death would not do: an adapter hears of it sooner, and a wrapper such as nodemon outlives its server.
+ * Checks that the experiment's services are still up after the attempt, and returns true if one is not. Watching for
+ * their exit would not be enough: the adapter sees the failure sooner, and a wrapper such as nodemon outlives its
+ * server.
  */
 export const noteOutage = Effect.fnUntraced(function* ({ planned, services, journal }: Attempt) {
   if (planned.decision.action === "replay") return false;

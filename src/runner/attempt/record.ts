@@ -107,7 +107,7 @@ export function replayFields({ result, locator }: Pick<StoredAttempt, "result" |
   return { ...unspent, restarts: result.restarts, replayOf: result.replayOf ?? locator, original };
 }
 
-/** A replay's plan has the agent's side already, from the attempt in which the agent ran. */
+/** A replay keeps the agent's inputs from the attempt in which the agent ran. Its plan already holds them. */
 function inputsOf({ planned, user, journal, services: { code, app } }: Attempt): AttemptInputs {
   const { decision, evaluation, experiment, inputs } = planned;
   const used = (side: Side, file: string, more?: Record<string, string>): Record<string, string> | undefined => {

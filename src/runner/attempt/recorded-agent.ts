@@ -76,7 +76,7 @@ const answer = Effect.fnUntraced(function* ({ attempt, records, workspace }: Rep
   });
 });
 
-/** A file's type follows from its name, in a way that has changed between releases. */
+/** A named file's MIME type is left out, since releases have derived different types from the same name. */
 function hashOfInput(input: TurnInput): string {
   return hashValue({
     ...input,
@@ -105,7 +105,7 @@ const review = Effect.fnUntraced(function* (replay: Replay, { turn }: TurnReques
   yield* failure(error ?? laterError ?? replayError("replay-incomplete", `turn ${turn.label} never finished`));
 });
 
-/** What the record lacks may be the cause of a new verdict. */
+/** An error, if the verdict changed and the cause may be something that the record leaves out. */
 function doubt({ attempt, stored, records, workspace }: Replay, verdict: Verdict): Ending | undefined {
   const { journal, planned, services } = attempt;
   const [before, lost] = [stored.result.verdict, uncachedExclusionsOf(records)];

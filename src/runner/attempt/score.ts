@@ -11,7 +11,7 @@ import type { Grading, Journal } from "./journal.ts";
 import { setbackOf } from "./restart.ts";
 import type { Stage } from "./test.ts";
 
-/** For what an attempt had recorded when it was cut short. Otherwise scoring has the whole timeout once more. */
+/** The time limit for scoring an attempt that was cut short. Otherwise scoring gets the whole timeout again. */
 const LIMIT_AFTER_CUT_MS = 5000;
 
 const UNFINISHED: Unavailable = { code: "test-unfinished", reason: "the test did not finish" };
@@ -20,7 +20,7 @@ const UNSCORED: Unavailable = { code: "scoring-unfinished", reason: "scoring did
 /** Lets the event loop run its microtasks, and all that was set for the end of this turn. */
 export const nextLoopTurn: Effect.Effect<void> = Effect.callback((resume) => void setImmediate(resume, Effect.void));
 
-/** Gives each check its result. A judge's holds its question, and no answer yet. */
+/** Grades each check. A judged check gets only its question here, and `askJudge` gets the answer. */
 export const score = Effect.fnUntraced(function* (attempt: Attempt) {
   const { journal, user, services } = attempt;
   const hasFinished = journal.failures.length === 0;

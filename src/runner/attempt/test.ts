@@ -40,7 +40,7 @@ interface Test extends Stage {
   attempt: Attempt;
   parent: Timed;
   bridge: Bridge;
-  /** The attempt's, which outlasts the test. */
+  /** The attempt's scope, which stays open after the test has ended. */
   scope: Scope.Scope;
 }
 
@@ -112,7 +112,7 @@ function hostFor(test: Test): EvalHost {
     grade: (sandbox: Sandbox) => Value | Promise<Value>,
   ): Promise<Value> {
     if (!workspace || !choice) throw needsSandbox("t.verify");
-    return inAnother(
+    return inSecondSandbox(
       test,
       (under, provide) => openCopy({ attempt, parent: under, provide }, choice, (copy) => fill(workspace, copy)),
       async (copy, under, signal) => grade(view(workspace.copyForEval(copy), under, signal)),
@@ -136,7 +136,7 @@ function hostFor(test: Test): EvalHost {
         own: workspace.instance,
         viewOf: (instance) => view(instance),
         open: (environment, use) =>
-          inAnother(test, (_under, provide) => provide({ ...orderFor(attempt, choice), environment }), use),
+          inSecondSandbox(test, (_under, provide) => provide({ ...orderFor(attempt, choice), environment }), use),
       },
     async verify(grade, options) {
       const paths = workspace ? protectedPaths(options?.protect ?? [], workspace.instance.workdir) : [];
@@ -166,7 +166,7 @@ const playTurn = Effect.fnUntraced(function* ({ attempt, workspace, player, pare
 });
 
 /** Runs the eval's code with a sandbox that ends with it. What `use` throws is for the eval to catch. */
-async function inAnother<Value>(
+async function inSecondSandbox<Value>(
   { attempt, parent, bridge, scope }: Test,
   open: (parent: Timed, provide: Provide) => Effect.Effect<Instance, Failure, Scope.Scope>,
   use: (instance: Instance, parent: Timed, signal: AbortSignal) => Promise<Value>,
@@ -175,7 +175,8 @@ async function inAnother<Value>(
   const span = attempt.journal.timeline.child(parent, { kind: "operation", label: "verify" });
   const { journal } = attempt;
   const checks: { from: number; to?: number } = { from: journal.recording.checks.length };
-  // With no assertion inside it, or no end to it, the failure may well be its own.
+  // Whether this sandbox may show why the attempt failed: `use` did not finish, made no assertion, or made one that did
+  // not pass.
   const mayHaveFailed = (): boolean => {
     const own = journal.findings.grading?.assertions.slice(checks.from, checks.to) ?? [];
     return checks.to === undefined || own.length === 0 || own.some(({ outcome }) => outcome !== "passed");

@@ -44,7 +44,7 @@ export class UserCode {
     unowned(() => Deferred.doneUnsafe(this.#halted, Effect.fail(reason)));
   }
 
-  /** One that is also aborted when the attempt is cut short. */
+  /** A new controller, which is also aborted when the attempt is cut short. */
   controller(): AbortController {
     const controller = new AbortController();
     this.#controllers.push(controller);

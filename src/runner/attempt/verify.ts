@@ -39,7 +39,10 @@ export const openCopy = Effect.fnUntraced(function* (
   return instance;
 });
 
-/** Writes the chosen files over what a fresh sandbox has. An obstacle on either side is the agent's, as in a whole copy. */
+/**
+ * Writes the chosen files into a fresh sandbox. A file that cannot be read or written is blamed on the agent, as when
+ * the whole workspace is copied.
+ */
 export async function copyChosenFiles(
   workspace: TrackedWorkspace,
   copy: Instance,

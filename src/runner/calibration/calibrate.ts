@@ -10,7 +10,7 @@ import { wilson, type Interval } from "../../scoring/statistics/interval.ts";
 import { DEFAULT_TIMEOUT_MS } from "../experiment.ts";
 import type { Case } from "./cases.ts";
 
-/** A question's time runs from when it is put, so only so many are put at once. */
+/** A question's timeout starts when it is asked, so questions must not pile up in the judge's queue. */
 const CASES_AT_ONCE = 8;
 
 export type Answered = Case & { costUSD?: number } & (
@@ -21,7 +21,7 @@ export type Answered = Case & { costUSD?: number } & (
 export interface Share {
   count: number;
   of: number;
-  /** Both are absent for a share of nothing. */
+  /** Both are absent when `of` is 0. */
   rate?: number;
   interval?: Interval;
 }

@@ -4,7 +4,7 @@ import { OTHER_INPUTS } from "../../project/code-inputs.ts";
 import { parseInputKey } from "../../project/input-files.ts";
 import { Kind } from "../../project/input-keys.ts";
 
-/** One reason why a stored attempt does not answer today's question. A replay mends all but the agent's. */
+/** One reason why a stored attempt is out of date. A replay is enough unless the change is on the agent's side. */
 export interface Change {
   side: "agent" | "eval" | "grading";
   /** Such as "prompt.md changed". */
@@ -24,7 +24,10 @@ export function sideOfPart(name: string): Change["side"] {
   return /^eval(:|$)/.test(name) ? "eval" : name === "strict" ? "grading" : "agent";
 }
 
-/** None means that it may be reused, if need be after its judge has been asked again. */
+/**
+ * What has changed since the attempt ran. If nothing has, it can be reused, though its judge may have to be asked
+ * again.
+ */
 export function changesSince(result: StoredResult, today: Today): Change[] {
   const [then, now] = [result.inputs, today.inputs];
   if (!then) return [{ side: "agent", what: "the stored attempt does not record its inputs" }];
@@ -64,7 +67,10 @@ function endsWithin({ inputs, original, durationMs, phases = [] }: StoredResult,
   return !inputs?.timedOut && (timeoutMs > (inputs?.timeoutMs ?? Infinity) || tookMs <= timeoutMs);
 }
 
-/** One whose judge failed stays errored whatever the settings, and is not paid for again. */
+/**
+ * Whether a judge's answer was stored without its question. An attempt whose judge failed does not count, so that its
+ * agent is not paid for again.
+ */
 function hasAnswerWithoutQuestion(result: StoredResult): boolean {
   return blameOf(result) !== "judge" && result.assertions.some(({ judge, question }) => judge && !question);
 }

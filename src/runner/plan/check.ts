@@ -24,23 +24,23 @@ export interface CheckPlan extends RunPlan {
 /** Plans each eval twice: answered by its own solution, and by an agent that does nothing. */
 export async function planCheck(project: Project, options: RunOptions, { notice }: Announcer): Promise<CheckPlan> {
   const { config } = project;
-  const { evals, model } = subjectsOf(project, options, selectorFor({ notice }));
-  const sandbox = model?.definition.sandbox ?? config.sandbox;
+  const { evals, template } = subjectsOf(project, options, selectorFor({ notice }));
+  const sandbox = template?.definition.sandbox ?? config.sandbox;
   const defaultForEnvironments = dockerSandbox();
   const experiments: ExperimentPlan[] = [];
   for (const [id, subjects] of [
     [Trial.solution, evals.filter(({ definition }) => definition.solution)],
     [Trial.nothing, evals],
   ] as const) {
-    const file = model?.definition.sandbox ? model.file : configFile();
-    const { flags, timeoutMs, maxConcurrency, services, model: modelName } = model?.definition ?? {};
+    const file = template?.definition.sandbox ? template.file : configFile();
+    const { flags, timeoutMs, maxConcurrency, services, model } = template?.definition ?? {};
     const definition: ExperimentDef = {
       agent: agentOf(id, () => {}, undefined),
       flags,
       timeoutMs,
       maxConcurrency,
       services,
-      model: modelName,
+      model,
     };
     const trial = await resolveExperiment({ experiment: { id, file, definition }, evals: subjects }, config, options);
     const attempts: PlannedAttempt[] = [];
@@ -49,7 +49,7 @@ export async function planCheck(project: Project, options: RunOptions, { notice 
       const { solution, environment } = evaluation.definition;
       // The config's local sandbox is only the default that `init` writes, and has no images.
       const source = environment?.image ?? environment?.dockerfile ?? environment?.compose;
-      const needsImage = source && !model && sandbox?.provider === "local";
+      const needsImage = source && !template && sandbox?.provider === "local";
       const spec = (needsImage ? undefined : sandbox) ?? (environment && defaultForEnvironments);
       const agent = agentOf(id, (id === Trial.solution && solution) || (() => {}), spec);
       const own = { id, file, definition: { ...definition, agent, sandbox: spec } };
@@ -64,11 +64,12 @@ export async function planCheck(project: Project, options: RunOptions, { notice 
   return { config, code, options, experiments, evalOrder, persist: false, evals };
 }
 
+/** `template` is the experiment that `--experiment` names, whose sandbox and settings the check uses. */
 function subjectsOf(
   project: Project,
   options: RunOptions,
   selector: Selector,
-): { evals: LoadedEval[]; model?: LoadedExperiment } {
+): { evals: LoadedEval[]; template?: LoadedExperiment } {
   if (options.experiments.length === 0) return { evals: selectEvals(project, options, selector) };
   const selected = select(project, options, selector);
   if (selected.length === 0) return { evals: [] };
@@ -76,7 +77,7 @@ function subjectsOf(
     selected.length === 1
       ? selected[0]
       : selected.find(({ experiment }) => options.experiments.includes(experiment.id));
-  if (chosen) return { evals: chosen.evals, model: chosen.experiment };
+  if (chosen) return { evals: chosen.evals, template: chosen.experiment };
   throw new UsageError(
     "--experiment names a folder",
     `Name one of ${selected.map(({ experiment }) => experiment.id).join(", ")}.`,

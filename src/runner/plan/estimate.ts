@@ -63,7 +63,7 @@ function expected(
   return planned.map(({ evaluation }) => means.get(evaluation.id) ?? typical);
 }
 
-/** The judge's cost alone would understate it. */
+/** Unknown if the agent's cost is, since the judge's cost alone would be too low. */
 const costOf: Measure = (result) => (agentCostOf(result) === undefined ? undefined : totalCostOf(result));
 
 const durationOf: Measure = ({ durationMs, phases = [], original }) =>

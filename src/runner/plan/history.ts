@@ -40,8 +40,9 @@ export class History {
       for (const stored of attempts) {
         const key = placeKey(stored.result.id, stored.result.attempt);
         const place = open.get(key);
-        if (!place || saysNothing(stored.result) || seen.has(stored.locator + key)) continue;
-        // The release's looser hashes must not bring back what today's have retired.
+        if (!place || isUselessReplay(stored.result) || seen.has(stored.locator + key)) continue;
+        // An attempt of the first release has looser hashes. It must not be reused where a newer one was found out of
+        // date.
         if (isOfFirstRelease(stored.result) && found.get(place)?.stored.result.inputs?.version) continue;
         const earlier = await this.weigh(stored, place.evaluation, place.inputs);
         if (earlier.changes.length === 0 || !found.has(place)) found.set(place, earlier);
@@ -71,7 +72,10 @@ export class History {
     };
   }
 
-  /** A snapshot's plan is much quicker to read than its attempts. */
+  /**
+   * Whether the snapshot may hold a better attempt for an open place. Its plan is much quicker to read than its
+   * attempts.
+   */
   #mayAdd(snapshot: StoredSnapshot, open: Map<string, Place>, found: Map<Place, Earlier>, seen: Set<string>): boolean {
     const plan = this.#store.storedPlanOf(snapshot);
     if (!plan) return [...open.values()].some((place) => !found.get(place)?.stored.result.inputs?.version);
@@ -85,6 +89,6 @@ export class History {
 
 const isOfFirstRelease = ({ inputs }: StoredResult): boolean => inputs !== undefined && inputs.version === undefined;
 
-/** A replay whose judge failed still holds the questions to ask. */
-const saysNothing = (result: StoredResult): boolean =>
+/** A replay that gave no verdict is skipped, unless only its judge failed: it then holds the questions to ask again. */
+const isUselessReplay = (result: StoredResult): boolean =>
   isVoidReplay(result) && !(blameOf(result) === "judge" && result.assertions.some(isOpenQuestion));

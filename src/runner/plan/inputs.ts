@@ -28,10 +28,10 @@ export interface InputSources {
 }
 
 export interface ExperimentInputs {
-  /** Of the parts that all of its evals share. */
+  /** The hash of the parts that all of its evals share. */
   hash: string;
   of(evaluation: LoadedEval): Promise<Fingerprinted>;
-  /** Without the parts that are the eval's own, for one that is not selected. */
+  /** The inputs without the eval's own parts, for an eval that is not selected. */
   around(evaluation: LoadedEval): Promise<AttemptInputs>;
 }
 

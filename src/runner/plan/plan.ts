@@ -93,7 +93,7 @@ export function hashOfPlan(places: readonly Place[]): string {
   );
 }
 
-/** Of one experiment. */
+/** Decides for each place of one experiment whether to run, reuse, regrade or omit it. */
 export function plan(places: readonly Place[], history: ReadonlyMap<Place, Earlier>, force: boolean): PlannedAttempt[] {
   const planned = places.map((place): PlannedAttempt => {
     const earlier = history.get(place);
@@ -154,7 +154,7 @@ function isNeverReused({ earlier, experiment }: PlannedAttempt): boolean {
   return experiment.definition.cache === false || earlier?.result.inputs?.foreignServer === true;
 }
 
-/** As a stored plan has it. */
+/** A planned attempt in the form that a snapshot's plan stores. */
 export function placeOf(planned: PlannedAttempt): PlannedPlace {
   const { evaluation, attempt, decision, earlier, inputs } = planned;
   const place: PlannedPlace = { eval: evaluation.id, attempt, action: decision.action };

@@ -5,6 +5,7 @@ import type { CodeInputs } from "../../project/code-inputs.ts";
 import type { LoadedEval } from "../../project/load.ts";
 import { preflightJudge } from "../../scoring/judge/index.ts";
 import type { Experiment } from "../experiment.ts";
+import { callsAgent } from "./facts.ts";
 import type { RunPlan } from "./plan.ts";
 import { refuseUnsupported, skipUnsupported } from "./unsupported.ts";
 import type { Announcer } from "../services.ts";
@@ -34,8 +35,8 @@ export async function preflightPlan(
   const work = plan.filter(({ decision }) => decision.action === "run" || decision.action === "replay");
   for (const [experiment, attempts] of groupBy(work, (planned) => planned.experiment)) {
     const evals = [...new Set(attempts.map(({ evaluation }) => evaluation))];
-    const callsAgent = attempts.some(({ decision }) => decision.action === "run");
-    for (const step of preflightSteps(experiment, evals, { ...intent, callsAgent })) {
+
+    for (const step of preflightSteps(experiment, evals, { ...intent, callsAgent: callsAgent(attempts) })) {
       for (const warning of await step()) announcer.notice("warning", "sandbox", warning);
     }
   }
@@ -48,41 +49,43 @@ export function preflightSteps(
   intent: Intent,
 ): (() => Promise<string[]>)[] {
   const { agent, model, file } = experiment;
-  const quietly = (check: () => unknown) => async (): Promise<string[]> => {
+  const withNoWarnings = (check: () => unknown) => async (): Promise<string[]> => {
     await check();
     return [];
   };
   return [
-    quietly(() => refuseUnsupported(experiment, evals)),
-    quietly(
+    withNoWarnings(() => refuseUnsupported(experiment, evals)),
+    withNoWarnings(
       () =>
         intent.callsAgent &&
-        naming(`${file} uses the agent "${agent.name}".`, async () => agent.preflight?.({ model })),
+        withErrorContext(`${file} uses the agent "${agent.name}".`, async () => agent.preflight?.({ model })),
     ),
-    quietly(() => checkJudges(evals, intent)),
+    withNoWarnings(() => checkJudges(evals, intent)),
     () => checkSandbox(experiment, intent),
   ];
 }
 
-async function checkJudges(evals: LoadedEval[], { config, code, callsAgent }: Omit<Intent, "keep">): Promise<void> {
+async function checkJudges(evals: LoadedEval[], intent: Omit<Intent, "keep">): Promise<void> {
   for (const evaluation of evals) {
     const { file, definition } = evaluation;
-    const judge = definition.judge ?? config.judge;
-    if (judge?.model && code.usesJudge(evaluation, { isReplay: !callsAgent }))
-      await naming(`${file} uses a judge.`, async () => preflightJudge(judge));
+    const judge = definition.judge ?? intent.config.judge;
+    if (judge?.model && intent.code.usesJudge(evaluation, { isReplay: !intent.callsAgent }))
+      await withErrorContext(`${file} uses a judge.`, async () => preflightJudge(judge));
   }
 }
 
-async function checkSandbox({ sandbox, agent }: Experiment, { keep, callsAgent }: Intent): Promise<string[]> {
+async function checkSandbox({ sandbox, agent }: Experiment, intent: Intent): Promise<string[]> {
   if (!sandbox) return [];
   const { provider, spec, file } = sandbox;
-  const needs = { unattended: callsAgent && agent.unattended === true, keep };
-  const warnings = await naming(`${file} uses the ${provider.name} sandbox.`, () => provider.preflight(needs));
+  const needs = { unattended: intent.callsAgent && agent.unattended === true, keep: intent.keep };
+  const warnings = await withErrorContext(`${file} uses the ${provider.name} sandbox.`, () =>
+    provider.preflight(needs),
+  );
   if (provider.snapshots || (spec.prepareHooks.length === 0 && !agent.install)) return warnings;
   return [...warnings, `the ${provider.name} sandbox has no snapshots, so prepare and installs run in every attempt`];
 }
 
-async function naming<Value>(context: string, check: () => Promise<Value>): Promise<Value> {
+async function withErrorContext<Value>(context: string, check: () => Promise<Value>): Promise<Value> {
   try {
     return await check();
   } catch (error) {

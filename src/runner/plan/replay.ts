@@ -1,9 +1,8 @@
 import { UsageError } from "../../core/errors.ts";
 import type { AttemptInputs } from "../../core/result.ts";
 import { CodeInputs } from "../../project/code-inputs.ts";
-import { hasFilters } from "../../project/filter.ts";
 import type { LoadedEval, LoadedExperiment, Project } from "../../project/load.ts";
-import { namedEvals, narrowed, selectExperiments } from "../../project/select.ts";
+import { namedEvals, narrowed, selectExperiments, selectsAllEvals } from "../../project/select.ts";
 import { placeKey } from "../../results/current.ts";
 import { RESULTS_DIR } from "../../results/format.ts";
 import { hasNothingToReplay } from "../../results/replayable.ts";
@@ -31,7 +30,7 @@ export async function planReplay(
   const sources = { config, code: new CodeInputs(project.modules), strict: options.strict ?? false };
   const selector = selectorFor({ notice }, store);
   const named = namedEvals(project, options, selector.warn);
-  const isNarrowed = options.evals.length > 0 || options.affected !== undefined || hasFilters(options);
+  const isNarrowed = !selectsAllEvals(options);
   const one = locator === undefined ? undefined : store.find(locator);
   const experimentId = one?.snapshot.meta.experimentId;
   const experiments: ExperimentPlan[] = [];
@@ -39,7 +38,7 @@ export async function planReplay(
     if (experimentId && loaded.id !== experimentId) continue;
     const evals = new Map(narrowed(named, options, () => selector.failedIn(loaded.id)).map((each) => [each.id, each]));
     const attempts = one ? [one] : standingAttempts(store, loaded.id, (id) => !isNarrowed || evals.has(id));
-    const standing = attempts.filter((attempt) => isReplayable(attempt, evals, options, warn));
+    const standing = attempts.filter((attempt) => checkReplayable(attempt, evals, options, warn));
     if (standing.length > 0)
       experiments.push(await planExperiment(loaded, standing, { evals, options, store, sources }));
   }
@@ -51,11 +50,11 @@ export async function planReplay(
   return { config, code: sources.code, options, experiments, evalOrder, persist: true, sequence };
 }
 
-/** Also those that a run found out of date only in their grading, and was stopped before it had replaced. */
+/** The current attempts, and those that an interrupted run marked out of date although a replay can still mend them. */
 function standingAttempts(store: Store, experimentId: string, wanted: (id: string) => boolean): StoredAttempt[] {
   const { attempts, missing } = store.current(experimentId, wanted);
-  const revivable = missing.filter(({ replayable }) => replayable);
-  return [...attempts, ...store.outOfDateIn(experimentId, revivable)];
+  const replayableGaps = missing.filter(({ replayable }) => replayable);
+  return [...attempts, ...store.outOfDateIn(experimentId, replayableGaps)];
 }
 
 interface Given {
@@ -105,14 +104,14 @@ async function planExperiment(
       attempt,
       earlier,
       decision,
-      ...fingerprinted(mixed(earlier.result.inputs, now)),
+      ...fingerprinted(withTodaysGrading(earlier.result.inputs, now)),
     });
   }
   const info = { ...runInfoOf(experiment, options), hasAllEvals: undefined, retry: options.retry || recorded?.retry };
   return { experiment, info, asks: { inputs: inputs.hash, evals: [...ids] }, attempts };
 }
 
-function isReplayable(
+function checkReplayable(
   { result, locator }: StoredAttempt,
   evals: Map<string, LoadedEval>,
   { restore }: RunOptions,
@@ -132,7 +131,10 @@ function isReplayable(
 }
 
 /** The agent's inputs stay as they were, so `run` reuses a replay exactly as long as it would have reused the agent's work. */
-function mixed(recorded: AttemptInputs | undefined, { parts, version, judge, prices }: AttemptInputs): AttemptInputs {
+function withTodaysGrading(
+  recorded: AttemptInputs | undefined,
+  { parts, version, judge, prices }: AttemptInputs,
+): AttemptInputs {
   const grading = Object.entries(parts).filter(([name]) => sideOfPart(name) !== "agent");
   const agents = Object.entries(recorded?.parts ?? {}).filter(([name]) => sideOfPart(name) === "agent");
   return { ...recorded, version, judge, prices, parts: Object.fromEntries([...grading, ...agents]) };

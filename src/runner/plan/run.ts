@@ -3,8 +3,7 @@ import { totalCostOf } from "../../core/result.ts";
 import { CodeInputs } from "../../project/code-inputs.ts";
 import type { LoadedEval, Project } from "../../project/load.ts";
 import { select, type Selected } from "../../project/select.ts";
-import { RESULTS_DIR } from "../../results/format.ts";
-import { openStore, type Store } from "../../results/store.ts";
+import type { Store } from "../../results/store.ts";
 import { asItRan } from "../../results/tally.ts";
 import { mean } from "../../scoring/statistics/interval.ts";
 import { resolveExperiment, runInfoOf, type Experiment } from "../experiment.ts";
@@ -14,14 +13,14 @@ import { stoppingOf } from "./baseline.ts";
 import { History } from "./history.ts";
 import { inputsOf, type Fingerprinted, type InputSources } from "./inputs.ts";
 import { hashOfPlan, placesOf, plan, shareOf, type ExperimentPlan, type RunPlan } from "./plan.ts";
-import { selectorFor } from "./selector.ts";
+import { openResults, selectorFor } from "./selector.ts";
 import { beyondSelection } from "./unselected.ts";
 
 /** Gathers what the planner needs from the project and the stored results, and plans. It changes nothing. */
 export async function planRun(project: Project, options: RunOptions, { notice }: Announcer): Promise<RunPlan> {
   const { config } = project;
   const sources = { config, code: new CodeInputs(project.modules), strict: options.strict ?? false };
-  const store = openStore(RESULTS_DIR, (message) => notice("warning", "stored-results", message));
+  const store = openResults({ notice });
   const whole: ExperimentPlan[] = [];
   for (const selected of select(project, options, selectorFor({ notice }, store)))
     whole.push(await planExperiment(selected, options, store, { ...sources, project }));

@@ -6,9 +6,14 @@ import { RESULTS_DIR } from "../../results/format.ts";
 import { openStore, type Store } from "../../results/store.ts";
 import type { Announcer } from "../services.ts";
 
+/** The project's stored results. What cannot be read becomes a warning. */
+export function openResults({ notice }: Pick<Announcer, "notice">): Store {
+  return openStore(RESULTS_DIR, (message) => notice("warning", "stored-results", message));
+}
+
 /** The results are opened only if `--failed` asks for them. */
 export function selectorFor({ notice }: Pick<Announcer, "notice">, opened?: Store): Selector {
-  const store = once(() => opened ?? openStore(RESULTS_DIR, (message) => notice("warning", "stored-results", message)));
+  const store = once(() => opened ?? openResults({ notice }));
   return {
     warn: (message) => notice("warning", "selection", message),
     failedIn: (experimentId) => failedEvals(store(), experimentId),

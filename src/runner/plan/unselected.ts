@@ -57,7 +57,7 @@ function idsIn({ attempts, missing, notNeeded = [], notRun, unloaded = [] }: Cur
   ];
 }
 
-/** Also those that are out of date, since each run decides anew whether they are. */
+/** The current attempts and the out-of-date ones, since each run decides again which are which. */
 function attemptsIn(
   { attempts, missing }: Current<StoredAttempt>,
   experimentId: string,

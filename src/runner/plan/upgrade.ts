@@ -32,8 +32,8 @@ interface Subject {
 }
 
 /**
- * An attempt of the first release, with its inputs in today's terms. Each that its own hashes show to be unchanged is
- * stamped with today's hash, and so is each that it did not know of.
+ * Rewrites the inputs of an attempt of the first release in today's hashes. An input gets today's hash if the old
+ * hashing shows it unchanged, or if that release did not track it.
  */
 export function upgraded(result: StoredResult, subject: Subject, sources: InputSources): StoredResult {
   const { parts: before = {}, files, agentFiles } = result.inputs ?? {};

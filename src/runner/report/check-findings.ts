@@ -19,7 +19,7 @@ export interface Trials {
 const isOutsideFault = ({ result }: FinishedAttempt): boolean =>
   ["infrastructure", "judge"].includes(blameOf(result) ?? "") || lacksSandbox(result);
 
-/** The eval met the lack in `t.sandbox`, or its solution in `ctx.sandbox`. */
+/** The eval used `t.sandbox`, or its solution `ctx.sandbox`, and there was no sandbox. */
 const lacksSandbox = ({ error }: EvalResult): boolean => ["sandbox-required", "no-sandbox"].includes(error?.code ?? "");
 
 /** What is wrong with one eval, given how its solution and an idle agent fared. */

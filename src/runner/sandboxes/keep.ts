@@ -41,7 +41,10 @@ export function keepOrStop(
   });
 }
 
-/** A sandbox for grading that may be kept stays until the attempt has its verdict, which is when `scope` closes. */
+/**
+ * With `--keep-sandbox`, a sandbox for grading stays until `scope` closes, since only the attempt's verdict says
+ * whether to keep it.
+ */
 export function keepingCopy(attempt: Attempt, scope: Scope.Scope, mayHaveFailed: () => boolean): Provide {
   const { keep: mode, restore } = attempt.services.options;
   if (!mode || restore) return provision;

@@ -63,7 +63,7 @@ export class PreparedSnapshots {
   obtain(recipe: Recipe): Effect.Effect<Prepared, Failure> {
     return Effect.gen({ self: this }, function* () {
       const { provider, environment } = recipe;
-      const base = yield* attempting(() => Promise.all([provider.identity(), provider.identity(environment)]));
+      const base = yield* preparing(() => Promise.all([provider.identity(), provider.identity(environment)]));
       let prepared: Prepared = { files: {} };
       for (const layer of recipe.layers) {
         const key = hashValue([provider.name, base, prepared.snapshot, layer.identity]);
@@ -89,17 +89,17 @@ export class PreparedSnapshots {
   }
 }
 
-function attempting<Value>(work: (signal: AbortSignal) => Promise<Value>): Effect.Effect<Value, Failure> {
+function preparing<Value>(work: (signal: AbortSignal) => Promise<Value>): Effect.Effect<Value, Failure> {
   return awaiting("sandbox.prepare", work);
 }
 
 const findOrBuild = Effect.fnUntraced(function* (recipe: Recipe, layer: Layer, key: string, from: string | undefined) {
   const { provider, environment, slots, feedback } = recipe;
   const note = readNote(key);
-  const earlier = yield* attempting(() =>
-    named(recipe, key, note.edition, Object.fromEntries(note.files.map((file) => [file, hashInput(file)]))),
+  const earlier = yield* preparing(() =>
+    nameSnapshot(recipe, key, note.edition, Object.fromEntries(note.files.map((file) => [file, hashInput(file)]))),
   );
-  const exists = yield* attempting(async () => provider.snapshots?.has(earlier.snapshot));
+  const exists = yield* preparing(async () => provider.snapshots?.has(earlier.snapshot));
   if (exists && !layer.isForced) return earlier;
 
   feedback.progress({ message: "preparing the sandbox, once for all attempts" });
@@ -113,19 +113,22 @@ const findOrBuild = Effect.fnUntraced(function* (recipe: Recipe, layer: Layer, k
     timeoutMs: PREPARE_LIMIT_MS,
   });
   const files = yield* runLayer(recipe, layer, instance);
-  return yield* attempting(async () => {
+  return yield* preparing(async () => {
     const edition = exists ? randomUUID() : note.edition;
-    const built = await named(recipe, key, edition, files);
+    const built = await nameSnapshot(recipe, key, edition, files);
     await instance.snapshot?.(built.snapshot);
     writeNote(key, { files: Object.keys(files), edition });
-    // One that is in use stays, until `sandbox prune --snapshots`.
+    // The replaced snapshot cannot be removed while it is in use. `sandbox prune --snapshots` removes it later.
     if (exists) await provider.snapshots?.remove(earlier.snapshot).catch(() => {});
     return built;
   });
 }, Effect.scoped);
 
-/** The image may have been pulled only for the build, so it is looked at anew each time. */
-async function named(
+/**
+ * The snapshot's name includes the image's digest. That is read each time, since the build itself may have pulled the
+ * image.
+ */
+async function nameSnapshot(
   { provider, environment }: Recipe,
   key: string,
   edition: string | undefined,
@@ -137,7 +140,7 @@ async function named(
 function runLayer(recipe: Recipe, { hook }: Layer, instance: Instance): Effect.Effect<Prepared["files"], Failure> {
   const { feedback, experimentId } = recipe;
   const reads = new Reads();
-  const run = attempting(async (signal) => {
+  const run = preparing(async (signal) => {
     const sandbox = createSandbox(instance, { localRoot: process.cwd(), asUpload, signal, feedback });
     await asOwner({ reads }, () => hook(sandbox, { ...feedback, experimentId, signal }));
     return reads.toRecord();

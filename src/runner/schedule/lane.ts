@@ -47,7 +47,7 @@ export class Lane<J extends Job> {
     this.settings = settings;
   }
 
-  /** It would drop any further job. */
+  /** It was stopped or has spent its budget, so it would drop any further job. */
   get isOver(): boolean {
     return this.#isStopped || this.#reaches(this.spentUSD);
   }
@@ -90,7 +90,10 @@ export class Lane<J extends Job> {
     return [...this.running].filter(({ evalId }) => evalId === job.evalId);
   }
 
-  /** For a cost that comes before the job's end. False, and nothing is charged, if it would spend the budget. */
+  /**
+   * Charges the cost of a try that is about to be restarted. Returns false, and charges nothing, if that would use up
+   * the budget.
+   */
   charge(costUSD: number): boolean {
     if (this.#reaches(this.spentUSD + costUSD)) return false;
     this.spentUSD += costUSD;

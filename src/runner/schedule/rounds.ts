@@ -13,19 +13,19 @@ import type { Sink } from "../store/sink.ts";
 import type { Lane } from "./lane.ts";
 
 /** One experiment of a run that stops when sure. */
-export interface Entrant {
+export interface OpenExperiment {
   info: ExperimentInfo;
   lane: Lane<Job>;
   sink: Sink;
 }
 
-interface Holder extends Entrant {
+interface HeldExperiment extends OpenExperiment {
   /** The jobs that the rule has not asked for, by `placeKey`. */
   held: Map<string, Job>;
 }
 
-/** A side as it stands now. A stored one has no holder. */
-type Contest = Both<{ side: Side; holder?: Holder }>;
+/** A baseline and a candidate, with their results so far. A stored baseline has no `entry`. */
+type Pair = Both<{ side: Side; entry?: HeldExperiment }>;
 
 interface Rounds {
   stopping: Stopping;
@@ -37,32 +37,32 @@ interface Rounds {
 }
 
 /** Holds the lanes' jobs back, lets through those that the rule asks for, and notes the rest as not needed. */
-export const runInRounds = Effect.fnUntraced(function* (entrants: Entrant[], rounds: Rounds) {
-  const holders = entrants.map(holdBack);
+export const runInRounds = Effect.fnUntraced(function* (openExperiments: OpenExperiment[], rounds: Rounds) {
+  const entries = openExperiments.map(holdBack);
   for (;;) {
     yield* rounds.drain;
-    const contests = contestsOf(holders, rounds);
-    const wanted = contests.flatMap((contest) => wantedIn(contest, rounds.stopping));
-    if (wanted.length === 0) return holders.forEach((holder) => conclude(holder, contests, rounds));
-    for (const holder of holders)
+    const pairs = pairsOf(entries, rounds);
+    const wanted = pairs.flatMap((pair) => wantedIn(pair, rounds.stopping));
+    if (wanted.length === 0) return entries.forEach((entry) => conclude(entry, pairs, rounds));
+    for (const entry of entries)
       release(
-        holder,
-        wanted.filter((place) => place.holder === holder),
+        entry,
+        wanted.filter((place) => place.entry === entry),
       );
   }
 });
 
-/** Where only the judge is asked, the agent is paid for already, so that goes ahead. */
-function holdBack(entrant: Entrant): Holder {
-  const jobs = entrant.lane.withdraw((job) => !job.isRegrade);
-  return { ...entrant, held: new Map(jobs.map((job) => [placeKey(job.evalId, job.ref.attempt), job])) };
+/** Takes the lane's jobs out of its queue. Jobs that only ask the judge stay, since their agent is paid for already. */
+function holdBack(experiment: OpenExperiment): HeldExperiment {
+  const jobs = experiment.lane.withdraw((job) => !job.isRegrade);
+  return { ...experiment, held: new Map(jobs.map((job) => [placeKey(job.evalId, job.ref.attempt), job])) };
 }
 
-/** A candidate with no counterpart stands against nothing, so the rule never stops it. */
-function contestsOf(holders: Holder[], { stopping, fold }: Rounds): Contest[] {
+/** A candidate that has no counterpart in the baseline is paired with no results, so the rule never stops it. */
+function pairsOf(entries: HeldExperiment[], { stopping, fold }: Rounds): Pair[] {
   const { baseline: name, stored } = stopping;
-  const all = holders.map((holder) => ({ holder, side: fold.sideIf(holder.info, stopOf(holder, stopping)) }));
-  const running = stored ? undefined : all.find(({ holder }) => holder.info.id === name);
+  const all = entries.map((entry) => ({ entry, side: fold.sideIf(entry.info, stopOf(entry, stopping)) }));
+  const running = stored ? undefined : all.find(({ entry }) => entry.info.id === name);
   const candidates = all.filter((each) => each !== running);
   const sides = candidates.map(({ side }) => side);
   return candidates.map((candidate) => {
@@ -71,25 +71,28 @@ function contestsOf(holders: Holder[], { stopping, fold }: Rounds): Contest[] {
   });
 }
 
-function wantedIn(contest: Contest, stopping: Stopping): (Place & { holder?: Holder })[] {
-  const [baseline, candidate] = [contest.baseline.side, contest.candidate.side];
+function wantedIn(pair: Pair, stopping: Stopping): (Place & { entry?: HeldExperiment })[] {
+  const [baseline, candidate] = [pair.baseline.side, pair.candidate.side];
   const evidence = withoutShared(candidate.results, baseline.results);
   const { wanted } = lookAt({ baseline, candidate, evidence }, stopping);
-  return wanted.map((place) => ({ ...place, holder: contest[place.arm].holder }));
+  return wanted.map((place) => ({ ...place, entry: pair[place.arm].entry }));
 }
 
-/** A lane that can run no more gets all that is held, to drop it: those attempts are missing, and not needless. */
-function release({ lane, held }: Holder, places: Place[]): void {
+/**
+ * Queues the held jobs at these places. A lane that is over gets all its jobs and drops them, so that they count as
+ * missing and not as needless.
+ */
+function release({ lane, held }: HeldExperiment, places: Place[]): void {
   const keys = new Set(places.map((place) => placeKey(place.eval, place.attempt)));
   const released = [...held].filter(([key]) => keys.has(key) || (keys.size > 0 && lane.isOver));
   for (const [key] of released) held.delete(key);
   lane.enqueue(released.map(([, job]) => job));
 }
 
-function conclude(holder: Holder, contests: Contest[], { stopping, emit }: Rounds): void {
-  const { info, held, sink } = holder;
-  const { notNeeded, stop } = stopOf(holder, stopping);
-  const baseline = contests.find(({ candidate }) => candidate.holder === holder)?.baseline.side;
+function conclude(entry: HeldExperiment, pairs: Pair[], { stopping, emit }: Rounds): void {
+  const { info, held, sink } = entry;
+  const { notNeeded, stop } = stopOf(entry, stopping);
+  const baseline = pairs.find(({ candidate }) => candidate.entry === entry)?.baseline.side;
   const rule = baseline && ruleOf(baseline, [...new Set(info.places.map((place) => place.eval))], stopping);
   const stopped = { notNeeded, stop: { ...stop, rule } };
   sink.stop(stopped);
@@ -97,7 +100,7 @@ function conclude(holder: Holder, contests: Contest[], { stopping, emit }: Round
   emit({ type: "stopped", experimentId: info.id, ...stopped });
 }
 
-function stopOf({ info, held }: Holder, { sameRun }: Stopping): Stop {
+function stopOf({ info, held }: HeldExperiment, { sameRun }: Stopping): Stop {
   const words = ["niceeval", "run", info.id, ...sameRun, "--runs", String(info.runs)];
   return {
     notNeeded: Array.from(held.values(), ({ ref }) => ({ eval: ref.evalId, attempt: ref.attempt })),

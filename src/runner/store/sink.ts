@@ -111,7 +111,10 @@ export class Sink {
     this.#writing((writer) => writer.remove(evalId, attempt));
   }
 
-  /** Until now the attempts that were not needed are missing, so a run that is cut short never looks sure. */
+  /**
+   * Marks the attempts that were not needed. Until this call they count as missing, so an interrupted run never looks
+   * sure.
+   */
   stop({ notNeeded, stop }: Stop): void {
     this.#writing((writer) => this.#plan && writer.replacePlan(withStop(this.#plan, notNeeded, stop)));
   }

@@ -1,7 +1,7 @@
 import { useEffect, useLayoutEffect } from "preact/hooks";
 
-/** A page fills as its documents arrive, so its place may not exist at once. */
-const PATIENCE_MS = 3000;
+/** How long to keep trying to scroll back. A page grows as its documents arrive, so the place may not exist at once. */
+const RESTORE_FOR_MS = 3000;
 
 /** The window's place, and that of each table which scrolls by itself. */
 type Places = [x: number, y: number][];
@@ -27,7 +27,7 @@ function remember({ target }: MouseEvent): void {
   history.replaceState({ places }, "");
 }
 
-/** Returns the way to stop trying. */
+/** Returns a function that stops trying. */
 function restore(places: Places): () => void {
   const watcher = new MutationObserver(() => {
     const found = scrollers();
@@ -35,6 +35,6 @@ function restore(places: Places): () => void {
     if (places.every(([, y], at) => Math.abs((found[at]?.scrollTop ?? Infinity) - y) < 1)) watcher.disconnect();
   });
   watcher.observe(document.body, { childList: true, subtree: true });
-  setTimeout(() => watcher.disconnect(), PATIENCE_MS);
+  setTimeout(() => watcher.disconnect(), RESTORE_FOR_MS);
   return () => watcher.disconnect();
 }

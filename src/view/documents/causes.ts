@@ -8,7 +8,7 @@ import type { Cause } from "./types.ts";
 
 export interface CauseGroup {
   cause: Cause;
-  /** Its attempts' keys by name and by place. Either may become the key of their cause, so a link by either holds. */
+  /** A cause is keyed by its assertion's name, or by its line once names differ. Links with either key keep working. */
   aliases: string[];
   attempts: StoredAttempt[];
 }

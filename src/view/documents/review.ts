@@ -28,7 +28,10 @@ export function toReviewCase({ id, attempt, judged }: JudgedCase): ReviewCase {
   return { id, eval: result.id, experiment: snapshot.meta.experimentId, name: judged.name, judge: gradeOf(judged) };
 }
 
-/** As a gate, like `niceeval calibrate`, since a soft assertion with no threshold passes at any score. */
+/**
+ * The judge's verdict if the assertion were a gate, as in `niceeval calibrate`. A soft assertion with no threshold
+ * would pass at any score.
+ */
 function gradeOf(judged: Judged): Grade | undefined {
   if (judged.outcome === "unavailable") return undefined;
   const { outcome } = resultOf({ ...judged, severity: "gate" }, { score: judged.score });

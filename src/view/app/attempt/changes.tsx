@@ -13,7 +13,7 @@ import { linkWith, type Params } from "../route.ts";
 const BLOCK_LINES = 60;
 /** A browser takes seconds to wrap a line of megabytes, such as a minified file. */
 const MAX_LINE = 5000;
-/** Of such a line, the characters on each side of a change. */
+/** In a longer line, how many characters are shown on each side of a change. */
 const CONTEXT = 80;
 const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
 

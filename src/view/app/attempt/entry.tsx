@@ -9,7 +9,7 @@ const STATUSES = { failed: "failed", waiting: "waits for an answer", unfinished:
 
 interface Props {
   item: ConversationItem;
-  /** Makes a marker for each drawing. */
+  /** A marker counts the matches that it meets, so each render needs a new one. */
   marker: () => Marker;
   isSearch: boolean;
   isMarkdown: boolean;

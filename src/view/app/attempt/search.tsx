@@ -1,7 +1,7 @@
 import type { ComponentChild } from "preact";
 import type { ConversationItem } from "../../documents/types.ts";
 
-/** In one text. A browser is slow to lay out more. */
+/** The most matches that are marked in one text. A browser is slow to lay out more. */
 const MAX_MARKED = 200;
 
 /** An entry that holds the search's text. Its matches are numbered from `first`, through the whole conversation. */

@@ -60,7 +60,7 @@ export function CostPlot({ ranked }: { ranked: Experiment[] }): JSX.Element {
     const { passRate, interval, metrics } = numbers;
     const cost = metrics.cost?.mean;
     if (passRate === undefined || !interval || cost === undefined) return [];
-    // As after a timeout, which may have been the dearest of all.
+    // Graded attempts with no cost, as after a timeout. They may have been the most expensive.
     const unpriced = (metrics.cost?.unavailable ?? 0) - numbers.ungraded;
     const gaps = [
       gapsText(numbers, waiting),
@@ -136,7 +136,7 @@ export function CostPlot({ ranked }: { ranked: Experiment[] }): JSX.Element {
   );
 }
 
-/** To a number that reads well on an axis. */
+/** Rounds up to a number that reads well on an axis. */
 function roundUp(value: number): number {
   const unit = 10 ** Math.floor(Math.log10(value));
   return unit * ([1, 1.5, 2, 2.5, 3, 4, 5, 7.5].find((step) => step * unit >= value) ?? 10);

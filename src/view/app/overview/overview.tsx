@@ -32,7 +32,7 @@ const VERDICTS = ["passed", "failed", "errored", "skipped"] as const;
 
 export function OverviewPage({ overview, params }: { overview: Overview; params: Params }): JSX.Element {
   const { causes, causeCount } = overview;
-  const ranked = overview.experiments.toSorted((a, b) => provenRate(b) - provenRate(a));
+  const ranked = overview.experiments.toSorted((a, b) => worstCaseRate(b) - worstCaseRate(a));
   const all = <a href={linkTo("evals", { verdict: "problem", causes: "all" })}>All {plural(causeCount, "cause")}</a>;
   return (
     <>
@@ -58,7 +58,7 @@ export function OverviewPage({ overview, params }: { overview: Overview; params:
 }
 
 /** What is left out of a rate counts as failed here, so that no experiment gets ahead by erroring or stopping. */
-function provenRate({ numbers }: Experiment): number {
+function worstCaseRate({ numbers }: Experiment): number {
   return boundsOf(numbers)?.[0] ?? -1;
 }
 

@@ -11,7 +11,7 @@ export function disagrees({ id, judge }: ReviewCase, labels: Labels): boolean {
   return judge !== undefined && judge !== (labels[id]?.label ?? judge);
 }
 
-/** Of the stored answers. `niceeval calibrate` asks the judge again, and so may find otherwise. */
+/** Agreement with the judge's stored answers. `niceeval calibrate` asks the judge again, so its figure may differ. */
 export function Agreement(props: { cases: ReviewCase[]; labels: Labels; last?: ReviewCase }): JSX.Element {
   const { cases, labels, last } = props;
   const labelled = cases.filter(({ id }) => labels[id]);

@@ -4,9 +4,9 @@ import type { AttemptRef } from "../../runner/events.ts";
 import type { Message } from "../protocol.ts";
 
 /** How long the worker must have been silent, and an attempt overdue, before the worker counts as stuck. */
-const PATIENCE_MS = 3000;
-/** With no attempt under way, there is no deadline to go by. */
-const IDLE_PATIENCE_MS = 120_000;
+const STUCK_AFTER_MS = 3000;
+/** The silence that counts as stuck when no attempt is under way, and so there is no deadline. */
+const IDLE_STUCK_AFTER_MS = 120_000;
 
 export interface InFlight extends AttemptRef {
   startedAt: number;
@@ -14,12 +14,12 @@ export interface InFlight extends AttemptRef {
   phase: Phase;
   /** The worker gives each phase after the eval a limit of its own. */
   deadline: number;
-  /** For a model service, which is off its clock. */
+  /** It is waiting for a model service, which does not count against its timeout. */
   isWaiting?: boolean;
 }
 
 /** Follows what the worker is doing, to tell when its own deadlines have stopped working. */
-export class Watch {
+export class WorkerMonitor {
   readonly inFlight = new Map<string, InFlight>();
   loading: string | undefined;
   #heardAt = Date.now();
@@ -55,8 +55,11 @@ export class Watch {
       attempt.deadline = now + attempt.timeoutMs;
   }
 
-  /** Time in which this process did not run either, as under Ctrl+Z or in a laptop's sleep, is no silence. */
-  forgive(): void {
+  /**
+   * For when the supervisor was paused too, as by Ctrl+Z or a laptop's sleep. The worker is not stuck for being silent
+   * then.
+   */
+  resetSilence(): void {
     this.#heardAt = Date.now();
   }
 
@@ -66,8 +69,8 @@ export class Watch {
     const timed = [...this.inFlight.values()].filter(({ isWaiting }) => !isWaiting);
     // `prepare` may block the process for as long as it may take.
     if (timed.some(({ phase }) => phase === "sandbox.prepare")) return now - this.#heardAt > PREPARE_LIMIT_MS;
-    if (timed.length === 0) return now - this.#heardAt > IDLE_PATIENCE_MS;
-    const isOverdue = timed.some(({ deadline }) => now - deadline > PATIENCE_MS);
-    return isOverdue && now - this.#heardAt > PATIENCE_MS;
+    if (timed.length === 0) return now - this.#heardAt > IDLE_STUCK_AFTER_MS;
+    const isOverdue = timed.some(({ deadline }) => now - deadline > STUCK_AFTER_MS);
+    return isOverdue && now - this.#heardAt > STUCK_AFTER_MS;
   }
 }
