@@ -1,5 +1,5 @@
 // Usage: node scripts/viewer/screenshots.js [folder], after a build.
-// Draws docs/viewer.png from made-up example data. With a folder, draws every view there: light, dark and narrow.
+// Draws docs/viewer.png from made-up example data. With a folder, draws every view there, in both themes, wide and narrow.
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -9,7 +9,8 @@ import { writeExampleResults } from "./example-results.js";
 const LOOKS = {
   light: { colorScheme: "light", viewport: { width: 1280, height: 860 } },
   dark: { colorScheme: "dark", viewport: { width: 1280, height: 860 } },
-  narrow: { colorScheme: "light", viewport: { width: 390, height: 860 } },
+  "light-narrow": { colorScheme: "light", viewport: { width: 390, height: 860 } },
+  "dark-narrow": { colorScheme: "dark", viewport: { width: 390, height: 860 } },
 };
 
 const DOCS_LOOK = { colorScheme: "light", viewport: { width: 1280, height: 1598 } };
