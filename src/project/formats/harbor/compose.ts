@@ -31,7 +31,7 @@ export async function environmentOf(
   const path = projectPath(join(context, COMPOSE_FILE));
   const file = names.includes(COMPOSE_FILE) ? fieldsOf((await parseYamlDocument(path, readText(path))).value) : {};
   const main = fieldsOf(fieldsOf(file.services).main);
-  const isPlain = needsNoCompose(file);
+  const isPlain = needsNoCompose(file, written.env ?? {});
   const added = isPlain ? { workdir: stringOf(main.working_dir), env: variablesOf(main.environment) } : {};
   const table = { ...written, workdir: written.workdir ?? added.workdir, env: { ...added.env, ...written.env } };
   const dockerfile = names.includes("Dockerfile") ? { path: join(context, "Dockerfile"), context } : undefined;
@@ -48,7 +48,7 @@ export async function environmentOf(
 }
 
 /** Such a file only restates `main`, so its task also runs where Compose is not installed. */
-function needsNoCompose({ services, ...others }: Fields): boolean {
+function needsNoCompose({ services, ...others }: Fields, taskVariables: Variables): boolean {
   const { main, ...sideServices } = fieldsOf(services);
   const { command = "sleep infinity", build, ...rest } = fieldsOf(main);
   return (
@@ -56,8 +56,14 @@ function needsNoCompose({ services, ...others }: Fields): boolean {
     Object.keys(rest).every((key) => PLAIN_KEYS.has(key)) &&
     /^(sh -c )?"?(sleep infinity|tail -f \/dev\/null)"?$/.test([command].flat().join(" ")) &&
     isOwnFolder(build) &&
-    !HARBORS_VARIABLE.test(JSON.stringify(rest))
+    usesOnlyHostVariables(JSON.stringify(rest), taskVariables)
   );
+}
+
+/** Without Compose, a `$` is understood only as in task.toml: in `${NAME}` or `${NAME:-fallback}`, for a name of the host. */
+function usesOnlyHostVariables(text: string, taskVariables: Variables): boolean {
+  const names = [...text.matchAll(/\$(?:\{(\w+)(?::-[^}]*)?\})?/g)].map(([, name]) => name);
+  return !HARBORS_VARIABLE.test(text) && names.every((name) => name !== undefined && !(name in taskVariables));
 }
 
 function isOwnFolder(build: unknown): boolean {

@@ -185,6 +185,11 @@ async function translateVerifier(source: Source, folder: string, step: StepSetti
   if (!built) return verifier;
 
   const { image, dockerfile } = hasImage(built) ? built : source.environment;
+  if (!image && !dockerfile && !built.compose && source.environment.compose)
+    translator.refuse(
+      "verifier.environment",
+      "a separate verifier needs an image of its own, since only the Compose file says what the task's is",
+    );
   const network = networkFor(ownHosts ?? hostsOf("verifier.environment", [table], translator) ?? ANY_HOST);
   return {
     ...verifier,

@@ -1,14 +1,16 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { fieldsOf, itemsOf, stringOf, type Fields } from "../../../../core/wire.ts";
-import { bindsOf, declaredFilesOf, wordsOf, type ComposeModel } from "./model.ts";
+import { bindsOf, declaredFilesOf, type ComposeModel } from "./model.ts";
 
 /** Docker's defaults, and those that reach no further than the container. */
 const CONTAINED_CAPABILITIES = new Set(
   `AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE NET_RAW SETFCAP SETGID SETPCAP SETUID SYS_CHROOT
   IPC_LOCK NET_ADMIN SYS_NICE SYS_PTRACE SYS_RESOURCE`.split(/\s+/),
 );
-const NAMESPACES = ["network_mode", "pid", "ipc", "uts", "userns_mode", "cgroup"];
+const NAMESPACES = ["pid", "ipc", "uts", "userns_mode", "cgroup"];
+/** Any other is the host's own network, or the name of a network that is already on the engine. */
+const CONTAINED_NETWORK_MODE = /^(bridge|default|none|service:.+)$/;
 const HOST_KEYS = "privileged devices device_cgroup_rules cgroup_parent external_links use_api_socket provider".split(
   " ",
 );
@@ -40,19 +42,22 @@ export function hostAccessOf(model: ComposeModel): string[] {
 
 function privilegesOf(service: Fields): string[] {
   const build = fieldsOf(service.build);
-  const listed = (key: string, isHosts: (item: string) => boolean): string[] =>
-    (wordsOf(service[key]) ?? []).filter(isHosts).map((item) => `${key}: ${item}`);
+  const valuesOf = (key: string, reachesHost: (value: string) => boolean): string[] =>
+    [service[key] ?? []]
+      .flat()
+      .map(String)
+      .filter(reachesHost)
+      .map((value) => `${key}: ${value}`);
   const hooks = [...itemsOf(service.post_start), ...itemsOf(service.pre_stop)];
   const settings = [
     ...HOST_KEYS.filter((key) => service[key]),
     ...HOST_BUILD_KEYS.filter((key) => build[key]).map((key) => `build.${key}`),
     ...(build.network === "host" ? ["build.network: host"] : []),
-    ...NAMESPACES.flatMap(
-      (key) => /^(host$|container:)/.exec(stringOf(service[key]) ?? "")?.input.replace(/^/, `${key}: `) ?? [],
-    ),
-    ...listed("cap_add", (name) => !CONTAINED_CAPABILITIES.has(name.toUpperCase().replace(/^CAP_/, ""))),
-    ...listed("security_opt", (option) => !option.startsWith("no-new-privileges")),
-    ...listed("volumes_from", (source) => source.startsWith("container:")),
+    ...valuesOf("network_mode", (mode) => !CONTAINED_NETWORK_MODE.test(mode)),
+    ...NAMESPACES.flatMap((key) => valuesOf(key, (mode) => /^(host$|container:)/.test(mode))),
+    ...valuesOf("cap_add", (name) => !CONTAINED_CAPABILITIES.has(name.toUpperCase().replace(/^CAP_/, ""))),
+    ...valuesOf("security_opt", (option) => !option.startsWith("no-new-privileges")),
+    ...valuesOf("volumes_from", (source) => source.startsWith("container:")),
     ...(hooks.some(({ privileged }) => privileged) ? ["a privileged hook"] : []),
   ];
   return settings.map((each) => `has ${each}`);

@@ -1,11 +1,13 @@
 import { existsSync } from "node:fs";
-import { dirname } from "node:path";
+import { devNull } from "node:os";
+import { dirname, join } from "node:path";
 import { UsageError } from "../../../../core/errors.ts";
 import { projectPath } from "../../../../core/location.ts";
 import { clip } from "../../../../core/text.ts";
 import { fieldsOf, itemsOf, parseJson, stringOf, type Fields } from "../../../../core/wire.ts";
 import type { TaskSetting } from "../../../environment.ts";
 import { hasPlugin, runProgram } from "../cli.ts";
+import { cliEnvFor, withEnvFile, withPrefixedVariables } from "./task-variables.ts";
 
 /** A Compose file as Compose has read it: merged, with its variables filled in, and with absolute paths. */
 export interface ComposeModel {
@@ -24,27 +26,29 @@ export interface ComposeModel {
   envFiles: string[];
 }
 
-/** What the CLI needs to find its plugins and its engine. */
-const CLI_VARIABLES = /^(PATH|HOME|XDG_RUNTIME_DIR|SSH_AUTH_SOCK|DOCKER_(HOST|CONTEXT|CONFIG|CERT_PATH|TLS_VERIFY))$/;
+/**
+ * For a call that is given a document on stdin. Compose would otherwise read the project's `.env`, and fill in from it each
+ * variable that the document names without a value.
+ */
+export const FROM_STDIN = ["--file=-", `--env-file=${devNull}`];
 
 /** Needs the CLI, but no engine. A foreign task sees only its own variables. */
 export async function readModel(path: string, task: TaskSetting | undefined): Promise<ComposeModel> {
   const file = projectPath(path);
   if (!existsSync(path)) throw new UsageError(`there is no Compose file ${file}. The path is from the project's root`);
   if (!(await hasPlugin("compose"))) throw new UsageError(`${file} needs \`docker compose\`, which is not installed`);
-  const forCli = Object.entries(process.env).filter(([name]) => CLI_VARIABLES.test(name));
-  const env = task ? { ...task.variables, ...Object.fromEntries(forCli) } : { ...process.env };
-  const read = async (...flags: string[]): Promise<Fields> => {
-    const args = ["compose", "--project-name=niceeval", `--project-directory=${dirname(path)}`, `--file=${path}`];
-    const outcome = await runProgram("docker", [...args, "config", "--format=json", "--no-consistency", ...flags], {
-      env,
-    });
-    if (outcome.succeeded) return fieldsOf(parseJson(outcome.stdout.replaceAll("$$", "$")));
-    const complaint = outcome.stderr.filter((line) => !line.includes("level=warning")).join(" ");
-    throw new UsageError(`Compose cannot read ${file}: ${clip(complaint.replaceAll(path, file), 500)}`);
-  };
-  const [model, written] = await Promise.all([read(), read("--no-interpolate")]);
+  const env = task ? cliEnvFor(task.variables) : { ...process.env };
+  // Once it is given an env file, Compose no longer looks for `.env` by itself.
+  const taskEnvFiles = task ? [join(dirname(path), ".env")].filter((each) => existsSync(each)) : [];
+  const [model, uninterpolated] = await (task
+    ? withEnvFile(task.variables, (envFile) => readConfigs(path, env, [...taskEnvFiles, envFile]))
+    : readConfigs(path, env, []));
   const services = tableOf(model.services);
+  const [secrets, configs] = [tableOf(model.secrets), tableOf(model.configs)];
+  const envFilesOf = (service: string): string[] =>
+    [tableOf(uninterpolated.services)[service]?.env_file]
+      .flat()
+      .flatMap((each) => stringOf(fieldsOf(each).path ?? each) ?? []);
   return {
     file,
     root: task?.folder ?? process.cwd(),
@@ -52,12 +56,32 @@ export async function readModel(path: string, task: TaskSetting | undefined): Pr
     services,
     networks: { default: {}, ...tableOf(model.networks) },
     volumes: tableOf(model.volumes),
-    secrets: tableOf(model.secrets),
-    configs: tableOf(model.configs),
-    envFiles: Object.keys(services).flatMap((name) =>
-      [tableOf(written.services)[name]?.env_file].flat().flatMap((each) => stringOf(fieldsOf(each).path ?? each) ?? []),
-    ),
+    secrets: task ? withPrefixedVariables(secrets) : secrets,
+    configs: task ? withPrefixedVariables(configs) : configs,
+    envFiles: [...taskEnvFiles, ...Object.keys(services).flatMap(envFilesOf)],
   };
+}
+
+/** The file with its variables filled in, and without. Only the second still names the services' env files. */
+function readConfigs(path: string, env: NodeJS.ProcessEnv, envFiles: string[]): Promise<[Fields, Fields]> {
+  const file = projectPath(path);
+  const args = [
+    "compose",
+    "--project-name=niceeval",
+    `--project-directory=${dirname(path)}`,
+    `--file=${path}`,
+    ...envFiles.map((each) => `--env-file=${each}`),
+    "config",
+    "--format=json",
+    "--no-consistency",
+  ];
+  const read = async (...flags: string[]): Promise<Fields> => {
+    const outcome = await runProgram("docker", [...args, ...flags], { env });
+    if (outcome.succeeded) return fieldsOf(parseJson(outcome.stdout.replaceAll("$$", "$")));
+    const complaint = outcome.stderr.filter((line) => !line.includes("level=warning")).join(" ");
+    throw new UsageError(`Compose cannot read ${file}: ${clip(complaint.replaceAll(path, file), 500)}`);
+  };
+  return Promise.all([read(), read("--no-interpolate")]);
 }
 
 /** Compose reads it from stdin, and would fill in variables again. */

@@ -119,7 +119,7 @@ function serviceOf(project: Project, name: string, written: Fields): Fields {
 function networkingOf({ model, networks, proxy }: Project, service: Fields): Fields {
   const { network_mode: mode = "bridge", container_name: alias, extra_hosts: hosts } = service;
   const confined = proxy && { cap_drop: [...new Set([...(wordsOf(service.cap_drop) ?? []), "NET_RAW"])] };
-  if (mode !== "bridge") return { ...confined };
+  if (mode !== "bridge" && mode !== "default") return { ...confined };
   const joined = Object.entries(tableOf(service.networks ?? { default: {} }));
   const withAlias = (each: Fields): Fields => ({
     ...each,

@@ -6,7 +6,7 @@ import { runBuild } from "../build.ts";
 import { contextHash, hashEntries, type Dockerfile } from "../context.ts";
 import { BUILD_REPOSITORY, type Source } from "../images.ts";
 import { buildPathsOf, isInside } from "./host-access.ts";
-import { bindsOf, composeText, declaredFilesOf, type ComposeModel } from "./model.ts";
+import { bindsOf, composeText, declaredFilesOf, FROM_STDIN, type ComposeModel } from "./model.ts";
 import { entriesAt } from "./mounts.ts";
 
 /** The image of each service that names or builds one. One service may name the image that another builds. */
@@ -32,7 +32,7 @@ function builtSource(model: ComposeModel, service: string, build: Fields, platfo
   const content = [dockerfile && contextHash(dockerfile), others.map((path) => hashEntries(entriesAt(path)))];
   const name = `${BUILD_REPOSITORY}:${hashValue([portable(model, build), content, platform])}`;
   const stdin = composeText({ services: { image: { build, image: name, platform } }, secrets: model.secrets });
-  const args = ["compose", "--project-name=niceeval", "--file=-", "--progress=plain", "build"];
+  const args = ["compose", "--project-name=niceeval", ...FROM_STDIN, "--progress=plain", "build"];
   const what = `the service ${service} of ${model.file}`;
   return { name, build: (_docker, feedback) => runBuild(what, args, { stdin, env: model.env }, feedback) };
 }

@@ -13,7 +13,7 @@ import { Group, type Network } from "../group.ts";
 import { groupInstance, listsOf, openChannel, type ContainerSettings } from "../instance.ts";
 import { startProxy } from "../proxy.ts";
 import { nameFor } from "../start.ts";
-import { composeText, type ComposeModel } from "./model.ts";
+import { composeText, FROM_STDIN, type ComposeModel } from "./model.ts";
 import { copiedSourcesOf, copyMounts } from "./mounts.ts";
 import { documentOf, withMain, type Project } from "./project.ts";
 import { sideService } from "./side-service.ts";
@@ -67,7 +67,7 @@ async function bringUp(project: Project, settings: ContainerSettings, signal: Ab
   const { model, main, group, copied } = project;
   const stdin = composeText(documentOf(project));
   const compose = async (...args: string[]): Promise<void> => {
-    const flags = [`--project-name=${group.name}`, "--file=-", "--progress=quiet"];
+    const flags = [`--project-name=${group.name}`, ...FROM_STDIN, "--progress=quiet"];
     const { succeeded, stderr } = await runProgram("docker", ["compose", ...flags, ...args], {
       stdin,
       env: model.env,
