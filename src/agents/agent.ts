@@ -45,7 +45,7 @@ export interface AgentContext extends Feedback {
   reasoningEffort?: string;
   flags: Record<string, unknown>;
   experimentId?: string;
-  /** These two are for tracing what the agent leaves elsewhere back to its attempt. */
+  /** `evalId` and `locator` let an adapter mark what it creates elsewhere, so that it can be traced to the attempt. */
   evalId?: string;
   locator?: string;
   /** For a direct agent, a stub whose methods reject. */

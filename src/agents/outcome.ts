@@ -7,13 +7,13 @@ import { subjectOf } from "../o11y/summary.ts";
 import type { Failure, Transcript } from "../o11y/transcripts/transcript.ts";
 import type { AgentContext } from "./agent.ts";
 
-/** No further try can mend it, as with a bad key or an empty account. */
+/** Whether retrying is useless, as with a bad key or an empty account. */
 export function isLasting(failure: Failure): boolean {
   return failure.by === "service" && diagnose(failure).kind === "lasting";
 }
 
 /** Throws unless the failure is the agent's own, which makes a failed turn. */
-export function throwUnlessAgents(agent: string, failure: Failure & ServiceFailure): void {
+export function throwUnlessAgentToBlame(agent: string, failure: Failure & ServiceFailure): void {
   const { by, message, status } = failure;
   if (by === "startup")
     throw new Fault(`${agent} did not start: ${clip(message.trim(), 2000)}`, { code: "agent-did-not-start" });
@@ -39,7 +39,7 @@ export function reportLive(ctx: AgentContext, events: StreamEvent[], usage?: Tur
 /** The turn that a transcript amounts to. Throws when it failed through no fault of the agent. */
 export function turnOf(agent: string, transcript: Transcript, events: StreamEvent[], failure?: Failure): Turn {
   const cause = transcript.failure ?? failure;
-  if (cause) throwUnlessAgents(agent, cause);
+  if (cause) throwUnlessAgentToBlame(agent, cause);
   const isTold = events.some((event) => event.type === "error" && event.message === cause?.message);
   return {
     events: cause && !isTold ? [...events, { type: "error", message: cause.message }] : events,

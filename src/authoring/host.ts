@@ -50,7 +50,7 @@ export interface EvalHost extends Pick<TestContext, "model" | "reasoningEffort" 
 export interface ChosenFiles {
   /** Base names of folders that are not read. */
   without: readonly string[];
-  /** From the files and links of the workspace to those of the copy. Paths are relative to the workdir. */
+  /** Given the workspace's files and links, returns those to put in the copy. Paths are relative to the workdir. */
   choose(files: FileEntry[]): FileEntry[];
 }
 

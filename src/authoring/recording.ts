@@ -42,7 +42,7 @@ export class Recording {
   readonly metrics: RecordedMetric[] = [];
   readonly declared: EvidenceCoverage | undefined;
   skipReason: string | undefined;
-  /** Hears of each further assertion, metric or turn. */
+  /** Called after each new assertion, metric or turn. */
   onStep: (() => void) | undefined;
   /** How many checks there were when the eval last read a count of `usage` that the agent did not report. */
   lastUnknownCountAt: number | undefined;

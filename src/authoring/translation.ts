@@ -5,13 +5,13 @@ import type { EvalDef } from "./definitions.ts";
 
 /** What an eval that was translated from another format asks of the runner, beyond what authors can. */
 export interface Translation {
-  /** Why it cannot run at all, each by its key. */
+  /** The reasons why it cannot run at all. */
   refusals?: string[];
-  /** What cannot run is skipped, and does not stop the run. */
+  /** If it cannot run, it is skipped, and does not stop the run. */
   skips?: boolean;
   /** Shown when it loads. */
   warnings?: string[];
-  /** Those of the further sandboxes that it opens. */
+  /** The environments of the other sandboxes that it opens. */
   environments?: Environment[];
   /** Slow setup, after the spec's own. Evals with the same `identity` start from one snapshot of its outcome. */
   prepare?: { hook: PrepareHook; identity: unknown };

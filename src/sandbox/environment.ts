@@ -31,13 +31,19 @@ export const network = either(
   ),
 );
 
-/** What a foreign task asks of its sandbox, beyond what authors can. Its image's entry point and health check run. */
+/**
+ * What a foreign task asks of its sandbox, beyond what an eval's author can. With it, the image's entry point and
+ * health check run.
+ */
 export interface TaskSetting {
   /** Its Compose file may use no file outside this. */
   folder: string;
   /** All that `${NAME}` stands for in its Compose file. */
   variables: Record<string, string>;
-  /** Folders of the agent's service, by the path under which other services may mount them too. */
+  /**
+   * Folders that side services may share with the agent's service. Each key is a path on the host, and its value the
+   * path in the container.
+   */
   sharedFolders: Record<string, string>;
 }
 

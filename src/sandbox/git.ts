@@ -21,7 +21,7 @@ export function git(folder: string, args: readonly string[], input = ""): Promis
   });
 }
 
-/** For each `.git` folder among the entries that were uploaded from `source` to `target`. */
+/** Warns of each uploaded `.git` folder that holds commits beyond HEAD. The entries were uploaded from `source` to `target`. */
 export async function warnOfLaterCommits(
   entries: readonly FileEntry[],
   { source, target }: { source: string; target: string },
@@ -38,7 +38,7 @@ export async function warnOfLaterCommits(
   }
 }
 
-/** Wherever they are: on a branch, in a stash, or on no ref at all, as after a reset. */
+/** Counts such commits wherever they are: on a branch, in a stash, or on no ref at all, as after a reset. */
 async function commitsBeyondHead(gitFolder: string): Promise<number> {
   const ask = async (...args: string[]): Promise<string> => (await git(gitFolder, ["--git-dir=.", ...args])).toString();
   const [types, reached] = await Promise.all([

@@ -10,7 +10,7 @@ import { walkHost } from "./host-files.ts";
 import type { FileEntry, Instance } from "./provider.ts";
 import type { CommandOptions, CommandResult, Sandbox, SandboxFile } from "./sandbox.ts";
 import { MIB } from "./script.ts";
-import { quote } from "./shell.ts";
+import { commandLine } from "./shell.ts";
 import { readSourceFiles } from "./source-files.ts";
 
 export interface SandboxViewOptions extends CommandScope {
@@ -112,7 +112,7 @@ export function createSandbox(instance: Instance, view: SandboxViewOptions): San
   return sandbox;
 }
 
-/** Most callers want only the exit code, and for them a cut changes nothing. */
+/** Reports when the caller reads output whose middle was cut. A caller that reads only the exit code gets no warning. */
 function watchingCutText(result: CommandResult, view: SandboxViewOptions): CommandResult {
   for (const stream of ["stdout", "stderr"] as const) {
     let text = result[stream];
@@ -148,7 +148,10 @@ function* batchesOf(source: string, target: string, ignored: Set<string>): Gener
   yield batch;
 }
 
-/** No eval means to read that much text. Were it the eval's error, an agent could flood its way out of a pass rate. */
+/**
+ * Marks a file that is too large to read as text, so that the agent is blamed. Otherwise it could turn a failure into
+ * an error that does not count.
+ */
 function markAsText(error: unknown): never {
   const isFlood = error instanceof Fault && error.code === "file-too-large";
   throw isFlood ? new Fault(error.message, { code: error.code, kind: "as-text" }) : error;
@@ -156,10 +159,6 @@ function markAsText(error: unknown): never {
 
 function fileMissing(message: string): Fault {
   return new Fault(message, { code: "file-missing" });
-}
-
-function commandLine(argv: string[]): string {
-  return argv.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : quote(word))).join(" ");
 }
 
 /** Where a command repeats the value of one of its variables, the name is shown. Short values would match by chance. */

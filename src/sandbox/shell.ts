@@ -7,6 +7,11 @@ export function words(texts: readonly string[]): string {
   return texts.map(quote).join(" ");
 }
 
+/** As `words`, but easier to read: only the words that need it are quoted. */
+export function commandLine(argv: readonly string[]): string {
+  return argv.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : quote(word))).join(" ");
+}
+
 /**
  * Code that enters the folder and sets the variables, and the command to run after it.
  * Values are exported by the shell where their names allow, which keeps them out of any list of processes.

@@ -1,4 +1,5 @@
 import { fileURLToPath } from "node:url";
+import { once } from "../core/collections.ts";
 import type { Cleanup, Feedback } from "../core/feedback.ts";
 import { userFrames } from "../core/location.ts";
 import type { Provider } from "./provider.ts";
@@ -66,8 +67,7 @@ export function makeSpec<Options extends { provider: string }>(
   options: Options,
   load: () => Promise<Provider>,
 ): Options & SandboxSpec {
-  let provider: Promise<Provider> | undefined;
-  const loadOnce = (): Promise<Provider> => (provider ??= load());
+  const loadOnce = once(load);
   const withHooks = (hooks: Hooks): Options & SandboxSpec => {
     const spec = {
       ...options,

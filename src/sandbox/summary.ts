@@ -54,7 +54,7 @@ export class SummaryFinder {
   }
 }
 
-/** One more than is searched, so all that comes before them passes as one line, which is too early to count. */
+/** The positions of the chunk's last 51 line breaks. All before them is then read as one line, which is too far back to count. */
 function lastLineEnds(chunk: Uint8Array): number[] {
   const ends: number[] = [];
   let end = chunk.lastIndexOf(NEWLINE);

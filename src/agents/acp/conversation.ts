@@ -111,12 +111,15 @@ export class AcpConversation {
       throw new Error(`an earlier turn ended ${this.#argv[0]}, which cannot load a session to go on with it`);
     const earlier: acp.LoadSessionRequest = { ...place, sessionId };
     const loaded = await agent.request("session/load", earlier);
-    // It tells its history again, which belongs to no turn.
+    // The agent replays the session's history. Wait for those updates, so that they do not count for the next turn.
     await new Promise(setImmediate);
     return { ...loaded, sessionId };
   }
 
-  /** A setting that does not reach the agent would put its results under the wrong name. */
+  /**
+   * Passes the model or the effort to the agent. It throws if it cannot, since the results would be stored under the
+   * wrong setting.
+   */
   async #choose(
     connection: acp.ClientConnection,
     { sessionId, configOptions }: acp.NewSessionResponse,
@@ -148,7 +151,7 @@ export class AcpConversation {
   }
 }
 
-/** `--allow-all` does not pass on the effort `low`. */
+/** Matches whole words, so that `--allow-all` is not taken for the effort `low`. */
 function hasWord(text: string, word: string): boolean {
   const spaced = (each: string): string => ` ${each.replace(/[^\w.-]+/g, " ").trim()} `;
   return spaced(text).includes(spaced(word));

@@ -12,7 +12,7 @@ import { identity } from "../option-rules.ts";
 import { fromAiSdk, responseMessagesOf, type AiSdkResultLike, type AiSdkTurn } from "../convert/ai-sdk.ts";
 import { CLOSED_EARLY } from "../convert/frames.ts";
 import type { WireShape } from "../convert/reducers.ts";
-import { throwUnlessAgents } from "../outcome.ts";
+import { throwUnlessAgentToBlame } from "../outcome.ts";
 import { decide } from "./approvals.ts";
 
 /** For the AI SDK's `telemetry` option. */
@@ -90,7 +90,7 @@ async function runTurn<Message, Result extends AiSdkResultLike>(
   const history = ctx.session.history<Message>();
   const { model, reasoningEffort, signal, flags } = ctx;
   const pending = ctx.session.take<string[]>() ?? [];
-  // They stay pending unless the history moves on.
+  // Held again at once, so that the approvals are still pending if this turn throws.
   ctx.session.hold(pending);
   // These are the SDK's own message shapes, which only the caller can name.
   const messages = [...history.get(), messageFor(input, pending) as Message];
@@ -152,6 +152,6 @@ function callFailureOf(error: unknown): Failure | undefined {
 }
 
 function failedTurn(name: string, { events, usage }: Pick<Turn, "events" | "usage">, failure: Failure): Turn {
-  throwUnlessAgents(name, failure);
+  throwUnlessAgentToBlame(name, failure);
   return { events: [...events, { type: "error", message: failure.message }], usage, status: "failed" };
 }

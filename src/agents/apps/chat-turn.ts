@@ -1,4 +1,4 @@
-// One turn of a model with tools: ask, run what it calls, and ask again until it only speaks.
+// One turn of a model with tools: ask it, run the tools that it calls, and ask again until it calls none.
 import { messageOf } from "../../core/errors.ts";
 import type { StreamEvent } from "../../core/events.ts";
 import { isRecord, type JsonValue } from "../../core/json.ts";

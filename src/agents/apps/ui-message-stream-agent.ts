@@ -13,7 +13,7 @@ import { identified } from "../identity.ts";
 import { httpUrl, identity } from "../option-rules.ts";
 import { driveFrameStream, sseJsonFrames } from "../convert/frames.ts";
 import type { WireShape } from "../convert/reducers.ts";
-import { throwUnlessAgents } from "../outcome.ts";
+import { throwUnlessAgentToBlame } from "../outcome.ts";
 import { decide } from "./approvals.ts";
 import { UiMessageTranscript } from "./ui-message-chunks.ts";
 
@@ -93,7 +93,7 @@ async function runTurn(
 
   const stream = await post(options, { ...request, messages: resumed ? [...messages, resumed] : messages }, ctx);
   if (!(stream instanceof ReadableStream)) {
-    throwUnlessAgents(name, { by: "service", ...stream });
+    throwUnlessAgentToBlame(name, { by: "service", ...stream });
     return { events: [{ type: "error", message: stream.message }], status: "failed" };
   }
   const transcript = new UiMessageTranscript();

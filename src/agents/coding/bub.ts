@@ -91,12 +91,12 @@ function requirementWithoutLogin(requirement: string): string {
 async function ensureBub(
   sandbox: Sandbox,
   requirements: [string, ...string[]],
-  willAnyDo: boolean,
+  acceptsAnyVersion: boolean,
   feedback: Feedback,
 ): Promise<boolean> {
   const holds = async (script: string): Promise<boolean> => (await sandbox.runShell(script)).exitCode === 0;
   if (await holds(hasRequirements(requirements))) return true;
-  if (willAnyDo && (await holds(`[ -x "${OWN_BUB}" ] || command -v bub`))) return false;
+  if (acceptsAnyVersion && (await holds(`[ -x "${OWN_BUB}" ] || command -v bub`))) return false;
   feedback.progress({ message: "installing bub" });
   for (const step of bubInstallSteps(requirements)) await mustRun(sandbox, "install bub", step);
   return true;

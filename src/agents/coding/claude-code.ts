@@ -26,7 +26,7 @@ export interface ClaudeCodeConfig extends CodingAgentConfig {
 
 const PROGRAM = { name: "claude-code", command: "claude" };
 const TOOLS_THAT_ASK = ["Bash", "Read", "Write", "Edit", "NotebookEdit", "WebFetch", "WebSearch", "Skill"];
-/** By default it begins after two seconds, without a server that is slower. This way `MCP_TIMEOUT` alone decides. */
+/** By default Claude Code starts after two seconds, without any slower MCP server. With these it waits for `MCP_TIMEOUT`. */
 const AWAIT_SERVERS = { MCP_TIMEOUT: String(MCP_START_MS), CLAUDE_CODE_MCP_STARTUP_WAIT_MS: "3600000" };
 
 const SIGN_INS: SignIns = [

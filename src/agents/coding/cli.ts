@@ -37,7 +37,7 @@ export interface Invocation {
   /** For a CLI that does not take stdin and print JSON lines: a shell script that does, with the command as `"$@"`. */
   driver?: string;
   transcript: Transcript;
-  /** Tells the transcript what the CLI writes only to a file. Undefined while there is no sign of any such thing. */
+  /** Reads the CLI's log file into the transcript. It returns undefined while nothing suggests that the log holds news. */
   readLog?(): Promise<void> | undefined;
 }
 
@@ -69,7 +69,7 @@ export interface CodingCli {
   /** What `install` adds to it. */
   pythonPlugins?: AgentSetupManifest["pythonPlugins"];
   settings?: SettingsFile;
-  /** Installs what the settings file cannot hold, and gives the plugins among that. */
+  /** Installs what the settings file cannot hold, and returns the plugins that it installed. */
   extend?(sandbox: Sandbox, ctx: AgentContext): Promise<AgentSetupManifest["nativePlugins"]>;
   /** The prompt goes to stdin. */
   invoke(ctx: AgentContext, credentials: Credentials): Invocation | Promise<Invocation>;

@@ -34,7 +34,7 @@ const SIGN_INS: SignIns = [
     baseUrl: "AZURE_OPENAI_ENDPOINT",
     check({ baseUrl }) {
       const remedy = "Set AZURE_OPENAI_ENDPOINT, or pass baseUrl, as in https://my-resource.openai.azure.com.";
-      // Or the key would go to OpenAI.
+      // Without an address, the Azure key would be sent to OpenAI.
       if (!baseUrl) throw new UsageError("codex has no address for Azure OpenAI", remedy);
     },
   },

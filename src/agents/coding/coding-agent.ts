@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
 import { definedValues } from "../../core/collections.ts";
+import type { Feedback } from "../../core/feedback.ts";
 import { registerSecret, registerSecretsIn } from "../../core/redact.ts";
 import type { Turn, TurnInput } from "../../core/turn.ts";
 import { jsonOf } from "../../core/wire.ts";
@@ -10,7 +11,7 @@ import type { CommandResult, Sandbox } from "../../sandbox/sandbox.ts";
 import { ALL_EQUIPMENT, defineSandboxAgent, type Agent, type AgentContext } from "../agent.ts";
 import { hostPath, identified, withHostPaths } from "../identity.ts";
 import { registerSecretsOf, serversOf, withoutSecrets, writeAgentSetup, type AgentSetupManifest } from "../manifest.ts";
-import { isLasting, reportLive, throwUnlessAgents, turnOf } from "../outcome.ts";
+import { isLasting, reportLive, throwUnlessAgentToBlame, turnOf } from "../outcome.ts";
 import { noteOwnOutput } from "../own-output.ts";
 import { installSkills, installTaskSkills, locateSkill } from "../skills.ts";
 import { outputTail, writeFile } from "../workspace.ts";
@@ -22,7 +23,7 @@ import { formatOf, overlay, readSettings } from "./settings.ts";
 
 const MAX_STDERR_LINE = 65_536;
 
-/** A driver travels in a variable, so that the timing tree shows the command and not the script. */
+/** The driver script is passed in this variable, so that the timing tree shows the command and not the script. */
 const DRIVER = "NICEEVAL_DRIVER";
 
 const NO_TRACE = {
@@ -53,7 +54,7 @@ export function codingAgent(cli: CodingCli, config: CodingAgentConfig): Agent {
       if (cli.settings && config.configFile) await readSettings(cli.name, cli.settings, config.configFile);
     },
     async install(sandbox, ctx) {
-      await (cli.install?.(sandbox, ctx) ?? ensureCli(sandbox, cli, config.version, ctx));
+      await ensureInstalled(sandbox, ctx, cli, config);
     },
     async setup(sandbox, ctx) {
       const manifest = await setUp(sandbox, ctx, cli, config);
@@ -78,6 +79,16 @@ function credentialsOf(cli: CodingCli, config: CodingAgentConfig, model: string 
   return credentialsFor(cli.name, cli.signIns(model), config);
 }
 
+/** Resolves to the version that runs. */
+function ensureInstalled(
+  sandbox: Sandbox,
+  feedback: Feedback,
+  cli: CodingCli,
+  config: CodingAgentConfig,
+): Promise<string> {
+  return cli.install?.(sandbox, feedback) ?? ensureCli(sandbox, cli, config.version, feedback);
+}
+
 async function setUp(
   sandbox: Sandbox,
   ctx: AgentContext,
@@ -85,7 +96,7 @@ async function setUp(
   config: CodingAgentConfig,
 ): Promise<AgentSetupManifest> {
   const requestedVersion = config.version ?? cli.release.version;
-  const version = await (cli.install?.(sandbox, ctx) ?? ensureCli(sandbox, cli, config.version, ctx));
+  const version = await ensureInstalled(sandbox, ctx, cli, config);
   const nativeConfigFile = await writeSettings(sandbox, ctx, cli, config);
   await installTaskSkills(sandbox, ctx.task?.skillsDir, cli.skillsDir);
   return {
@@ -98,7 +109,7 @@ async function setUp(
   };
 }
 
-/** Gives the user's own file, if there is one. */
+/** Writes the CLI's settings. Returns the manifest's entry for the user's own settings file, if there is one. */
 async function writeSettings(
   sandbox: Sandbox,
   ctx: AgentContext,
@@ -121,16 +132,16 @@ async function runTurn(input: TurnInput, ctx: AgentContext, cli: CodingCli, conf
   );
   const servers = serversOf(config, ctx).map(({ name }) => name);
   const giveUp = new AbortController();
-  let hopeless: Failure | undefined;
+  let lastingFailure: Failure | undefined;
   let reading: Promise<void> | undefined;
   const watch = (): void => {
     const { retry, stuck, failedServers } = transcript;
     if (retry) ctx.progress({ message: `retrying the model request: ${retry.message}` });
     // Left alone, Claude Code tries a bad key for three minutes.
-    hopeless ??= retry && retry.attempt > 1 && isLasting(retry) ? retry : stuck;
+    lastingFailure ??= retry && retry.attempt > 1 && isLasting(retry) ? retry : stuck;
     // A log that cannot be read now is read again at the end.
     reading ??= readLog?.()?.then(watch, () => {});
-    if (hopeless || servers.some((name) => failedServers.has(name))) giveUp.abort();
+    if (lastingFailure || servers.some((name) => failedServers.has(name))) giveUp.abort();
   };
   const recording = new Recording(transcript, (events) => {
     ctx.session.capture(transcript.sessionId);
@@ -153,8 +164,8 @@ async function runTurn(input: TurnInput, ctx: AgentContext, cli: CodingCli, conf
       }),
     });
   } catch (error) {
-    // Time that ran out while the service was failing, or a server starting, is not the agent's.
-    if (transcript.retry && ctx.signal.aborted) throwUnlessAgents(cli.name, transcript.retry);
+    // The agent is not blamed for a timeout while the model service was failing, or an MCP server was starting.
+    if (transcript.retry && ctx.signal.aborted) throwUnlessAgentToBlame(cli.name, transcript.retry);
     if (ctx.signal.aborted && recording.frames === 0 && servers.length > 0) throw stillStartingFault(cli.name, servers);
     if (error !== giveUp.signal.reason) throw error;
   } finally {
@@ -164,12 +175,12 @@ async function runTurn(input: TurnInput, ctx: AgentContext, cli: CodingCli, conf
   if (result) await readLog?.();
   checkServers(cli.name, transcript.failedServers, servers, ctx);
   // What a CLI says as it is stopped, such as that it was cancelled, is not the cause.
-  if (hopeless && !result) throwUnlessAgents(cli.name, hopeless);
+  if (lastingFailure && !result) throwUnlessAgentToBlame(cli.name, lastingFailure);
   return turnOf(
     cli.name,
     transcript,
     recording.events,
-    result ? crashOf(cli, transcript, recording, result) : hopeless,
+    result ? crashOf(cli, transcript, recording, result) : lastingFailure,
   );
 }
 

@@ -10,7 +10,7 @@ export interface SignIn {
   auth: string;
   /** Completes "signs in with". */
   title: string;
-  /** The variable that turns it on. Without one, its secret does. */
+  /** The variable that selects this sign-in. If there is none, setting its secret selects it. */
   flag?: string;
   /** The first set whose variables are all there is used. A name that ends in `?` may be missing. */
   secrets: string[][];
@@ -55,15 +55,15 @@ export function keyVariableOf(provider: string): string {
 const valueOf = (name: string, { env }: CredentialOptions): string | undefined =>
   env?.[name] || process.env[name] || undefined;
 
-/** The variable that says that this way is wanted. */
-function signOf({ flag, secrets }: SignIn, options: CredentialOptions): string | undefined {
+/** The variable that is set and selects this sign-in, if there is one. */
+function selectingVariable({ flag, secrets }: SignIn, options: CredentialOptions): string | undefined {
   if (flag) return /^(1|true|yes|on)$/i.test(valueOf(flag, options) ?? "") ? flag : undefined;
   return secrets.flat().find((name) => valueOf(name, options));
 }
 
 function chosen(ways: SignIns, options: CredentialOptions): SignIn {
   if (options.auth) return ways.find(({ auth }) => auth === options.auth) ?? ways[0];
-  return (options.apiKey ? undefined : ways.find((way) => signOf(way, options))) ?? ways[0];
+  return (options.apiKey ? undefined : ways.find((way) => selectingVariable(way, options))) ?? ways[0];
 }
 
 function baseUrlOf(way: SignIn, options: CredentialOptions): string | undefined {
@@ -110,7 +110,7 @@ export function credentialsFor(agent: string, ways: SignIns, options: Credential
   return credentials;
 }
 
-/** A set is taken from one place, since half of the host's and half of the option's would not fit together. */
+/** All secrets of a set come from one place: a key id from the host would not fit a secret key from the option `env`. */
 function secretsOf({ auth, secrets }: SignIn, options: CredentialOptions): [name: string, value: string][] | undefined {
   const first = secrets[0]?.[0];
   if (options.apiKey && first) return [[first, options.apiKey]];
@@ -126,9 +126,10 @@ function secretsOf({ auth, secrets }: SignIn, options: CredentialOptions): [name
 
 function othersThan(way: SignIn, ways: SignIns, options: CredentialOptions): string[] {
   return ways.flatMap((other) => {
-    const sign = other === way ? undefined : signOf(other, options);
-    if (sign && options.env?.[sign]) return `the option env also gives the CLI ${sign}, which it may prefer`;
-    return sign && !options.auth ? `${sign} is set too; to use it, give the agent auth: "${other.auth}"` : [];
+    const variable = other === way ? undefined : selectingVariable(other, options);
+    if (variable && options.env?.[variable])
+      return `the option env also gives the CLI ${variable}, which it may prefer`;
+    return variable && !options.auth ? `${variable} is set too; to use it, give the agent auth: "${other.auth}"` : [];
   });
 }
 

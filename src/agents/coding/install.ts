@@ -1,7 +1,7 @@
 import type { Feedback } from "../../core/feedback.ts";
 import { fieldsOf, itemsOf, parseJson, stringOf } from "../../core/wire.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import { quote } from "../../sandbox/shell.ts";
+import { commandLine, quote } from "../../sandbox/shell.ts";
 import type { AgentSetupManifest } from "../manifest.ts";
 import { withoutLogin } from "../secrets.ts";
 import { mustRun, setupFault } from "../workspace.ts";
@@ -10,15 +10,14 @@ import { hasNativeBuild, installNative } from "./native-install.ts";
 
 /** Under HOME, so that it needs no root and a snapshot holds it. */
 const PREFIX = "~/.niceeval";
-/** First: it is there only if the sandbox's own CLI would not do. */
+/** Our folder comes first on the PATH. It holds a CLI only if the sandbox's own was missing or had the wrong version. */
 const FIND_INSTALLED = `PATH=${PREFIX}/bin:$PATH`;
-/** An old Node could not run what its npm installs. */
+/** Succeeds if the sandbox has npm, and a Node that is new enough to run the CLIs. */
 const HAS_NPM = `command -v npm && ! node -e "process.exit(+(parseInt(process.versions.node) >= 18))"`;
 
 /** A script that runs the CLI, wherever it was found or put. */
 export function cliScript(command: string, args: readonly string[]): string {
-  const words = [command, ...args].map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : quote(word)));
-  return `${FIND_INSTALLED} ${words.join(" ")}`;
+  return `${FIND_INSTALLED} ${commandLine([command, ...args])}`;
 }
 
 /** Installs the CLI unless the sandbox has it, in the version that the user has pinned if any. Gives the version that runs. */
@@ -76,7 +75,7 @@ export async function installPlugins(
   commands: PluginCommands,
 ): Promise<AgentSetupManifest["nativePlugins"]> {
   if (plugins.length === 0) return undefined;
-  // Before any command, as their text is stored.
+  // This registers the logins as secrets. It must come before the commands, whose text is stored.
   const shown = plugins.map(({ name, marketplace }) => ({
     name,
     marketplace: { ...marketplace, source: withoutLogin(marketplace.source) },

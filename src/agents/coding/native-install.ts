@@ -40,7 +40,7 @@ const BUILDS: Record<string, (version: string, machine: Machine) => Build> = {
   }),
 };
 
-/** Debian has musl as a package too, so glibc's loader decides. */
+/** Prints the system, the processor, the C library's loaders and AVX2. Debian may have musl too, so glibc's loader decides. */
 const DESCRIBE = `uname -s; uname -m; ls /lib*/ld-linux* /lib/ld-musl* 2>/dev/null; grep -o -m 1 avx2 /proc/cpuinfo; exit 0`;
 
 /** On musl, opencode needs libstdc++ and Claude Code's shell tool needs bash. Alpine's packages are only unpacked. */
@@ -53,7 +53,7 @@ const UNPACK = `unpack() {
   apk fetch --no-cache --recursive "$1" && rm -f musl-*.apk && for file in *.apk; do tar -xzf "$file" && rm "$file" || exit; done
 }`;
 
-/** What the image lacks comes from beside the program, and only for it. */
+/** The script that starts the CLI. It points the CLI at our own libraries, bash and certificates where the image lacks them. */
 const launcherOf = (command: string, program: string): string => `#!/bin/sh
 own=\${0%/*/*}/native/${command}
 [ ! -d "$own/usr/lib" ] || export LD_LIBRARY_PATH="\${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$own/usr/lib"
@@ -64,7 +64,7 @@ exec "$own"/${program} "$@"
 
 export const hasNativeBuild = ({ command }: CodingCli): boolean => Object.hasOwn(BUILDS, command);
 
-/** Puts it under `prefix`, and changes nothing else. */
+/** Installs the CLI under `prefix`, and changes nothing else in the sandbox. */
 export async function installNative(
   sandbox: Sandbox,
   { command, release }: CodingCli,
@@ -128,7 +128,7 @@ function download(spec: string): Promise<string> {
   return pending;
 }
 
-/** This machine's, with its own registry and login. */
+/** Runs the host's npm, so the user's registry and login apply. */
 async function npm(...args: string[]): Promise<string> {
   try {
     return (await promisify(execFile)("npm", [...args, "--loglevel=error"])).stdout;

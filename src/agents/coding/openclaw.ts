@@ -72,7 +72,7 @@ function modelOf(model = DEFAULT_MODEL): { provider: string; id: string } {
   return { provider, id };
 }
 
-/** Left alone, it speaks chat completions to an address whenever it does not know the model. */
+/** Names the API, since OpenClaw uses chat completions for any model that it does not know. */
 function providerSettings({ model }: AgentContext, baseUrl: string | undefined): Fields {
   if (!baseUrl) return {};
   const { provider, id } = modelOf(model);

@@ -5,7 +5,7 @@ import type { Turn, TurnStatus } from "../../core/turn.ts";
 import { parseJson } from "../../core/wire.ts";
 import { Transcript } from "../../o11y/transcripts/transcript.ts";
 import type { AgentContext } from "../agent.ts";
-import { reportLive, throwUnlessAgents } from "../outcome.ts";
+import { reportLive, throwUnlessAgentToBlame } from "../outcome.ts";
 import type { FrameReducer } from "./reducers.ts";
 
 export interface SseFrameCursor<Frame> {
@@ -78,7 +78,7 @@ export async function driveFrameStream<Frame>(
     if (verdict) problem ??= verdict.fail;
   }
   events.push(...(reducer.end?.() ?? []));
-  if (reducer instanceof Transcript && reducer.failure) throwUnlessAgents("the agent", reducer.failure);
+  if (reducer instanceof Transcript && reducer.failure) throwUnlessAgentToBlame("the agent", reducer.failure);
   if (reducer.ended === false && !reducer.failed) problem ??= CLOSED_EARLY;
   if (problem !== undefined) return finish("failed", { type: "error", message: problem });
   return finish(reducer.failed ? "failed" : events.at(-1)?.type === "input.requested" ? "waiting" : "completed");

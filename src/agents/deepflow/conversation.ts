@@ -8,7 +8,7 @@ import { said } from "../../o11y/make-events.ts";
 import { failureIn } from "../../o11y/transcripts/transcript.ts";
 import type { AgentContext } from "../agent.ts";
 import { flag, serversByName } from "../coding/cli.ts";
-import { throwUnlessAgents } from "../outcome.ts";
+import { throwUnlessAgentToBlame } from "../outcome.ts";
 import type { DeepflowAgentOptions } from "./deepflow-agent.ts";
 import { recordOf } from "./open-conversations.ts";
 import { deepflowFault, withFreshPath } from "./program.ts";
@@ -38,7 +38,7 @@ export class DeepflowConversation {
     this.#runtime = new Runtime(findTarget(options.address));
     this.#id = this.#create(options, ctx);
     ctx.defer(async () => {
-      // An aborted turn is still learning what it has to cancel.
+      // An aborted turn may still be finding the invocation that it has to cancel.
       await Promise.allSettled([this.#id, this.#turn]);
       await this.#release?.();
     });
@@ -96,7 +96,7 @@ export class DeepflowConversation {
     this.#invocations.add(invocation);
     const result = await this.#outcomeOf(invocation, ctx);
     const data = { invocationId: invocation, events: await this.#newEvents(id, ctx) };
-    return { ...judge(invocation, result), data };
+    return { ...turnOfResult(invocation, result), data };
   }
 
   async #outcomeOf(invocation: string, ctx: AgentContext): Promise<Fields> {
@@ -115,7 +115,7 @@ export class DeepflowConversation {
     }
   }
 
-  /** The result has been paid for, so it stands without them. */
+  /** If the events cannot be read, that is only a warning, since the turn's result has been paid for. */
   async #newEvents(id: string, ctx: AgentContext): Promise<Fields[] | undefined> {
     try {
       const { events, last } = await this.#runtime.events(id, this.#lastEvent, ctx.signal);
@@ -132,13 +132,13 @@ function metadataOf({ metadata }: DeepflowAgentOptions, { experimentId, evalId, 
   return JSON.stringify({ ...metadata, niceeval: { experimentId, evalId, locator } });
 }
 
-function judge(invocation: string, result: Fields): Turn {
+function turnOfResult(invocation: string, result: Fields): Turn {
   const [status, state] = [String(result.status), String(result.result_state)];
   const clues = [result.failure_reason, result.result_error, result.error, result.format_error];
   const reasons = clues.filter(Boolean).map((clue) => (typeof clue === "string" ? clue : JSON.stringify(clue)));
   const message = [`invocation ${invocation} is ${status}, and its result ${state}`, ...reasons].join(": ");
   if (status === "succeeded" && state === "available") return { events: said(result.output), status: "completed" };
   if (status !== "failed") throw deepflowFault(status === "cancelled" ? status : `result-${state}`, message);
-  throwUnlessAgents("DeepFlow", failureIn(message));
+  throwUnlessAgentToBlame("DeepFlow", failureIn(message));
   return { events: [...said(result.output), { type: "error", message }], status: "failed" };
 }

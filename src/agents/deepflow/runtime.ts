@@ -38,7 +38,10 @@ export class Runtime {
     return turns.flatMap((turn) => stringOf(turn.invocation_id ?? turn.id) ?? []);
   }
 
-  /** With `output` in full. The exit code says nothing of the invocation, so only an unreadable answer is a failure. */
+  /**
+   * An invocation's result, with its whole `output`. The exit code says nothing of the invocation, so only an
+   * unreadable answer fails.
+   */
   result(invocation: string, signal: AbortSignal): Promise<Fields> {
     return this.#retried(signal, () =>
       withFreshPath(async (path) => {

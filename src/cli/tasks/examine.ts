@@ -31,8 +31,8 @@ export class Examiner {
     this.#try = tryTask;
   }
 
-  /** Why the commit is no task, where that shows without running anything. */
-  async glance({ id, parents: [parent, ...merged], message }: Commit): Promise<string | undefined> {
+  /** Why the commit cannot become a task, if that can be told without running its tests. */
+  async reasonToSkip({ id, parents: [parent, ...merged], message }: Commit): Promise<string | undefined> {
     if (parent === undefined) return "it has no parent in this clone";
     if (merged.length > 0) return "it is a merge";
     const [after, isTest] = [await this.#repository.tree(id), testsOf(this.#recipe.tests)];
@@ -42,7 +42,7 @@ export class Examiner {
     return message === "" ? "it has no message" : undefined;
   }
 
-  /** Runs its tests after and before, and then both again. It stops at the first sign that the commit is no task. */
+  /** Runs the commit's tests with and without its code, twice each. It stops as soon as the commit cannot become a task. */
   async examine(commit: Commit): Promise<Task | Rejection> {
     const [draft, after] = await this.#firstRun(commit);
     const failure = await this.#failureAfter(draft, after);
@@ -85,7 +85,7 @@ export class Examiner {
     return [own, await this.#try(own, "solution")];
   }
 
-  /** Tests that the parent failed too are no fault of the commit, and will not count. */
+  /** Why the tests fail with the commit's code, if they do. A test that already fails at the parent is excused. */
   async #failureAfter(draft: Task, after: TestRun): Promise<Rejection | undefined> {
     const failed = after.tests.filter(({ status }) => status === "failed");
     const [ending, log] = [`\`${draft.test}\` ${endingOf(after)}`, after.log];

@@ -50,7 +50,7 @@ export async function tasksFromGit(request: TasksRequest, context: JobContext): 
   return count("untried") > 0 ? ExitCode.noAnswer : count("added", "present") > 0 ? ExitCode.holds : ExitCode.fails;
 }
 
-/** All that may change how a commit's tests come out. */
+/** A hash of every setting that could change the outcome of a commit's tests. */
 async function settingsOf(recipe: Recipe, sandbox: SandboxSpec | undefined): Promise<string> {
   const hooks = sandbox && [...sandbox.prepareHooks, ...sandbox.setupHooks].map(String);
   return shortHash(hashValue([recipe, hooks, sandbox && (await (await providerOf(sandbox)).identity())]));
@@ -60,8 +60,8 @@ async function consider(commit: Commit, folder: TaskFolder, examiner: Examiner):
   if (folder.has(commit.id)) return { kind: "present", note: "already a task" };
   const earlier = folder.earlierReason(commit.id);
   if (earlier) return { kind: "rejected-earlier", note: `${earlier} (from an earlier run)` };
-  const plainReason = await examiner.glance(commit);
-  if (plainReason) return { kind: "passed-over", note: plainReason };
+  const reasonToSkip = await examiner.reasonToSkip(commit);
+  if (reasonToSkip) return { kind: "passed-over", note: reasonToSkip };
   try {
     const found = await examiner.examine(commit);
     if ("reason" in found) {
@@ -72,7 +72,7 @@ async function consider(commit: Commit, folder: TaskFolder, examiner: Examiner):
     return { kind: "added", note: `added: ${describe(found)}` };
   } catch (error) {
     if (!(error instanceof Fault)) throw error;
-    // Neither is noted, since the cause may pass: a registry that is down, or a sandbox that was lost.
+    // Neither outcome is stored, since the cause may be temporary: a registry that is down, or a sandbox that was lost.
     if (error.code === SETUP_FAILED) return { kind: "rejected", note: "its setup fails", log: error.message };
     return { kind: "untried", note: `it could not be tried (${error.code})`, log: error.message };
   }

@@ -14,7 +14,7 @@ import { flaw, readText } from "../../project/formats/text-file.ts";
 
 const MAX_SLUG = 50;
 
-/** By commit. One with no `reason` became a task. `settings` is a hash of how it was tried. */
+/** The content of `tried.json`, by commit. A commit with no `reason` became a task. `settings` is a hash of how it was tried. */
 const Tried = Schema.Record(
   Schema.String,
   Schema.Struct({ settings: Schema.String, reason: Schema.optional(Schema.String) }),
@@ -56,7 +56,7 @@ export class TaskFolder {
     return this.#commits.has(commit);
   }
 
-  /** Why an earlier run with the same settings has left no task of the commit. */
+  /** Why the commit has no task, if an earlier run with the same settings tried it. */
   earlierReason(commit: string): string | undefined {
     const tried = this.#tried[commit];
     return tried?.settings === this.#settings ? (tried.reason ?? "its task was deleted") : undefined;

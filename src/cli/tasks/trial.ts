@@ -5,11 +5,9 @@ import type { TestRun } from "../../project/formats/git/goals.ts";
 import type { Repository } from "../../project/formats/git/repository.ts";
 import { evalOf } from "../../project/formats/git/task-eval.ts";
 import type { Task } from "../../project/formats/git/task.ts";
-import { noteFinished, type FinishedAttempt } from "../../runner/events.ts";
 import { planCheck, Trial } from "../../runner/plan/check.ts";
-import type { Announcer } from "../../runner/services.ts";
+import { finishedAttemptsOf } from "../worker/check.ts";
 import type { JobContext } from "../worker/context.ts";
-import { carryOut } from "../worker/run.ts";
 
 /** Runs a task's tests once, on its solution or on no work at all. It rejects with a `Fault` if they could not be run. */
 export type TryTask = (task: Task, answer: keyof typeof Trial) => Promise<TestRun>;
@@ -22,17 +20,9 @@ export function trialsIn(context: JobContext, repository: Repository): TryTask {
     const definition: EvalDef = evalOf(repository, task, "Solve the task.", (seen) => void (run = seen));
     const evals = [{ id: task.commit, file: configFile(), definition }];
     const project = { ...context.project, config: { sandbox: context.project.config.sandbox }, evals };
-    const finished: FinishedAttempt[] = [];
-    const announcer: Announcer = {
-      notice: outbox.notice,
-      emit(event) {
-        outbox.emit(event);
-        noteFinished(finished, event);
-      },
-    };
-    const plan = await planCheck(project, { command: "run", experiments: [], evals: [] }, announcer);
+    const plan = await planCheck(project, { command: "run", experiments: [], evals: [] }, outbox);
     const experiments = plan.experiments.filter(({ experiment }) => experiment.id === Trial[answer]);
-    await carryOut({ ...plan, experiments }, announcer, { ...context, project });
+    const finished = await finishedAttemptsOf({ ...plan, experiments }, { ...context, project });
     signal.throwIfAborted();
     if (run) return run;
     const error = finished[0]?.result.error;

@@ -8,6 +8,7 @@ import { findingsOf, type Finding } from "../../runner/report/check-findings.ts"
 import { noteFinished, type FinishedAttempt } from "../../runner/events.ts";
 import type { RunOptions } from "../../runner/options.ts";
 import { planCheck, Trial } from "../../runner/plan/check.ts";
+import type { RunPlan } from "../../runner/plan/plan.ts";
 import type { Announcer } from "../../runner/services.ts";
 import type { JobContext } from "./context.ts";
 import { carryOut } from "./run.ts";
@@ -17,15 +18,7 @@ const MARKS = { broken: "✗", unknown: "?", warning: "!", sound: "✓" };
 export async function checkJob(options: RunOptions, context: JobContext): Promise<ExitCode> {
   const { project, outbox } = context;
   const check = await planCheck(project, options, outbox);
-  const finished: FinishedAttempt[] = [];
-  const announcer: Announcer = {
-    notice: outbox.notice,
-    emit(event) {
-      outbox.emit(event);
-      noteFinished(finished, event);
-    },
-  };
-  await carryOut(check, announcer, context);
+  const finished = await finishedAttemptsOf(check, context);
 
   const byEval = groupBy(finished, ({ result }) => result.id);
   const levels = check.evals.map(({ id, definition }) => {
@@ -49,6 +42,21 @@ export async function checkJob(options: RunOptions, context: JobContext): Promis
   });
   outbox.print(["", `${plural(levels.length, "eval")}: ${parts.join(", ")}.`]);
   return counts.has("broken") ? ExitCode.fails : counts.has("unknown") ? ExitCode.noAnswer : ExitCode.holds;
+}
+
+/** Carries out the plan, and resolves to its attempts. */
+export async function finishedAttemptsOf(plan: RunPlan, context: JobContext): Promise<FinishedAttempt[]> {
+  const { outbox } = context;
+  const finished: FinishedAttempt[] = [];
+  const announcer: Announcer = {
+    notice: outbox.notice,
+    emit(event) {
+      outbox.emit(event);
+      noteFinished(finished, event);
+    },
+  };
+  await carryOut(plan, announcer, context);
+  return finished;
 }
 
 function linesOf({ message, attempt }: Finding): string[] {

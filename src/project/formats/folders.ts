@@ -17,7 +17,7 @@ const listings = new AsyncLocalStorage<Map<string, string[]>>();
 
 export const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 
-/** Names are compared as they are spelt, also where the file system would not. */
+/** The names in a folder. Looking for a name in this list is case-sensitive, even where the file system is not. */
 export function namesIn(folder: string): string[] {
   const names = listings.getStore()?.get(folder) ?? (isFolder(folder) ? readdirSync(folder).sort() : []);
   listings.getStore()?.set(folder, names);
@@ -29,7 +29,7 @@ export function requireFolder(path: string): void {
     throw new UsageError(`there is no folder ${projectPath(path)}`, "The path is relative to the project's root.");
 }
 
-/** What `load` reads is no input of the eval file as a whole. Each eval names its own share through `dependingOn`. */
+/** Runs `load` without counting what it reads as an input of the eval file. Each eval names its own inputs with `dependingOn`. */
 export function readingApart<Value>(load: () => Value): Value {
   return listings.run(new Map(), () => unowned(load));
 }
@@ -64,7 +64,8 @@ export function turnLimitMs(host: EvalHost, ownMs: number | undefined, gradingMs
   const remainingMs = host.remainingMs();
   const availableMs = Math.max(Math.round(remainingMs - Math.min(gradingMs, remainingMs / 4)), 1);
   if (ownMs !== undefined && ownMs > availableMs) {
-    const message = `the agent may take ${ownMs / 1000} s, but the attempt's timeout leaves it ${Math.round(availableMs / 1000)} s. Remove timeoutMs from the experiment to give it all.`;
+    const remedy = "Remove timeoutMs from the experiment to give it all.";
+    const message = `the agent may take ${ownMs / 1000} s, but the attempt's timeout leaves it ${Math.round(availableMs / 1000)} s. ${remedy}`;
     host.feedback.diagnostic({ code: "turn-shortened", level: "warning", message });
   }
   return Math.min(ownMs ?? Infinity, availableMs);

@@ -25,7 +25,7 @@ export async function administer(instance: Instance, action: string, text: strin
   return succeeded(await runScript(instance, { text, args, privileged: true }), action).toString();
 }
 
-/** All that lies at or under those of the absolute paths that exist, with absolute paths. */
+/** Reads everything at or under the absolute paths, and skips those that do not exist. The entries have absolute paths. */
 export async function readPaths(instance: Instance, paths: string[]): Promise<TarEntry[]> {
   const fromRoot = paths.map((path) => posix.relative("/", path));
   const archive = await readWorkspace(seenAs(instance, { workdir: "/" }), fromRoot);

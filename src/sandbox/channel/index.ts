@@ -18,7 +18,7 @@ export interface Transport {
   stderr: Readable;
   /** Resolves once the process or the connection has ended. It never rejects. */
   ended: Promise<void>;
-  /** Asked only after an end that we did not cause. It never rejects. */
+  /** Says why the connection ended. It is called only if we did not end it, and it never rejects. */
   cause?(): Promise<string>;
 }
 
@@ -66,8 +66,8 @@ export class Channel {
   private constructor(transport: Transport, settings: ChannelSettings) {
     this.#transport = transport;
     this.#settings = settings;
-    const complaints = new CappedOutput(8192);
-    transport.stderr.on("data", (chunk: Buffer) => complaints.add(chunk));
+    const errorOutput = new CappedOutput(8192);
+    transport.stderr.on("data", (chunk: Buffer) => errorOutput.add(chunk));
     // A failed write means that the far end is gone, which `ended` reports with its cause.
     transport.stdin.on("error", () => {});
     this.lost = new Promise((resolve) => {
@@ -75,7 +75,7 @@ export class Channel {
         if (this.#failure) return;
         const causes = [
           (await transport.cause?.()) ?? "its command server ended",
-          clip(complaints.text().trim(), 500),
+          clip(errorOutput.text().trim(), 500),
         ].filter(Boolean);
         resolve(this.#fail(causes.join(": ")));
       });

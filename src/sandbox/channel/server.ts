@@ -41,10 +41,11 @@ export interface Markers {
   tag: string;
 }
 
-// Descriptors: 3 is the channel's output, and 4 a pipe that holds one line, which whoever writes a frame takes first.
+// Descriptor 3 is the channel's output. Descriptor 4 is a lock: a pipe that holds one line, which a writer takes for
+// each frame.
 const FRAMES = `
 ne_say() {
-  read -r ne_turn <&4
+  read -r ne_lock <&4
   printf '%s\\n%s' "$1" "$ne_boundary" >&3
   echo >&4
 }
@@ -58,7 +59,7 @@ ne_pump() {
   while dd bs=65536 count=$ne_reads of="$ne_chunk" 2>/dev/null || ne_fail "cannot write to $ne_fast: is the disk full?"
     [ -s "$ne_chunk" ]
   do
-    read -r ne_turn <&4
+    read -r ne_lock <&4
     { echo "$2 $1"; cat "$ne_chunk"; printf %s "$ne_boundary"; } >&3
     echo >&4
   done
@@ -125,10 +126,10 @@ ne_run() {
 }
 ne_watch() {
   [ -n "$ne_setsid" ] || set -m
-  # The command waits for this turn too. Were it to kill its watcher in mid-frame, no frame could follow.
-  read -r ne_turn <&4
+  # The command waits for this lock too. If it killed its watcher in mid-frame, the lock would never be released.
+  read -r ne_lock <&4
   (
-    read -r ne_turn <&4
+    read -r ne_lock <&4
     echo >&4
     exec 4>&-
     trap - INT QUIT
@@ -153,8 +154,8 @@ ne_tagged() {
 ne_kill() {
   {
     set -- "$2" $(ne_tagged "$1-" "$3" 2>&1 | grep -x '[0-9]*')
-    # So that the command is not killed while it has the turn.
-    read -r ne_turn <&4
+    # So that the command is not killed while it holds the lock.
+    read -r ne_lock <&4
     ne_kill_tree "$@"
     echo >&4
   } </dev/null &
@@ -163,7 +164,7 @@ ne_sweep() {
   [ -n "$ne_contained" ] || ne_kill_tree $(cat "$ne_fast"/*.pid 2>/dev/null; ne_tagged "" "")
 }`;
 
-// The first process only waits. So it reaps orphans, and sees the end of the one that serves.
+// The first process only waits, so it reaps orphans and notices when the process that serves requests ends.
 const MAIN = `
 umask 022
 ne_path=$PATH ne_fast=$ne_spool ne_npm_prefix=

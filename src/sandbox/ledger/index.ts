@@ -21,7 +21,7 @@ export interface Ledger {
 const MAX_CHANGED_PATHS = 10_000;
 const MAX_TURN_BYTES = 64 * MIB;
 const MAX_ATTEMPT_BYTES = 128 * MIB;
-/** Small changes are still recorded after large ones have used up the attempt's share. */
+/** Each turn may record at least this much, even after earlier turns have used up `MAX_ATTEMPT_BYTES`. */
 const MIN_TURN_BYTES = MIB;
 /** Contents held so that a later change can show its `before`. */
 const MAX_HELD_BYTES = 128 * MIB;

@@ -29,8 +29,8 @@ export async function hasWorkdir(instance: Instance): Promise<boolean> {
 export const isOutside = (path: string): boolean => /^\.\.(\/|$)/.test(path);
 
 /** Whether a write needs a folder where the eval has put a file, or the reverse. All paths are relative. */
-export function clashes(entries: readonly FileEntry[], evalsFiles: readonly string[]): boolean {
-  const files = new Set([...evalsFiles, ...entries.flatMap(({ path, kind }) => (kind === "folder" ? [] : path))]);
+export function clashes(entries: readonly FileEntry[], filesOfEval: readonly string[]): boolean {
+  const files = new Set([...filesOfEval, ...entries.flatMap(({ path, kind }) => (kind === "folder" ? [] : path))]);
   const folders = new Set(["", ...[...files].flatMap(ancestorsOf)]);
   return entries.some(
     ({ path, kind }) =>

@@ -20,7 +20,7 @@ export interface Scan {
   stamps: Map<string, string>;
   /** Each excluded folder. Where `find` cannot compare times, it comes with a checksum of its listing. */
   excluded: Map<string, string>;
-  /** Where it can, the excluded folders in which something is newer than `turnBegan`. */
+  /** The excluded folders in which something is newer than `turnBegan`. Empty where `find` cannot compare times. */
   touched: string[];
   /** Contents of recently changed files, sent along in the hope of saving a second call. */
   contents: TarEntry[];
@@ -112,7 +112,7 @@ export async function scanLocks(instance: Instance): Promise<Lock[]> {
   return locksIn(decodeName(stdout));
 }
 
-/** Elsewhere files are read and written as root, whom no lock stops. */
+/** Locks matter only in a sandbox with one user. In any other, files are read and written as root. */
 const heedsLocks = (instance: Instance): boolean => instance.singleUser === true;
 
 function locksIn(section: string): Lock[] {

@@ -14,7 +14,7 @@ import { type Lock, scanLocks } from "./scan.ts";
 type TrackedTurn = Pick<TurnRecord, "changes" | "setupChanges">;
 
 /** What the eval tried to do. Paths are relative to the workdir, and without them it is all of the workspace. */
-interface Access {
+interface FileAccess {
   to: "read" | "write";
   paths?: readonly string[];
   entries?: readonly FileEntry[];
@@ -37,7 +37,7 @@ export class TrackedWorkspace {
   /** What the agent changed in its turns. */
   readonly #touched = new Set<string>();
   #locks: AuthoredLock[] = [];
-  /** Each with the look that ends it, once that has begun. */
+  /** The turns that have not ended, each with the promise of its final scan once that has begun. */
   readonly #openTurns = new Map<TrackedTurn, Promise<void> | undefined>();
   #setupChanges: FileChange[] | undefined;
   #hasAgentRun = false;
@@ -144,7 +144,7 @@ export class TrackedWorkspace {
     }
   }
 
-  #guard<Value>(instance: Instance, access: Access, work: Promise<Value>): Promise<Value> {
+  #guard<Value>(instance: Instance, access: FileAccess, work: Promise<Value>): Promise<Value> {
     return work.catch(async (error: unknown) => {
       if (!(error instanceof Fault && error.code === "sandbox-io")) throw error;
       const blocked = error instanceof BlockedPath ? error : undefined;
@@ -152,8 +152,15 @@ export class TrackedWorkspace {
     });
   }
 
-  /** Without `blocked`, nothing says that a path was the trouble, so only a lock or a lost workdir counts. */
-  async #isAgentInTheWay(instance: Instance, { to, paths, entries }: Access, blocked?: BlockedPath): Promise<boolean> {
+  /**
+   * Whether the agent caused a failed access. Without `blocked`, the error names no path, so only a lock or a removed
+   * workdir counts.
+   */
+  async #isAgentInTheWay(
+    instance: Instance,
+    { to, paths, entries }: FileAccess,
+    blocked?: BlockedPath,
+  ): Promise<boolean> {
     if (!this.#hasAgentRun || paths?.some(isOutside)) return false;
     if (blocked && !blocked.isRefusal) return !(entries && clashes(entries, await this.#filesOfEval()));
     if (!blocked && to === "write") return false;

@@ -39,11 +39,6 @@ export async function importPeer<Module>(name: string, load: () => Promise<Modul
 }
 
 /** A provider connects on first use, so that planning a run needs neither its SDK nor its credentials. */
-export function once<Service>(connect: () => Promise<Service>): () => Promise<Service> {
-  let service: Promise<Service> | undefined;
-  return () => (service ??= connect());
-}
-
 export function snapshotsThrough(service: () => Promise<{ snapshots: Snapshots }>): Snapshots {
   return {
     has: async (key) => (await service()).snapshots.has(key),
@@ -52,7 +47,10 @@ export function snapshotsThrough(service: () => Promise<{ snapshots: Snapshots }
   };
 }
 
-/** A name that every service takes. `Snapshots.list` gives these, so a name stands for itself. */
+/**
+ * A snapshot's name, in a form that every service accepts. Such a name is returned as it is, since `Snapshots.list`
+ * gives names as keys.
+ */
 export function snapshotName(key: string): string {
   return isSnapshotName(key) ? key : SNAPSHOT_PREFIX + shortHash(key);
 }
@@ -65,7 +63,7 @@ export function isSnapshotName(name: string): boolean {
  * The longest life depends on the account's plan, which no call tells. So when the service refuses a request as invalid,
  * it is made again with what the smallest plan allows.
  */
-export function withinPlan(
+export function creatorWithinPlan(
   smallestSeconds: number,
 ): <T>(
   request: CreateRequest,

@@ -4,7 +4,7 @@ import type { Environment } from "../provider.ts";
 
 type Env = Readonly<Record<string, string | undefined>>;
 
-/** Who works where in a container, unless its eval says. */
+/** The user and the workdir in a container, unless its eval names others. */
 export const DEFAULT_PLACE = { user: "1000:1000", workdir: "/home/sandbox/workspace" };
 
 /** The variables of every command: the spec's, then the eval's. */
@@ -33,7 +33,7 @@ export function lifetimeSeconds(timeoutMs: number): number {
   return Math.min(Math.ceil(Math.max((2 * timeoutMs) / 1000, 20 * 60)), 2 ** 31 - 1);
 }
 
-/** An eval cannot win back a network that its experiment took away. Allow-lists are Docker's own matter. */
+/** "none" if either the experiment or the eval says so. Allow-lists are left to the Docker provider. */
 export function networkOf(own: Environment["network"], environment: Environment | undefined): string | undefined {
   const named = [own, environment?.network].filter((network) => typeof network === "string");
   return named.includes("none") ? "none" : named[0];

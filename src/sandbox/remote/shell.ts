@@ -38,7 +38,7 @@ export const RUN_FROM_VARIABLE = `ne_script=$NICEEVAL_SCRIPT; unset NICEEVAL_SCR
 const MAX_INLINE_BYTES = 64 * 1024;
 /** A call that lasted this long worked, though it broke in the end. */
 const HEALTHY_CALL_MS = 30_000;
-const CHORE_LIMIT_MS = 30_000;
+const QUIET_RUN_LIMIT_MS = 30_000;
 
 /** Gives a `Remote` all of `Instance.exec`, usually in one call for each command. */
 export class RemoteShell {
@@ -46,7 +46,7 @@ export class RemoteShell {
   readonly #env: Readonly<Record<string, string>>;
   readonly #closed = new AbortController();
   /** The folders of finished jobs. The same user's next command removes them. */
-  readonly #litter = { root: new Array<string>(), user: new Array<string>() };
+  readonly #finishedFolders = { root: new Array<string>(), user: new Array<string>() };
 
   constructor(remote: Remote, env: Readonly<Record<string, string>> = {}) {
     this.#remote = remote;
@@ -61,8 +61,8 @@ export class RemoteShell {
   /** Removes what finished commands printed, which must not enter a snapshot. */
   async tidy(): Promise<void> {
     for (const root of [true, false]) {
-      const script = this.#removeLitter(root);
-      if (script) await this.#chore(script, root);
+      const script = this.#cleanUpScript(root);
+      if (script) await this.#runQuietly(script, root);
     }
   }
 
@@ -81,17 +81,17 @@ export class RemoteShell {
     );
     try {
       const staged = await orAbort(this.#stage(job, start, { ...request, env }), stop.signal);
-      return await orAbort(this.#follow(job, this.#removeLitter(root) + staged, root, stop.signal), stop.signal);
+      return await orAbort(this.#follow(job, this.#cleanUpScript(root) + staged, root, stop.signal), stop.signal);
     } catch (error) {
       this.#closed.signal.throwIfAborted();
       if (!request.signal?.aborted) throw sandboxLost(messageOf(error));
-      await this.#chore(job.killScript(), root).catch((failure: unknown) => {
+      await this.#runQuietly(job.killScript(), root).catch((failure: unknown) => {
         throw sandboxLost(`a command could not be killed: ${messageOf(failure)}`);
       });
       throw request.signal.reason;
     } finally {
       for (const unlink of links) unlink();
-      if (job.started) this.#litter[root ? "root" : "user"].push(job.folder);
+      if (job.started) this.#finishedFolders[root ? "root" : "user"].push(job.folder);
     }
   };
 
@@ -111,7 +111,8 @@ export class RemoteShell {
     const isComplete = (): boolean => job.outcome !== undefined;
     const noExitCode = new Error("a command gave no exit code");
     const isTransient = (error: unknown): boolean => error === noExitCode || !this.#remote.isFinal(error);
-    // A call that got anywhere has not failed, so a long command has fresh tries after each.
+    // A call that made progress does not count as a failed try, so a long command is not limited by the number of
+    // retries.
     const advance = async (): Promise<void> => {
       const [bytesBefore, began] = [job.bytesReceived, Date.now()];
       const failure = await this.#remote
@@ -120,22 +121,22 @@ export class RemoteShell {
           () => noExitCode,
           (error: unknown) => error,
         );
-      const gotAnywhere = job.bytesReceived > bytesBefore || Date.now() - began > HEALTHY_CALL_MS;
-      if (!isComplete() && !(gotAnywhere && isTransient(failure))) throw failure;
+      const madeProgress = job.bytesReceived > bytesBefore || Date.now() - began > HEALTHY_CALL_MS;
+      if (!isComplete() && !(madeProgress && isTransient(failure))) throw failure;
     };
     while (job.outcome === undefined) await withRetries(advance, { isTransient, signal });
     if (job.outcome === "gone") throw new Error("the shell that ran a command, or its files, were removed");
     return job.outcome;
   }
 
-  #removeLitter(root: boolean): string {
-    const folders = this.#litter[root ? "root" : "user"].splice(0, 100);
+  #cleanUpScript(root: boolean): string {
+    const folders = this.#finishedFolders[root ? "root" : "user"].splice(0, 100);
     return folders.length > 0 ? `rm -rf ${folders.join(" ")}\n` : "";
   }
 
   /** Runs a script that is safe to repeat, and has no output. */
-  async #chore(script: string, root: boolean): Promise<void> {
-    const signal = AbortSignal.timeout(CHORE_LIMIT_MS);
+  async #runQuietly(script: string, root: boolean): Promise<void> {
+    const signal = AbortSignal.timeout(QUIET_RUN_LIMIT_MS);
     const call = { root, signal, onStdout() {}, isComplete: () => true };
     await withRetries(() => this.#remote.run(script, call), {
       isTransient: (error) => !this.#remote.isFinal(error),

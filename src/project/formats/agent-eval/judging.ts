@@ -15,7 +15,7 @@ const SOURCE_EXTENSIONS =
 
 const AWAIT_QUESTION = `until set -- ${OWN_FOLDER}/*.question; [ -f "$1" ]; do sleep 0.1; done; echo "\${1%.question}"; cat "$1" && rm "$1"`;
 
-export interface Case {
+export interface JudgeContext {
   host: EvalHost;
   /** The agent's own sandbox, which holds no hidden file. */
   workspace: Sandbox;
@@ -24,13 +24,13 @@ export interface Case {
 }
 
 /** Answers the matchers' questions with our judge for as long as `work` runs. */
-export async function withJudge<Value>(sandbox: Sandbox, facts: Case, work: Promise<Value>): Promise<Value> {
+export async function withJudge<Value>(sandbox: Sandbox, context: JudgeContext, work: Promise<Value>): Promise<Value> {
   const done = new AbortController();
   const serve = async (): Promise<never> => {
     for (;;) {
       const { stdout } = await sandbox.runShell(AWAIT_QUESTION, { signal: done.signal });
       const [path, question = ""] = stdout.split("\n");
-      const answer = JSON.stringify(await answerTo(question, facts));
+      const answer = JSON.stringify(await answerTo(question, context));
       await sandbox.writeFiles({ [`${path}.answer`]: answer, [`${path}.answered`]: "" });
     }
   };
@@ -38,12 +38,12 @@ export async function withJudge<Value>(sandbox: Sandbox, facts: Case, work: Prom
 }
 
 /** The answer is also an assertion, so a judge that fails errors the attempt whatever the test makes of it. */
-async function answerTo(question: string, facts: Case): Promise<object> {
-  const { host, task } = facts;
+async function answerTo(question: string, context: JudgeContext): Promise<object> {
+  const { host, task } = context;
   const { subject, criterion: asked, scored } = fieldsOf(parseJson(question));
   const criterion = stringOf(asked);
   if (!criterion?.trim()) return { error: "the criterion must be text" };
-  const whole = subject === "transcript" ? eventLines(facts.events) : await projectText(facts);
+  const whole = subject === "transcript" ? eventLines(context.events) : await projectText(context);
   if (whole.length > MAX_MATERIAL) {
     const message = `the judge saw only the first ${MAX_MATERIAL} of ${whole.length} characters`;
     host.feedback.diagnostic({ code: "judge-material-cut", level: "warning", message });
@@ -64,7 +64,7 @@ async function answerTo(question: string, facts: Case): Promise<object> {
 }
 
 /** What the agent changed comes first, as the end may be cut. */
-async function projectText({ host, workspace }: Case): Promise<string> {
+async function projectText({ host, workspace }: JudgeContext): Promise<string> {
   const diff = diffOf(host.recording.turns);
   const changed = new Set(host.recording.turns.flatMap(({ changes }) => changes?.files.map(({ path }) => path) ?? []));
   changed.delete("package-lock.json");

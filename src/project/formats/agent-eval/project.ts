@@ -68,7 +68,7 @@ async function install(sandbox: Sandbox, command: string): Promise<void> {
 
 const RUNNER_HOME = "node_modules/.niceeval-runner";
 
-/** Takes vitest to the host before the agent can touch it. The entries, relative to the workdir, put it back. */
+/** Copies vitest to the host before the agent can change it. The entries, relative to the workdir, install it again. */
 export async function takeRunner(sandbox: Sandbox, instance: Instance, { evalFile }: Fixture): Promise<FileEntry[]> {
   if (!evalFile) return [];
   const list = async (from: string): Promise<string[]> =>

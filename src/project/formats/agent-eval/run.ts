@@ -4,9 +4,8 @@ import { stripVTControlCharacters } from "node:util";
 import { outputTail } from "../../../agents/workspace.ts";
 import type { TestContext } from "../../../authoring/context-types.ts";
 import { hostOf } from "../../../authoring/context.ts";
-import { needsSandbox } from "../../../authoring/host.ts";
+import { needsSandbox, type EvalHost } from "../../../authoring/host.ts";
 import type { EvalDef } from "../../../authoring/definitions.ts";
-import type { EvalHost } from "../../../authoring/host.ts";
 import { Fault, messageOf } from "../../../core/errors.ts";
 import { clip } from "../../../core/text.ts";
 import { fieldsOf, itemsOf, parseJson, stringOf } from "../../../core/wire.ts";
@@ -18,7 +17,7 @@ import { turnLimitMs } from "../folders.ts";
 import type { AgentEvalOptions } from "../loaders.ts";
 import { readPaths } from "../machine.ts";
 import { filesOf, MATCHERS, OWN_FOLDER, resultsOf, vitestConfig, type Fixture } from "./files.ts";
-import { withJudge, type Case } from "./judging.ts";
+import { withJudge, type JudgeContext } from "./judging.ts";
 import { prepareProject, RUNNER_PATHS, takeRunner } from "./project.ts";
 
 /** For installing, and again for validating. */
@@ -69,7 +68,7 @@ async function helpersIn(instance: Instance): Promise<FileEntry[]> {
   return entries.map((entry) => ({ ...entry, path: posix.relative(instance.workdir, entry.path) }));
 }
 
-/** For Claude Code that is its session's file. It goes into the record, where a replay finds it. */
+/** The CLI's own output, or for Claude Code its session file. That file is put in the record, so that a replay finds it. */
 async function transcriptOf({ recording }: EvalHost, workspace: Sandbox): Promise<string> {
   const turn = recording.turns.at(-1);
   if (turn?.output?.agent === "claude-code") {
@@ -92,9 +91,9 @@ function validate(
   fixture: Fixture,
   { scripts = [] }: AgentEvalOptions,
   { runner, helpers, transcript }: { runner: FileEntry[]; helpers: FileEntry[]; transcript: string },
-  facts: Case,
+  context: JudgeContext,
 ): Promise<void> {
-  const { host, events } = facts;
+  const { host, events } = context;
   const { evalFile } = fixture;
   const written = {
     [`${OWN_FOLDER}/results.json`]: resultsOf(events),
@@ -116,18 +115,18 @@ function validate(
   const replaced = [OWN_FOLDER, ...files.map(({ path }) => path), ...(evalFile ? RUNNER_PATHS : [])];
   return t.verify(async (sandbox) => {
     await unpack(sandbox, MAKE_WAY, [...helpers, ...files, ...runner], replaced);
-    if (evalFile) await runVitest(sandbox, evalFile, facts);
+    if (evalFile) await runVitest(sandbox, evalFile, context);
     for (const script of scripts)
       recordCommand(host, `npm run ${script}`, await sandbox.runCommand("npm", [...NPM_RUN, script]));
   });
 }
 
-async function runVitest(sandbox: Sandbox, evalFile: string, facts: Case): Promise<void> {
-  const { host } = facts;
+async function runVitest(sandbox: Sandbox, evalFile: string, context: JudgeContext): Promise<void> {
+  const { host } = context;
   const args = `node_modules/vitest/vitest.mjs run --config vitest.config.ts --reporter=default --reporter=json --outputFile.json=${REPORT}`;
   const result = await withJudge(
     sandbox,
-    facts,
+    context,
     sandbox.runCommand("node", args.split(" "), { env: { NO_COLOR: "1" } }),
   );
   const report = (await sandbox.fileExists(REPORT)) ? parseJson(await sandbox.readFile(REPORT)) : undefined;
@@ -142,17 +141,17 @@ async function runVitest(sandbox: Sandbox, evalFile: string, facts: Case): Promi
     return result.exitCode === 0 ? undefined : recordCommand(host, "vitest reports no other error", result);
   // A file that does not load, or a hook that throws, most often meets a module that the agent left missing or broken.
   const message = stringOf(file?.message) ?? "";
-  const isAgents = report
+  const isAgentToBlame = report
     ? result.exitCode !== 0 && !/^No test (suite )?found/.test(message)
     : (await sandbox.runCommand("node", ["-p", "require('./package.json')"])).exitCode !== 0;
-  throw noTests(evalFile, message || outputTail(result), isAgents ? "broken-by-agent" : undefined);
+  throw noTests(evalFile, message || outputTail(result), isAgentToBlame ? "broken-by-agent" : undefined);
 }
 
 function noTests(evalFile: string, why: string, kind?: string): Fault {
   return new Fault(`${evalFile} runs no test: ${clip(why, 2000)}`, { code: "no-tests", kind });
 }
 
-/** Before the agent is paid, and so that it is never blamed for this. */
+/** Finds a syntax error in the eval file before the agent is paid, so that the agent is never blamed for it. */
 async function refuseSyntaxErrors({ folder, evalFile }: Fixture): Promise<void> {
   if (!evalFile) return;
   const { transform } = await import("esbuild");

@@ -47,13 +47,13 @@ export function parseCsv(path: string, content: string): Table {
   };
 }
 
-/** The header is the sample, since prose below it may hold any separator. A title has none, so the next line is asked. */
+/** Guesses from the header, since prose below it may hold any separator. If the first line has none, the second is used. */
 function delimiterOf(text: string): string {
   const [first, second] = text.matchAll(FILLED_LINE);
   const unquoted = first?.[0].replace(QUOTED, "") ?? "";
-  const rivals = DELIMITERS.filter((delimiter) => unquoted.includes(delimiter));
+  const candidates = DELIMITERS.filter((delimiter) => unquoted.includes(delimiter));
   // In `id;Question, long` the rows decide. If both fit, the comma is the likelier to be prose.
-  const fitting = rivals.length > 1 && rivals.findLast((delimiter) => splitsEvenly(text, delimiter));
+  const fitting = candidates.length > 1 && candidates.findLast((delimiter) => splitsEvenly(text, delimiter));
   if (fitting) return fitting;
   const guesses = [first, second].map((line) => Papa.parse(line?.[0] ?? "", { delimitersToGuess: DELIMITERS }));
   return guesses.find(({ errors }) => !errors.some(({ type }) => type === "Delimiter"))?.meta.delimiter || ",";
@@ -106,7 +106,10 @@ function withQuotesAsText(text: string): { rows: Row[]; losses: Loss[] } | undef
   return { rows, losses: quoted.map(({ line }) => ({ line, cause, remedy: QUOTE_QUOTES })) };
 }
 
-/** Two stray quotes make one cell of all that lies between them. Where line breaks are meant, some line is no whole row. */
+/**
+ * Finds rows that two stray quotes have merged into one cell. It warns only if every line of every multi-line cell
+ * looks like a row.
+ */
 function rowsWithinCells(rows: Row[], delimiter: string): Loss[] {
   const long = rows.filter(({ cells }) => cells.some((cell) => cell.includes("\n")));
   const isWholeRows = ({ cells }: Row): boolean => {
@@ -135,7 +138,7 @@ function refuseMisfit(path: string, { cells, line }: Row, header: Row, names: st
     throw flaw(path, line, "the header is repeated here", "Remove this row.");
 }
 
-/** Spreadsheets add columns with neither a name nor cells, which do no harm. */
+/** Refuses a repeated or missing column name. A column with neither a name nor cells is allowed, since spreadsheets add those. */
 function refuseNames(path: string, line: number, names: string[], body: Row[]): void {
   const seen = new Set<string>();
   const mayBeTitle = names.filter(Boolean).length === 1;

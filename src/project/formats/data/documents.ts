@@ -59,7 +59,7 @@ export async function parseJsonLines(path: string, text: string): Promise<Docume
 async function lossesInJson(text: string): Promise<Loss[]> {
   const losses: Loss[] = [];
   const keys: Set<string>[] = [];
-  // In brackets, the values of all lines are visited. The commas that they lack are errors to which nobody listens.
+  // Wrapped in brackets, all lines are visited as one list. The missing commas are errors, which are ignored.
   const list = `[${text}]`;
   (await jsonc()).visit(list, {
     onObjectBegin: () => void keys.push(new Set()),
@@ -112,7 +112,7 @@ export async function parseYamlDocument(path: string, text: string): Promise<Doc
 
 async function lossesInYaml(document: YamlDocument, lineAt: (offset: number) => number): Promise<Loss[]> {
   const { isScalar, visit } = await import("yaml");
-  // Such as of the tag that `!important` is taken for, and which is left out of the text.
+  // For example, YAML takes `!important` for a tag, and leaves it out of the text.
   const losses = document.warnings.map(({ pos, message }): Loss => ({
     line: lineAt(pos[0]),
     cause: message,

@@ -34,7 +34,7 @@ export async function loadCsv(path: string, schema?: StandardSchema): Promise<un
   const text = readInput(path);
   const table = (await import("./csv.ts")).parseCsv(path, text);
   const { columns, rows, lines } = table;
-  // A schema says what the names are.
+  // With a schema the column names are known, so the header cannot be a row of data.
   const losses = [...table.losses, ...(schema ? [] : headerLikeData(table)), ...totalRows(table)];
   const keys = schema ? await asTheSchemaSpellsThem(columns, rows[0] ?? [], schema) : columns;
   const value = rows.map((cells) => Object.fromEntries(keys.map((key, at) => [key, cells[at]])));

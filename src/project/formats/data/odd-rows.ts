@@ -5,7 +5,7 @@ import type { Loss } from "./losses.ts";
 const NUMBER = /^[-+(]?\p{Sc}?\d[\d\s.,']*[%)\p{Sc}]?$/u;
 const TOTAL = /^((grand |sub-?)?totals?|average):?$/i;
 
-/** A name is no name if it has the form of most cells below it, as `2` has above `4`, or `q1` above `q2`. */
+/** Warns if the header looks like data: if a name has the form of most cells below it, as `2` above `4`, or `q1` above `q2`. */
 export function headerLikeData({ columns, headerLine: line, rows }: Table): Loss[] {
   const sample = rows.slice(0, 100);
   const isLikeItsCells = (name: string, at: number): boolean =>

@@ -53,7 +53,7 @@ export function endingOf({ timedOut, exitCode, durationMs }: TestRun): string {
   return timedOut ? `did not end within ${Math.round(durationMs / 1000)} s` : `exited with ${exitCode}`;
 }
 
-/** The gates of an attempt. Those on tests score the share that passed. */
+/** The gates of an attempt. The score of a gate on tests is the share of them that passed. */
 export function checksOf(goals: Goals, run: TestRun): Check[] {
   const results = resultsOf(goals, run);
   const onTests = (name: string, goal: TestResult["goal"]): Check[] => {

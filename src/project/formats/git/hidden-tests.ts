@@ -19,15 +19,15 @@ export async function runHiddenTests(host: EvalHost, repository: Repository, tas
   const [isTest, isRunner] = [testsOf(task.tests), await runnerOf(repository, tree, task.test)];
   const isProtected: PathTest = (path) => isTest(path) || isRunner(path) || isInstalled(path);
   const isReport: PathTest = (path) => task.report !== undefined && isWithin(task.report, path);
-  const commits = await repository.read(only(tree, isProtected));
+  const protectedFiles = await repository.read(only(tree, isProtected));
   warnOfLostChanges(host, isRunner);
   let files: FileEntry[] = [];
   return host.verifyFiles({
     without: INSTALLED_FOLDERS,
-    choose(agents) {
+    choose(agentFiles) {
       files = overlaid(
-        agents.filter(({ path }) => !isProtected(path)),
-        commits,
+        agentFiles.filter(({ path }) => !isProtected(path)),
+        protectedFiles,
       ).filter(({ path }) => !isReport(path));
       return files;
     },
@@ -41,7 +41,7 @@ export async function runHiddenTests(host: EvalHost, repository: Repository, tas
   });
 }
 
-/** Without those of `under` that stand where `over` has a folder, or lie below one of its files. */
+/** Both lists together. A file of `under` is dropped where `over` has a folder at its path, or a file above it. */
 function overlaid(under: FileEntry[], over: FileEntry[]): FileEntry[] {
   const paths = over.map(({ path }) => path);
   const [files, folders] = [new Set(paths), new Set(paths.flatMap(ancestorsOf))];
@@ -51,7 +51,7 @@ function overlaid(under: FileEntry[], over: FileEntry[]): FileEntry[] {
   ];
 }
 
-/** Agents often add tests, so those go without a word. */
+/** Warns of changed manifests, settings and scripts. Changed tests get no warning, since agents often add tests. */
 function warnOfLostChanges({ recording, feedback }: EvalHost, isRunner: PathTest): void {
   const paths = recording.turns
     .flatMap(({ changes }) => changes?.files ?? [])

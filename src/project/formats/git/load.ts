@@ -18,13 +18,16 @@ export function loadTasks(path: string): Promise<Record<string, EvalDef>> {
     requireFolder(resolve(path));
     const tasks: [string, EvalDef][] = [];
     for (const folder of taskFolders(resolve(path))) tasks.push([basename(folder), await loadTask(folder)]);
-    const { length } = tasks.filter(([, { tags }]) => tags?.includes(UNREVIEWED));
-    if (length > 0)
-      warnOfData(
-        `${projectPath(resolve(path))} has ${plural(length, "unreviewed instruction")}. A commit's message may give the answer away, or omit a name that the tests need. Edit each ${INSTRUCTION_FILE}, and delete the comment at its top.`,
-      );
+    const unreviewed = tasks.filter(([, { tags }]) => tags?.includes(UNREVIEWED));
+    if (unreviewed.length > 0) warnOfUnreviewed(resolve(path), unreviewed.length);
     return Object.fromEntries(tasks);
   });
+}
+
+function warnOfUnreviewed(folder: string, count: number): void {
+  const risk = "A commit's message may give the answer away, or omit a name that the tests need.";
+  const remedy = `Edit each ${INSTRUCTION_FILE}, and delete the comment at its top.`;
+  warnOfData(`${projectPath(folder)} has ${plural(count, "unreviewed instruction")}. ${risk} ${remedy}`);
 }
 
 /** A folder with only one of the two files is among them, so that it is reported and not passed over. */

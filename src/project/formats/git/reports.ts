@@ -10,8 +10,8 @@ import { stringOf } from "../../../core/wire.ts";
 const MAX_MESSAGE = 500;
 
 /**
- * A name must be the same in every sandbox and stand for one test. So it loses the workdir, and one that is repeated gets a
- * number.
+ * The tests in the reports. A name must be the same in every sandbox and stand for one test, so the workdir is removed from
+ * it, and a repeated name gets a number.
  */
 export function testsIn(reports: readonly string[], workdir: string): TestResult[] {
   const seen = new Map<string, number>();
@@ -28,7 +28,7 @@ export function testsIn(reports: readonly string[], workdir: string): TestResult
   });
 }
 
-/** Of a report that breaks off, the tests that it finished. */
+/** If the report is cut short, this gives the tests that it holds in full. */
 function fromJunit(xml: string): TestResult[] {
   const tests: TestResult[] = [];
   const suites: (string | undefined)[] = [];
@@ -63,7 +63,7 @@ function fromTap(output: string): TestResult[] {
   return output.split(/^(?=TAP version \d+$)/m).flatMap((document) => pointsIn(Parser.parse(`${document}\n`)));
 }
 
-/** A point that closes subtests stands for them, and is a test of its own only where it fails without them. */
+/** In TAP, a parent's result follows its subtests. The parent counts as a test only if it fails while none of them does. */
 function pointsIn(events: readonly (readonly unknown[])[]): TestResult[] {
   const tests: TestResult[] = [];
   let inner: TestResult[] = [];

@@ -9,7 +9,7 @@ import { removeFiles, startRepository, writeFiles } from "./workspace.ts";
 
 export const SETUP_FAILED = "task-setup-failed";
 
-/** In seconds. Older than any task's files, so that no cache of a compiler takes those for the same. */
+/** In seconds. The setup's files get this old date, so that a compiler's cache sees the task's files as changed. */
 const LONG_AGO = Date.UTC(2000, 0) / 1000;
 
 /** The lock files, or the manifests of a repository that has none. Those of tests' fixtures do not count. */
@@ -18,7 +18,10 @@ function dependencyLists(tree: Tree, isTest: PathTest): Tree {
   return locks.size > 0 ? locks : only(tree, (path) => isManifest(path) && !isTest(path));
 }
 
-/** Where the parent's lock files came in, unless the commit changes them: then it has a setup of its own. */
+/**
+ * The setup runs on the commit that last changed the lock files. If the task's own commit changes them, it runs on the
+ * parent.
+ */
 export async function setupCommitOf(
   repository: Repository,
   { parent, commit, tests }: Pick<Task, "parent" | "commit" | "tests">,

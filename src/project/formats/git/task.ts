@@ -34,7 +34,7 @@ export interface Task extends Recipe, Goals {
   parent: string;
   /** The commit on whose files `setup` runs. It is never later than `parent`, so what it builds gives nothing away. */
   setupCommit: string;
-  /** Then `setup` has the lock files and manifests of `commit`, so that what the tests need is installed. */
+  /** If true, `setup` runs with the lock files and manifests of `commit`, so that what the tests need is installed. */
   changesDependencies?: boolean;
   testTimeoutMs: number;
 }

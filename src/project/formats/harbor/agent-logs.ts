@@ -6,7 +6,7 @@ import { CLAUDE_SESSIONS, outputOf } from "../agent-output.ts";
 import { administer, seenAs } from "../machine.ts";
 
 const FOLDER = "/logs/agent";
-const HARBORS_NAMES: Record<string, string> = { gemini: "gemini-cli", solution: "oracle" };
+const HARBOR_AGENT_NAMES: Record<string, string> = { gemini: "gemini-cli", solution: "oracle" };
 
 /** The agent may have put a link in the way. */
 const MAKE_WAY = `[ ! -L /logs ] || rm /logs; [ ! -L ${FOLDER} ] || rm ${FOLDER}
@@ -21,7 +21,7 @@ export async function writeAgentLogs(
 ): Promise<void> {
   const agent = turn.output?.agent ?? "agent";
   const texts = {
-    [`${HARBORS_NAMES[agent] ?? agent.replace(/[^\w.-]/g, "-")}.txt`]: outputOf(turn),
+    [`${HARBOR_AGENT_NAMES[agent] ?? agent.replace(/[^\w.-]/g, "-")}.txt`]: outputOf(turn),
     "trajectory.json": JSON.stringify(trajectoryOfTurn({ name: agent, model }, turn, turn.prompt), null, 2),
   };
   const entries = Object.entries(texts).map(([name, text]): FileEntry => {

@@ -14,7 +14,7 @@ import type { EnvironmentSettings, Variables } from "./settings.ts";
 export const COMPOSE_FILE = "docker-compose.yaml";
 
 const LOG_FOLDERS = { VERIFIER_LOGS: "/logs/verifier", AGENT_LOGS: "/logs/agent", ARTIFACTS: "/logs/artifacts" };
-const HARBORS_VARIABLE = /\$\{?(CONTEXT_DIR|(MAIN|PREBUILT)_IMAGE_NAME|CPUS|MEMORY|(HOST|ENV)_\w+_PATH)\b/;
+const HARBOR_VARIABLE = /\$\{?(CONTEXT_DIR|(MAIN|PREBUILT)_IMAGE_NAME|CPUS|MEMORY|(HOST|ENV)_\w+_PATH)\b/;
 /** A variable with no fallback. `$$` is a dollar sign. */
 const NEEDED_VARIABLE = /\$(?:\$|(\w+)|\{(\w+)(?:\}|:?\?))/g;
 /** Keys of `main` that task.toml could have said, or that change nothing. */
@@ -47,7 +47,7 @@ export async function environmentOf(
   return withTaskSetting({ ...environment, compose: path }, setting);
 }
 
-/** Such a file only restates `main`, so its task also runs where Compose is not installed. */
+/** Whether the file only restates `main`. Its task then also runs where Compose is not installed. */
 function needsNoCompose({ services, ...others }: Fields, taskVariables: Variables): boolean {
   const { main, ...sideServices } = fieldsOf(services);
   const { command = "sleep infinity", build, ...rest } = fieldsOf(main);
@@ -63,7 +63,7 @@ function needsNoCompose({ services, ...others }: Fields, taskVariables: Variable
 /** Without Compose, a `$` is understood only as in task.toml: in `${NAME}` or `${NAME:-fallback}`, for a name of the host. */
 function usesOnlyHostVariables(text: string, taskVariables: Variables): boolean {
   const names = [...text.matchAll(/\$(?:\{(\w+)(?::-[^}]*)?\})?/g)].map(([, name]) => name);
-  return !HARBORS_VARIABLE.test(text) && names.every((name) => name !== undefined && !(name in taskVariables));
+  return !HARBOR_VARIABLE.test(text) && names.every((name) => name !== undefined && !(name in taskVariables));
 }
 
 function isOwnFolder(build: unknown): boolean {
@@ -75,7 +75,7 @@ function isOwnFolder(build: unknown): boolean {
   );
 }
 
-/** A name with no value takes the host's. */
+/** A variable that is listed without a value takes the host's value. */
 function variablesOf(environment: unknown): Variables {
   const pairs: unknown[][] = Array.isArray(environment)
     ? environment.map((item) => String(item).split(/=(.*)/s))
@@ -88,7 +88,7 @@ function variablesOf(environment: unknown): Variables {
   );
 }
 
-/** The host's paths for the logs lead nowhere: each attempt gets a volume in their place. */
+/** The `HOST_x_PATH` folders do not exist on the host. Each attempt gets a volume in their place. */
 function settingOf(
   context: string,
   { image, cpus, memoryMb, env }: Environment,

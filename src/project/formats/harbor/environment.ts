@@ -7,7 +7,7 @@ import type { EnvironmentSettings, Variables } from "./settings.ts";
 
 const MB_PER_UNIT: Record<string, number> = { G: 1024, M: 1, K: 1 / 1024 };
 
-/** Collects all that keeps one task from running, each by its key. */
+/** Translates the tables of one task.toml, and collects the reasons why the task cannot run, each with its key. */
 export class Translator {
   readonly refusals = new Set<string>();
   /** What the agent may reach, whatever its task says. */

@@ -10,7 +10,7 @@ export const ANY_HOST: Hosts = ["*"];
 
 type Table = Pick<EnvironmentSettings, "network_mode" | "allowed_hosts" | "allow_internet">;
 
-/** By the first of the tables that says. */
+/** The hosts according to the first table that has a network setting. Undefined if none has. */
 export function hostsOf(key: string, tables: (Table | undefined)[], translator: Translator): Hosts | undefined {
   for (const { network_mode: mode, allowed_hosts: hosts, allow_internet: isAllowed } of tables.map(
     (each) => each ?? {},
@@ -30,7 +30,10 @@ export function networkFor(hosts: Hosts): Environment["network"] {
   return hosts === ANY_HOST ? undefined : hosts.length === 0 ? "none" : { allow: [...hosts] };
 }
 
-/** Where its phases differ, a container has an allow-list throughout, since only that can be changed while it runs. */
+/**
+ * The network that the container starts with. If the phases differ, it is an allow-list, since only that can be changed
+ * later.
+ */
 export function sharedNetwork(atStart: Hosts, phases: Hosts[]): Environment["network"] {
   const [first = atStart] = phases;
   const isSame = (hosts: Hosts): boolean => String(hosts) === String(first);

@@ -54,7 +54,7 @@ const CANARY_LINES = /^(?:[ \t]*(?:<!--(?=.*canary).*-->|#.*canary.*)[ \t]*(?:\n
 
 const inMs = (seconds: number): number => Math.max(Math.round(seconds * 1000), 1);
 const userOf = (user: string | number | undefined): string | undefined => user?.toString();
-const holding = (folder: string, name: string): string | undefined =>
+const folderIfHas = (folder: string, name: string): string | undefined =>
   namesIn(folder).includes(name) ? folder : undefined;
 
 interface Source {
@@ -62,7 +62,7 @@ interface Source {
   settings: Settings;
   translator: Translator;
   environment: Environment;
-  /** For a phase that names none. */
+  /** The hosts for a phase that has no network setting of its own. */
   hosts: Hosts;
 }
 
@@ -74,7 +74,8 @@ export async function translateTask(folder: string, settings: Settings, translat
   const environment = await environmentOf("environment", context, table, translator);
   if (!hasImage(environment))
     translator.refuse("environment", "there is neither a docker_image nor an environment/Dockerfile");
-  if (holding(folder, "trajectory.json")) translator.refuse("trajectory.json", "an earlier history is not supported");
+  if (folderIfHas(folder, "trajectory.json"))
+    translator.refuse("trajectory.json", "an earlier history is not supported");
   const hosts = hostsOf("environment", [table], translator) ?? ANY_HOST;
   const declared = settings.steps?.length ? settings.steps : [undefined];
   refuseStepNames(settings.steps ?? [], translator);
@@ -120,7 +121,7 @@ async function translateStep(source: Source, step: StepSettings | undefined): Pr
   const { folder: root, settings, translator } = source;
   const folder = step ? join(root, "steps", step.name) : root;
   const instruction = projectPath(join(folder, "instruction.md"));
-  const text = holding(folder, "instruction.md")
+  const text = folderIfHas(folder, "instruction.md")
     ? readText(instruction)
     : translator.refuse(instruction, "it is missing");
   const agentLimit = step?.agent?.timeout_sec ?? settings.agent?.timeout_sec;
@@ -135,8 +136,9 @@ async function translateStep(source: Source, step: StepSettings | undefined): Pr
   return {
     name: step?.name,
     prompt: text?.replace(CANARY_LINES, "") ?? "",
-    workdir: step && holding(folder, "workdir") && join(folder, "workdir"),
-    solution: holding(join(folder, "solution"), "solve.sh") ?? (step && holding(join(root, "solution"), "solve.sh")),
+    workdir: step && folderIfHas(folder, "workdir") && join(folder, "workdir"),
+    solution:
+      folderIfHas(join(folder, "solution"), "solve.sh") ?? (step && folderIfHas(join(root, "solution"), "solve.sh")),
     healthcheck: step?.healthcheck,
     agentLimitMs: agentLimit === undefined ? undefined : inMs(agentLimit),
     agentHosts: hosts === ANY_HOST ? hosts : [...hosts, ...translator.agentHosts],
@@ -161,7 +163,9 @@ function refuseArtifact({ source, destination = "" }: Artifact, translator: Tran
 async function translateVerifier(source: Source, folder: string, step: StepSettings | undefined): Promise<Verifier> {
   const { folder: root, settings, translator } = source;
   const [ours, all] = [step?.verifier, settings.verifier];
-  const folders = [...new Set([root, folder])].flatMap((each) => (holding(each, "tests") ? [join(each, "tests")] : []));
+  const folders = [...new Set([root, folder])].flatMap((each) =>
+    folderIfHas(each, "tests") ? [join(each, "tests")] : [],
+  );
   const ownHosts = hostsOf("verifier", [ours, all], translator);
   const verifier = {
     hosts: ownHosts ?? source.hosts,
@@ -176,11 +180,11 @@ async function translateVerifier(source: Source, folder: string, step: StepSetti
   }
   const [mode] = [ours, all].flatMap((table) => table?.environment_mode ?? (table?.environment ? "separate" : []));
   const own = ours?.environment ?? all?.environment;
-  const context = folders.findLast((each) => holding(each, "Dockerfile")) ?? folders.at(-1) ?? join(root, "tests");
+  const context = folders.findLast((each) => folderIfHas(each, "Dockerfile")) ?? folders.at(-1) ?? join(root, "tests");
   const table = own ?? { ...settings.environment, docker_image: undefined };
   const built =
     mode === "separate" ? await environmentOf("verifier.environment", context, table, translator) : undefined;
-  if (!(built && hasImage(built)) && !folders.some((each) => holding(each, "test.sh")))
+  if (!(built && hasImage(built)) && !folders.some((each) => folderIfHas(each, "test.sh")))
     translator.refuse(projectPath(join(folder, "tests/test.sh")), "it is missing");
   if (!built) return verifier;
 

@@ -3,9 +3,8 @@ import { noteOwnOutput } from "../../../agents/own-output.ts";
 import { outputTail } from "../../../agents/workspace.ts";
 import type { TestContext } from "../../../authoring/context-types.ts";
 import { hostOf } from "../../../authoring/context.ts";
-import { needsSandbox } from "../../../authoring/host.ts";
+import { needsSandbox, type EvalHost } from "../../../authoring/host.ts";
 import type { EvalDef, Solution } from "../../../authoring/definitions.ts";
-import type { EvalHost } from "../../../authoring/host.ts";
 import { MIB } from "../../../sandbox/script.ts";
 import { noteFailedTurn } from "../failed-turn.ts";
 import { namesIn, turnLimitMs } from "../folders.ts";
@@ -14,7 +13,7 @@ import { writeAgentLogs } from "./agent-logs.ts";
 import { awaitHealth, longestWaitMs, prepareContainer, taskFault } from "./prepare.ts";
 import { meanOf, meets, recordRewards, type PassMark } from "./rewards.ts";
 import type { Step, Task } from "./task.ts";
-import { forgetVerification, verifyStep, type Site, type Verdict } from "./verifier.ts";
+import { forgetVerification, verifyStep, type TrialContext, type Verdict } from "./verifier.ts";
 
 /** For a task that sets its agent no limit. */
 const DEFAULT_AGENT_MS = 3_600_000;
@@ -80,19 +79,19 @@ export function trialOf(
   };
 }
 
-async function runTrial(t: TestContext, task: Task, passMark: PassMark, entering: (step: Step) => void): Promise<void> {
+async function runTrial(t: TestContext, task: Task, passMark: PassMark, onStep: (step: Step) => void): Promise<void> {
   const host = hostOf(t);
   const verdicts: Verdict[] = [];
-  const keep = keeper(host);
+  const keep = artifactStore(host);
   const machines = host.machines();
   if (!machines) throw needsSandbox("a Harbor task");
   const imageTests = await readPaths(machines.own, ["/tests"]);
-  let leftRunning: Site["leftRunning"] | undefined;
+  let leftRunning: TrialContext["leftRunning"] | undefined;
   for (const [index, step] of task.steps.entries()) {
     if (index > 0) await forgetVerification(machines.own);
     await prepareStep({ host, machines }, task, step);
     leftRunning ??= await watchProcesses(machines.own);
-    entering(step);
+    onStep(step);
     await machines.own.allowOnly?.(step.agentHosts);
     const timeoutMs = turnLimitMs(host, step.agentLimitMs, gradingMs(step, task));
     await (index === 0 ? t : t.newSession()).send({ text: step.prompt, timeoutMs });
@@ -115,12 +114,17 @@ async function runTrial(t: TestContext, task: Task, passMark: PassMark, entering
     break;
   }
   const counted = task.strategy === "final" ? verdicts.slice(-1) : verdicts;
-  const telling = counted.find(({ rewards }) => !meets(rewards, passMark)) ?? counted.at(-1);
-  const rewards = counted.length === 1 && telling ? telling.rewards : meanOf(counted.map((verdict) => verdict.rewards));
-  recordRewards(host.recording, rewards, telling?.log ?? "", passMark);
+  const decisive = counted.find(({ rewards }) => !meets(rewards, passMark)) ?? counted.at(-1);
+  const rewards =
+    counted.length === 1 && decisive ? decisive.rewards : meanOf(counted.map((verdict) => verdict.rewards));
+  recordRewards(host.recording, rewards, decisive?.log ?? "", passMark);
 }
 
-async function prepareStep({ host, machines }: Pick<Site, "host" | "machines">, task: Task, step: Step): Promise<void> {
+async function prepareStep(
+  { host, machines }: Pick<TrialContext, "host" | "machines">,
+  task: Task,
+  step: Step,
+): Promise<void> {
   if (step.workdir) {
     const sandbox = machines.viewOf(seenAs(machines.own, { user: task.agentUser }));
     await sandbox.uploadDirectory(step.workdir);
@@ -136,7 +140,10 @@ async function prepareStep({ host, machines }: Pick<Site, "host" | "machines">, 
 }
 
 /** Stores files with the turn that has just ended, up to a limit for the attempt. */
-function keeper({ recording, feedback }: EvalHost): (step: Step, files: Parameters<Site["keep"]>[0]) => void {
+function artifactStore({
+  recording,
+  feedback,
+}: EvalHost): (step: Step, files: Parameters<TrialContext["keep"]>[0]) => void {
   let room = MAX_KEPT_BYTES;
   return ({ name }, files) => {
     const turn = recording.turns.at(-1);

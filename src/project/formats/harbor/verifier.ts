@@ -15,7 +15,7 @@ import { parseRewards, type Rewards } from "./rewards.ts";
 import type { Artifact } from "./settings.ts";
 import type { Step, Verifier } from "./task.ts";
 
-export interface Site {
+export interface TrialContext {
   host: EvalHost;
   machines: Machines;
   /** Stores files with the attempt. */
@@ -35,7 +35,7 @@ export interface Verdict {
 const [LOGS, ARTIFACTS] = ["/logs/verifier", "/logs/artifacts"];
 const DECOY_WAIT_MS = 1200;
 
-/** Whatever stands at these paths goes, links too. */
+/** Empties the verifier's logs and removes the folder `$1`, even if the agent has put links there. */
 const CLEAR = `
 [ ! -L /logs ] || rm /logs
 rm -rf ${LOGS} $1; mkdir -p ${LOGS} && chown "$2" ${LOGS} && chown 0 /logs && chmod 755 /logs && chmod "$3" ${LOGS}`;
@@ -45,26 +45,26 @@ export async function forgetVerification(instance: Instance): Promise<void> {
   await administer(instance, "remove the tests", `rm -rf /tests ${LOGS}; mkdir -p ${LOGS} && chmod 777 ${LOGS}`);
 }
 
-export async function verifyStep(site: Site, step: Step): Promise<Verdict> {
-  const { machines, host } = site;
+export async function verifyStep(trial: TrialContext, step: Step): Promise<Verdict> {
+  const { machines, host } = trial;
   const { verifier } = step;
-  await runCollectHooks(site, step);
-  const artifacts = await gatherArtifacts(site, step.artifacts);
+  await runCollectHooks(trial, step);
+  const artifacts = await gatherArtifacts(trial, step.artifacts);
   if (!verifier.separate) {
-    const isWatched = (await site.leftRunning()).length > 0;
-    const tests = testEntries(verifier, site.imageTests);
-    await layTests(machines, machines.own, verifier, tests, isWatched);
-    if (isWatched) await stopTampering(site, verifier, tests);
+    const hasAgentProcesses = (await trial.leftRunning()).length > 0;
+    const tests = testEntries(verifier, trial.imageTests);
+    await installTests(machines, machines.own, verifier, tests, hasAgentProcesses);
+    if (hasAgentProcesses) await stopTampering(trial, verifier, tests);
     await machines.own.allowOnly?.(verifier.hosts);
-    return runTests(site, machines.own, verifier);
+    return runTests(trial, machines.own, verifier);
   }
   const { environment, healthcheck } = verifier.separate;
   return machines.open(environment, async (instance) => {
     await prepareContainer(machines.viewOf(instance), [verifier.user]);
     await awaitHealth(machines.viewOf(instance), healthcheck, host.signal);
-    await deliver(instance, artifacts);
-    await layTests(machines, instance, verifier, testEntries(verifier, []), false);
-    return runTests(site, instance, verifier);
+    await deliverArtifacts(instance, artifacts);
+    await installTests(machines, instance, verifier, testEntries(verifier, []), false);
+    return runTests(trial, instance, verifier);
   });
 }
 
@@ -75,7 +75,7 @@ function containerOf({ own }: Machines, service = "main"): Instance {
   return instance;
 }
 
-async function runCollectHooks({ machines, host }: Site, { collect }: Step): Promise<void> {
+async function runCollectHooks({ machines, host }: TrialContext, { collect }: Step): Promise<void> {
   for (const { command, timeoutMs, user, service } of collect) {
     const result = await machines
       .viewOf(seenAs(containerOf(machines, service), { user }))
@@ -85,10 +85,10 @@ async function runCollectHooks({ machines, host }: Site, { collect }: Step): Pro
   }
 }
 
-async function gatherArtifacts(site: Site, declared: Artifact[]): Promise<FileEntry[]> {
+async function gatherArtifacts(trial: TrialContext, declared: Artifact[]): Promise<FileEntry[]> {
   const gathered: FileEntry[][] = [];
   for (const { source, destination, service, exclude = [] } of [{ source: ARTIFACTS, destination: "." }, ...declared]) {
-    const own = containerOf(site.machines, service);
+    const own = containerOf(trial.machines, service);
     const root = posix.resolve(own.workdir, source);
     const isExcluded = picomatch(
       exclude.flatMap((pattern) => [`**/${pattern}`, `**/${pattern}/**`].map((each) => posix.normalize(each))),
@@ -96,14 +96,14 @@ async function gatherArtifacts(site: Site, declared: Artifact[]): Promise<FileEn
     );
     const entries = (await readPaths(own, [root])).filter(({ path }) => !isExcluded(posix.relative(root, path)));
     const stored = (path: string): string => posix.join("artifacts", destination ?? root, posix.relative(root, path));
-    site.keep(entries.flatMap(({ kind, path, bytes }) => (kind === "file" ? [{ path: stored(path), bytes }] : [])));
+    trial.keep(entries.flatMap(({ kind, path, bytes }) => (kind === "file" ? [{ path: stored(path), bytes }] : [])));
     gathered.push(entries);
   }
   return gathered.flat();
 }
 
-/** Each file goes where it was. The verifier's own tests are not among what an artifact may replace. */
-async function deliver(instance: Instance, artifacts: FileEntry[]): Promise<void> {
+/** Puts each artifact at its original path in the separate verifier. Nothing under `/tests` is replaced. */
+async function deliverArtifacts(instance: Instance, artifacts: FileEntry[]): Promise<void> {
   const entries = artifacts
     .filter(({ path }) => !/^\/tests(\/|$)/.test(path))
     .map((entry) => ({ ...entry, path: entry.path.slice(1) }));
@@ -113,19 +113,22 @@ async function deliver(instance: Instance, artifacts: FileEntry[]): Promise<void
   if (files.length > 0) await replaceInWorkspace(fromRoot, packTar(entries), files);
 }
 
-function testEntries({ tests }: Verifier, beneath: FileEntry[]): FileEntry[] {
+function testEntries({ tests }: Verifier, imageTests: FileEntry[]): FileEntry[] {
   const own = tests.flatMap((folder) => [...walkHost(folder, () => "take")]);
-  const entries = [...beneath, ...own.map((entry) => ({ ...entry, path: `/tests/${entry.path}` }))];
+  const entries = [...imageTests, ...own.map((entry) => ({ ...entry, path: `/tests/${entry.path}` }))];
   return [...new Map(entries.map((entry) => [entry.path, entry])).values()];
 }
 
-/** Tests may write their reports as another user, so the logs are closed to others only while the agent has processes. */
-async function layTests(
+/**
+ * Copies the tests in. The logs are open to all users, since tests may write as another user, unless the agent left
+ * processes running.
+ */
+async function installTests(
   machines: Machines,
   instance: Instance,
   verifier: Verifier,
   tests: FileEntry[],
-  isWatched: boolean,
+  hasAgentProcesses: boolean,
 ): Promise<void> {
   const asVerifier = seenAs(instance, { user: verifier.user });
   const uid = (await machines.viewOf(asVerifier).runCommand("id", ["-u"], { cwd: "/" })).stdout.trim();
@@ -136,7 +139,7 @@ async function layTests(
     CLEAR,
     verifier.separate ? "" : "/tests",
     uid,
-    isWatched ? "755" : "777",
+    hasAgentProcesses ? "755" : "777",
   );
   // An agent that removed its workdir has failed, which the tests must be able to say.
   await administer(instance, "restore the workdir", '[ -d "$1" ] || { rm -f "$1"; mkdir -p "$1"; }', instance.workdir);
@@ -149,7 +152,7 @@ async function layTests(
  * while first, and if anything touches them those processes are ended.
  */
 async function stopTampering(
-  { machines, host, leftRunning }: Site,
+  { machines, host, leftRunning }: TrialContext,
   verifier: Verifier,
   tests: FileEntry[],
 ): Promise<void> {
@@ -172,14 +175,14 @@ async function stopTampering(
       ...(await leftRunning()),
     );
   }
-  await layTests(machines, own, verifier, tests, true);
+  await installTests(machines, own, verifier, tests, true);
 }
 
-async function runTests(site: Site, instance: Instance, { user, env, timeoutMs }: Verifier): Promise<Verdict> {
-  const sandbox = site.machines.viewOf(seenAs(instance, { user }));
+async function runTests(trial: TrialContext, instance: Instance, { user, env, timeoutMs }: Verifier): Promise<Verdict> {
+  const sandbox = trial.machines.viewOf(seenAs(instance, { user }));
   const { timedOut } = await sandbox.runShell(`/tests/test.sh >${LOGS}/test-stdout.txt 2>&1`, { env, timeoutMs });
   const logs = (await readPaths(instance, [LOGS])).filter(({ kind }) => kind === "file");
-  site.keep(logs.map(({ path, bytes }) => ({ path: posix.relative("/logs", path), bytes })));
+  trial.keep(logs.map(({ path, bytes }) => ({ path: posix.relative("/logs", path), bytes })));
   const textOf = (name: string): string | undefined => {
     const file = logs.find(({ path }) => path === `${LOGS}/${name}`);
     return file && new TextDecoder().decode(file.bytes);

@@ -1,12 +1,13 @@
+import { once } from "../../../core/collections.ts";
 import { messageOf, UsageError } from "../../../core/errors.ts";
 import { createFailed } from "../../faults.ts";
 import type { CreateRequest, Environment, KeptState, Provider } from "../../provider.ts";
 import { cloudInstance } from "../../remote/instance.ts";
-import { KEPT_SECONDS, once } from "../cloud.ts";
+import { KEPT_SECONDS } from "../cloud.ts";
 import { envIdentity, keysBeyond, lifetimeSeconds, sandboxEnv, withoutUnset } from "../settings.ts";
 import type { DeltaSandboxOptions } from "../types.ts";
 import { call, checkProgram, isTransient, typeOf } from "./cli.ts";
-import { kill, listNoted, type Note, notes, persist, remoteOf } from "./service.ts";
+import { kill, listNoted, type Note, notes, retried, remoteOf } from "./service.ts";
 
 /** Not under `/workspace`, which Delta may sync to the user's other sandboxes. */
 const WORKDIR = "/tmp/workspace";
@@ -106,7 +107,7 @@ async function createSandbox(machine: Machine, known: Set<string>, request: Crea
   try {
     notes().write(id, note);
   } catch (error) {
-    await persist(["kill", id]);
+    await retried(["kill", id]);
     throw createFailed(`cannot note the new sandbox: ${messageOf(error)}`, { fatal: true, cause: error });
   }
   return note;

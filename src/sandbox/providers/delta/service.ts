@@ -30,8 +30,8 @@ const CALL_SECONDS = 24 * 60 * 60;
 /** Delta has no labels, so this machine notes which sandboxes are ours. */
 export const notes = (): ReturnType<typeof notesOf<Note>> => notesOf("delta", Note);
 
-/** For calls that are safe to repeat. */
-export function persist(args: string[]): ReturnType<typeof call> {
+/** Calls `delta-cli sandbox`, and retries after a transient error. Only for calls that are safe to repeat. */
+export function retried(args: string[]): ReturnType<typeof call> {
   return withRetries(() => call(["sandbox", ...args]), { isTransient });
 }
 
@@ -72,7 +72,7 @@ async function run(id: string, script: string, server: Server, { signal, onStdou
     onStdout(stringOf(fieldsOf(summary).output) ?? "");
     if (isComplete() || typeof log !== "string") return;
     // Only this file is sure to hold all of the output.
-    const { content } = await persist(["read", id, "--path", log]);
+    const { content } = await retried(["read", id, "--path", log]);
     onStdout(stringOf(fieldsOf(parseJson(String(content))).stdout) ?? "");
   } finally {
     // This ends Delta's own record of the call. What the command started is killed by a script.
@@ -81,7 +81,7 @@ async function run(id: string, script: string, server: Server, { signal, onStdou
   }
 }
 
-/** `upload` packs a folder, which keeps bytes exact on both lines; 1.0 does not promise that of `write`. */
+/** Uses `upload`, which keeps bytes exact in delta-cli 1.0 and 1.1. In 1.0, `write` does not promise that. */
 async function upload(id: string, path: string, bytes: Buffer): Promise<void> {
   const folder = await mkdtemp(join(tmpdir(), "niceeval-upload-"));
   try {
@@ -95,7 +95,7 @@ async function upload(id: string, path: string, bytes: Buffer): Promise<void> {
 
 async function isRunning(id: string): Promise<boolean> {
   try {
-    const { state, status = state } = await persist(["status", id]);
+    const { state, status = state } = await retried(["status", id]);
     if (typeof status !== "string") throw new Error(`delta-cli told no state for ${id}`);
     return status === "running";
   } catch (error) {
@@ -105,7 +105,7 @@ async function isRunning(id: string): Promise<boolean> {
 }
 
 export async function kill(id: string): Promise<void> {
-  await persist(["kill", id]).catch(async (error: unknown) => {
+  await retried(["kill", id]).catch(async (error: unknown) => {
     if (typeOf(error) !== "not_found" && (await isRunning(id))) throw error;
   });
   notes().remove(id);

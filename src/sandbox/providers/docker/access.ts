@@ -6,7 +6,7 @@ import { connect, LABEL, removeContainer, requireEngine, unless } from "./engine
 import { Group, isKept } from "./group.ts";
 import { dockerSnapshots } from "./snapshots.ts";
 
-/** A group is listed once: by the agent's container, or by its own name if it never got so far. */
+/** A group is listed once: under the id of the agent's container, or under the group's name if that container was never made. */
 export async function listSandboxes(docker: Docker): Promise<ListedSandbox[]> {
   const filters = { label: [LABEL.owner] };
   const [containers, networks, { Volumes }] = await Promise.all([

@@ -29,7 +29,7 @@ export const platformOf = (options: DockerSandboxOptions, environment: Environme
 export const defaultImageOf = ({ runtime = "node24" }: DockerSandboxOptions): string =>
   `node:${runtime.replace("node", "")}-slim`;
 
-/** The experiment's list and the eval's, where there is one and the network is not off. */
+/** The experiment's allow-list (`outer`) and the eval's (`own`). Undefined if neither has one, or the network is off. */
 export function allowListsOf(
   { network }: DockerSandboxOptions,
   environment: Environment,

@@ -22,7 +22,7 @@ export interface Recipe {
 /** Few enough that `check` shows them all, with the step and the error. */
 const OUTPUT_LINES = 8;
 
-/** With BuildKit, as `docker build` does. The classic builder needs no CLI, and serves where that has no buildx. */
+/** Builds with BuildKit, as `docker build` does. Without the CLI's buildx plugin, it uses the engine's classic builder. */
 export async function build(docker: Docker, name: string, recipe: Recipe, feedback: Feedback): Promise<void> {
   if (!(await hasPlugin("buildx"))) return buildClassically(docker, name, recipe, feedback);
   const { what, file, entries, args = {}, platform } = recipe;
@@ -56,7 +56,7 @@ export async function runBuild(
     },
   });
   if (succeeded) return;
-  // Its summary has the step after " > ", then that step's output up to a rule.
+  // BuildKit's summary names the failed step after " > ", and then has that step's output up to a line of dashes.
   const lines = [...stdout.split("\n"), ...stderr].filter((line) => line.trim() !== "");
   const start = lines.findLastIndex((line) => line.startsWith(" > ["));
   if (start < 0)
@@ -104,7 +104,7 @@ function showStep(step: string, feedback: Feedback): void {
   feedback.progress({ message: `building the image: ${clip(step, 120)}` });
 }
 
-/** A registry's pull limit is no fault of the Dockerfile, and passes. */
+/** A registry's pull limit is temporary and not the Dockerfile's fault, so it is a plain error, which is retried. */
 function buildFailed(what: string, step: string | undefined, log: string[]): Error {
   const lines = log.slice(-OUTPUT_LINES - 1).map((line) => clip(line, 500));
   const message = [`cannot build ${what}:`, ...(step ? [clip(step, 500)] : []), ...lines].join("\n");

@@ -21,7 +21,7 @@ export interface ProgramOutcome {
 
 const KEPT_LINES = 200;
 
-/** Runs a program of this machine. One that is not installed has simply not succeeded. */
+/** Runs a program on the host. If it is not installed, the outcome is a failure, and nothing is thrown. */
 export async function runProgram(
   program: string,
   args: readonly string[],

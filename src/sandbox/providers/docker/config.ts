@@ -58,7 +58,7 @@ export function loginFor(image: string): Promise<Login | undefined> {
   return loginAt(isHost && !/^(index\.)?docker\.io$/.test(first) ? first : DOCKER_HUB);
 }
 
-/** By registry. The classic builder takes them all, and the engine gives each to its own registry. */
+/** Every login, by registry. The classic builder takes them all, and the engine sends each only to its own registry. */
 export async function allLogins(): Promise<Record<string, Login>> {
   const { auths, credHelpers } = readJson(configPath("config.json"));
   const servers = Object.keys({ ...fieldsOf(auths), ...fieldsOf(credHelpers), ...authsOfVariable() });

@@ -8,8 +8,10 @@ import { outOfMemory } from "../../memory.ts";
 export const HOST_NAME = "host.docker.internal";
 export const HOST_GATEWAY = `${HOST_NAME}:host-gateway`;
 
+export const IDLE_PROCESS = "sleep 2147483647";
+
 /** What a container runs when only its entry point has work to do. */
-export const IDLE_COMMAND = ["sh", "-c", "exec sleep 2147483647"];
+export const IDLE_COMMAND = ["sh", "-c", `exec ${IDLE_PROCESS}`];
 
 /** The engine closes stdin when we detach or die, which ends the container. */
 export const OPEN_STDIN = { OpenStdin: true, StdinOnce: true, AttachStdin: true };
@@ -53,7 +55,7 @@ function transportOf(docker: Docker, stream: NodeJS.ReadWriteStream, cause: Tran
   return { stdin: stream, stdout, stderr, ended, cause };
 }
 
-/** "running" is also healthy, where there is a check. */
+/** A container's state in a few words. If it has a health check, "running" means that the check passes. */
 export function healthOf({ State }: Docker.ContainerInspectInfo): string {
   if (State.Status === "created") return "not started";
   if (State.Restarting) return "restarting";

@@ -24,7 +24,7 @@ export function connect(): Docker {
   return new Docker(findEndpoint().context?.options);
 }
 
-/** On another machine, the name that containers have for their host is not a name for this one. */
+/** Whether the engine runs on this machine. If not, `host.docker.internal` does not lead to niceeval. */
 export function isEngineHere(): boolean {
   return /^(unix:|npipe:|(\w+:\/\/)?(localhost|127\.[\d.]+|\[::1\])(:|$))/.test(findEndpoint().address);
 }

@@ -31,7 +31,7 @@ export class Group {
     this.#filters = { label: [`${LABEL.group}=${name}`] };
   }
 
-  /** An isolated one leads nowhere, not even to the host. */
+  /** An isolated network has no route to the outside, nor to the host. */
   async addNetwork(key: string, { isolated, subnet }: { isolated: boolean; subnet?: string }): Promise<Network> {
     const name = `${this.name}_${key}`;
     const Options = isolated ? { "com.docker.network.bridge.inhibit_ipv4": "true" } : undefined;
@@ -85,7 +85,7 @@ export class Group {
     await Promise.all(stopping);
   }
 
-  /** In the order in which they first started, and each once the one before is healthy. */
+  /** Starts the kept containers in their original order, and waits for each one's health check before the next. */
   async wake(): Promise<void> {
     const kept = (await this.containers()).filter(isKept).map(({ Id }) => this.docker.getContainer(Id));
     const infos = await Promise.all(kept.map((container) => container.inspect()));
@@ -101,7 +101,7 @@ export function isKept({ Names }: Docker.ContainerInfo): boolean {
   return Names.some((name) => name.startsWith(`/${KEPT_PREFIX}`));
 }
 
-/** One of 1,024, with room for 61 containers. The engine's own pools hold only 31 networks in all. */
+/** One of 1,024 subnets, each with room for 61 containers. The engine's own pools hold only 31 networks in all. */
 function randomSubnet(): string {
   const range = (process.env.NICEEVAL_DOCKER_SUBNETS || "10.213").split(".").slice(0, 2).join(".");
   return `${range}.${randomInt(256)}.${randomInt(4) * 64}/26`;

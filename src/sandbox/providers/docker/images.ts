@@ -25,7 +25,7 @@ export interface Source {
 export interface Image {
   name: string;
   id: string;
-  /** The same with a layer on top. Containers start from this, if there is one. */
+  /** The image with git and curl added. Containers start from this, if there is one. */
   layered?: string;
   user: string;
   workdir: string;
@@ -104,7 +104,7 @@ function isFor(platform: string | undefined, { Architecture }: Docker.ImageInspe
   return wanted === undefined || wanted === Architecture;
 }
 
-/** Built once for each base. Offline, the base still serves every eval that needs none of the tools. */
+/** Adds the tools in a layer, once for each base image. If that fails, as it does offline, the base is used with a warning. */
 async function withTools(docker: Docker, base: Source, id: string, feedback: Feedback): Promise<string | undefined> {
   const from = (image: string): string => `FROM ${image}\nRUN ${ADD_TOOLS}\n`;
   const name = `${BUILD_REPOSITORY}:${shortHash(from(id))}`;

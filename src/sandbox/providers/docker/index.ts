@@ -45,7 +45,7 @@ export function dockerProvider(options: DockerSandboxOptions): Provider {
     // Most of a project's start is waiting for its health checks.
     createConcurrency: options.compose ? 10 : 4,
     publicConfig: () => publicConfigOf(options),
-    // What cannot be read is refused before it runs.
+    // An environment that cannot be read is refused before it runs, so its identity does not matter.
     identity: async (environment = {}) =>
       identityOf(options, environment, await blueprintFor(environment).catch(() => undefined)),
     imageDigest: (environment = {}) =>

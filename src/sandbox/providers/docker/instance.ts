@@ -31,7 +31,7 @@ export function imageFor({ base }: ContainerSettings, { snapshot }: CreateReques
   return snapshot === undefined ? (base.layered ?? base.id) : snapshotImage(snapshot);
 }
 
-/** They tell the `sandbox` commands whose it is, and how to enter it. */
+/** The labels tell the `sandbox` commands who owns the container, and how to enter it. */
 export function labelsFor({ user, workdir }: ContainerSettings, { owner }: CreateRequest): Record<string, string> {
   return { [LABEL.owner]: owner, [LABEL.user]: user, [LABEL.workdir]: workdir };
 }
@@ -80,7 +80,7 @@ export function instanceOf(container: Docker.Container, channel: Channel, settin
   };
 }
 
-/** The same for a container that is kept and removed with its group. */
+/** As `instanceOf`, for a container that is kept and removed together with its group. */
 export function groupInstance(
   { group, proxy }: { group: Group; proxy: Proxy | undefined },
   container: Docker.Container,

@@ -9,7 +9,7 @@ export type AllowLists = readonly (readonly string[])[];
 
 export interface ProxySettings {
   lists: AllowLists;
-  /** Those on which it takes connections that were meant for the hosts themselves. */
+  /** The ports to listen on: the proxy's own, and those that clients use when they take the proxy for the host. */
   ports: number[];
   /** Its own addresses on the sandbox's networks. */
   addresses: string[];
@@ -20,7 +20,7 @@ type Admit = (host: string, port: number) => Promise<string | undefined>;
 
 const PARTS = { addressIfAllowed, relay, answerQuery };
 
-/** It prints a line for each refusal, takes new lists as lines of stdin, and ends when that closes. */
+/** The proxy's source. It prints a line for each refusal, takes new lists as lines of stdin, and ends when stdin closes. */
 export function proxyScript(settings: ProxySettings): string {
   const parts = Object.entries(PARTS).map(([name, part]) => `${name}: ${String(part)}`);
   return `(${String(serve)})(${JSON.stringify(settings)}, { ${parts.join(", ")} })`;
@@ -57,7 +57,7 @@ function serve({ lists, ports, addresses }: ProxySettings, parts: typeof PARTS):
   const input = process.getBuiltinModule("node:readline").createInterface({ input: process.stdin });
   input.on("close", () => process.exit());
   input.on("line", (line) => {
-    // The first line may be what a client left of its own request.
+    // The Docker client may leave the body of its attach request in the first line.
     if (!line.startsWith("[")) return;
     lists = JSON.parse(line);
     for (const client of clients) client.destroy();
@@ -124,7 +124,7 @@ function relay(admit: Admit): (client: Socket) => void {
     request.pipe(sent.on("error", () => response.destroy()));
   }
 
-  /** By the server's name in a TLS ClientHello. It rejects if there is none. */
+  /** Tunnels to the server that a TLS ClientHello names. It rejects if the ClientHello names none. */
   async function tunnelTls(client: Socket, hello: Buffer): Promise<void> {
     let at = 43;
     for (const width of [1, 2, 1]) at += width + hello.readUIntBE(at, width);
@@ -156,7 +156,7 @@ function relay(admit: Admit): (client: Socket) => void {
   };
 }
 
-/** Every name has the proxy's own address, so that a program which ignores `HTTPS_PROXY` comes to it too. */
+/** Answers every DNS query with the proxy's own address, so that a program which ignores `HTTPS_PROXY` comes to it too. */
 function answerQuery(query: Buffer, address: string): Buffer {
   const end = query.indexOf(0, 12) + 5;
   const records = query[end - 4] === 0 && query[end - 3] === 1 ? 1 : 0;

@@ -10,7 +10,7 @@ import type { Group, Network } from "./group.ts";
 import type { Image } from "./images.ts";
 import { proxyScript, type AllowLists, type ProxySettings } from "./proxy-program.ts";
 
-/** The one way out of a group whose networks lead nowhere. */
+/** The only route to the outside for a group whose networks are isolated. */
 export interface Proxy {
   /** What a container needs to use it, given the names that it reaches directly. */
   settingsFor(network: Network, neighbours: string[]): { dns: string; env: Record<string, string> };
@@ -36,8 +36,8 @@ export async function startProxy(
     await group.docker.getNetwork(network.name).connect({ Container: container.id, EndpointConfig });
   }
   const { stdin, stdout, stderr, ended } = await attach(group.docker, container);
-  const complaints = new CappedOutput(1000);
-  stderr.on("data", (chunk: Buffer) => complaints.add(chunk));
+  const errorOutput = new CappedOutput(1000);
+  stderr.on("data", (chunk: Buffer) => errorOutput.add(chunk));
   let onReady = (): void => {};
   createInterface({ input: stdout }).on("line", (line) => {
     const { ready, host, port } = fieldsOf(parseJson(line));
@@ -47,7 +47,8 @@ export async function startProxy(
   const untilReady = async (act: () => unknown): Promise<void> => {
     const ready = new Promise<boolean>((resolve) => (onReady = () => resolve(true)));
     await act();
-    if (!(await Promise.race([ready, ended]))) throw createFailed(`the allow-list's proxy ended: ${complaints.text()}`);
+    if (!(await Promise.race([ready, ended])))
+      throw createFailed(`the allow-list's proxy ended: ${errorOutput.text()}`);
   };
   let isClosed = false;
   await orAbort(
@@ -59,7 +60,7 @@ export async function startProxy(
     setLists: (next) => untilReady(() => stdin.write(`\n${JSON.stringify(next)}\n`)),
     lost: new Promise((resolve) => {
       void ended.then(
-        () => isClosed || resolve(sandboxLost(`its allow-list's proxy ended. ${complaints.text()}`.trim())),
+        () => isClosed || resolve(sandboxLost(`its allow-list's proxy ended. ${errorOutput.text()}`.trim())),
       );
     }),
     close: () => void (isClosed = true),
@@ -86,7 +87,7 @@ function containerOptions(group: Group, image: Image, settings: ProxySettings): 
   };
 }
 
-/** The last of the subnet, which the engine gives out last. */
+/** The proxy takes the subnet's last address, since the engine hands out addresses from the first. */
 function addressOn({ subnet }: Network): string {
   const [start = "", bits] = subnet.split("/");
   const last = start.split(".").reduce((sum, part) => sum * 256 + Number(part), 0) + 2 ** (32 - Number(bits)) - 2;

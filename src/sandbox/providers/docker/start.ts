@@ -11,6 +11,7 @@ import {
   healthOf,
   HOST_GATEWAY,
   IDLE_COMMAND,
+  IDLE_PROCESS,
   logOf,
   NO_LOG,
   OPEN_STDIN,
@@ -45,17 +46,22 @@ export async function startContainer(
   const name = nameFor(request);
   const { base, allowed } = settings;
   const group = allowed && new Group(docker, name, request.owner);
-  const runsOwnStart =
+  const runsEntrypoint =
     taskSettingOf(request.environment ?? {}) &&
     !request.isForSnapshot &&
     (base.entrypoint.length > 0 || base.healthcheck);
   try {
     const { proxy, ...confined } = group ? await confine(group, allowed, request) : { proxy: undefined };
-    const start = runsOwnStart ? ownStart(settings, request) : channelStart(settings, request);
+    const start = runsEntrypoint ? entrypointOptions(settings, request) : channelOptions(settings, request);
     // Not abortable: a container whose creation was cut short could appear after we had looked for it.
     const container = await docker.createContainer(merged({ name }, commonOptions(settings, request), start, confined));
     request.signal.throwIfAborted();
-    const transport = await (runsOwnStart ? startOwn : startChannel)(docker, container, settings, request.signal);
+    const transport = await (runsEntrypoint ? startEntrypoint : startChannel)(
+      docker,
+      container,
+      settings,
+      request.signal,
+    );
     const channel = await openChannel(transport, settings, request);
     return group
       ? groupInstance({ group, proxy }, container, channel, settings)
@@ -99,13 +105,14 @@ function commonOptions(settings: ContainerSettings, request: CreateRequest): Opt
 }
 
 /** The channel is the first process, so the container ends with it. */
-function channelStart({ base }: ContainerSettings, { keepable }: CreateRequest): Options {
+function channelOptions({ base }: ContainerSettings, { keepable }: CreateRequest): Options {
   return {
     Entrypoint: [...CHANNEL_COMMAND],
     Cmd: [],
     // The channel is root's, so that the agent cannot end it or write to it.
     User: "0:0",
-    // Only where there is one to turn off: a snapshot keeps this, and Compose 2.26 cannot wait for such an image.
+    // Set only if the image has a health check: a snapshot keeps this setting, and Compose 2.26 cannot wait for such an
+    // image.
     Healthcheck: base.healthcheck && { Test: ["NONE"] },
     ...OPEN_STDIN,
     // The log would hold all output and files, secrets too.
@@ -113,8 +120,8 @@ function channelStart({ base }: ContainerSettings, { keepable }: CreateRequest):
   };
 }
 
-/** All is spelt out, since a snapshot has the channel's settings in place of the image's. */
-function ownStart({ base }: ContainerSettings, { environment }: CreateRequest): Options {
+/** Every start setting is given explicitly, because a snapshot holds the channel's settings in place of the image's. */
+function entrypointOptions({ base }: ContainerSettings, { environment }: CreateRequest): Options {
   return {
     Entrypoint: [...base.entrypoint, ...IDLE_COMMAND],
     Cmd: [],
@@ -151,7 +158,7 @@ async function startChannel(
   return transport;
 }
 
-async function startOwn(
+async function startEntrypoint(
   docker: Docker,
   container: Docker.Container,
   { memoryMb }: ContainerSettings,
@@ -167,11 +174,11 @@ async function startOwn(
   throw new Fault(`the task's container did not come up (${healthOf(info)}). Its log ends:\n${log}`, { code });
 }
 
-/** An entry point often sets things up before it runs its arguments. One that never does gets five seconds. */
+/** Waits until the entry point has finished its setup and started the idle command, for five seconds at most. */
 async function awaitIdleCommand(container: Docker.Container, signal: AbortSignal): Promise<void> {
   for (let waits = 0; waits < 50; waits++) {
     const listing: { Processes: string[][] } | undefined = await container.top().catch(() => undefined);
-    if (!listing || listing.Processes.some((columns) => columns.at(-1) === "sleep 2147483647")) return;
+    if (!listing || listing.Processes.some((columns) => columns.at(-1) === IDLE_PROCESS)) return;
     await sleep(100, undefined, { signal });
   }
 }

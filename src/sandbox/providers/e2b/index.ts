@@ -1,20 +1,21 @@
 import type { Sandbox } from "e2b";
+import { once } from "../../../core/collections.ts";
 import { Fault } from "../../../core/errors.ts";
 import { isTransientStatus } from "../../../core/transient.ts";
 import { refusedCreate } from "../../faults.ts";
 import type { CreateRequest, Provider } from "../../provider.ts";
 import { type CloudSandbox, cloudInstance } from "../../remote/instance.ts";
-import { once, snapshotName, snapshotsThrough, withinPlan } from "../cloud.ts";
+import { snapshotName, snapshotsThrough, creatorWithinPlan } from "../cloud.ts";
 import { envIdentity, keysBeyond, networkOf, sandboxEnv, withoutUnset } from "../settings.ts";
 import type { E2BSandboxOptions } from "../types.ts";
-import { connect, type E2bService, HOUR_SECONDS, METADATA, ONCE } from "./service.ts";
+import { connect, type E2bService, HOUR_SECONDS, METADATA, NO_SDK_RETRIES } from "./service.ts";
 
 const SMALL_TEMPLATE =
   "E2B's base template has 512 MB of memory, which a coding agent and its tools may run out of. Build a template with more, and name it with e2bSandbox({ template }).";
 
 export function e2bProvider({ template = "base", runtime, network, env }: E2BSandboxOptions): Provider {
   const service = once(connect);
-  const limitedLife = withinPlan(HOUR_SECONDS);
+  const createWithinPlan = creatorWithinPlan(HOUR_SECONDS);
   return {
     name: "e2b",
     // The smallest plan allows 20 sandboxes, and an attempt may need a second to grade in.
@@ -31,7 +32,7 @@ export function e2bProvider({ template = "base", runtime, network, env }: E2BSan
     async create(request) {
       const e2b = await service();
       const offline = networkOf(network, request.environment) === "none";
-      const sandbox = await limitedLife(
+      const sandbox = await createWithinPlan(
         request,
         (timeoutMs) => createOrAdopt(e2b, { template, offline, timeoutMs }, request),
         (error) => e2b.statusOf(error) === 400,
@@ -68,7 +69,7 @@ async function createOrAdopt(
   const source = snapshot === undefined ? template : snapshotName(snapshot);
   // A request with another lifetime is another request, and must not get the first one's refusal.
   const options = {
-    ...ONCE,
+    ...NO_SDK_RETRIES,
     timeoutMs,
     metadata,
     idempotencyKey: `${token}-${timeoutMs}`,
@@ -94,7 +95,9 @@ function cloudSandboxOf(e2b: E2bService, sandbox: Sandbox): CloudSandbox {
     keep: () => e2b.suspend(id),
     async snapshot(key) {
       // Without memory, where processes hold secrets. A second snapshot of one name replaces the first.
-      await e2b.persist(() => sandbox.createSnapshot({ ...ONCE, name: snapshotName(key), mode: "filesystem" }));
+      await e2b.retried(() =>
+        sandbox.createSnapshot({ ...NO_SDK_RETRIES, name: snapshotName(key), mode: "filesystem" }),
+      );
     },
   };
 }

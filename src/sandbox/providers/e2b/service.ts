@@ -18,8 +18,8 @@ export const METADATA = {
   keepable: "niceeval-keepable",
 } as const;
 
-/** The SDK would repeat only some failures. We repeat them all, or leave that to the runner, so it must not. */
-export const ONCE = { retries: 0 };
+/** Turns off the SDK's retries, which cover only some failures. This provider or the runner retries instead. */
+export const NO_SDK_RETRIES = { retries: 0 };
 
 /** What the smallest plan allows. */
 export const HOUR_SECONDS = 60 * 60;
@@ -49,7 +49,7 @@ export class E2bService implements Access {
     return error instanceof sdk.SandboxError ? error.statusCode : undefined;
   }
 
-  persist<T>(call: () => Promise<T>): Promise<T> {
+  retried<T>(call: () => Promise<T>): Promise<T> {
     return withRetries(call, { isTransient: (error) => isTransientStatus(this.statusOf(error)) });
   }
 
@@ -64,14 +64,14 @@ export class E2bService implements Access {
       },
       upload: async (path, bytes) => {
         const data = new Blob([bytes]);
-        await this.persist(() => sandbox.files.write(path, data, { requestTimeoutMs: UPLOAD_LIMIT_MS }));
+        await this.retried(() => sandbox.files.write(path, data, { requestTimeoutMs: UPLOAD_LIMIT_MS }));
       },
       isFinal: (error) => !isTransientStatus(this.statusOf(error)),
     };
   }
 
   find(metadata: Record<string, string>): Promise<SandboxInfo[]> {
-    return this.#pages(this.sdk.Sandbox.list({ ...ONCE, query: { metadata } }));
+    return this.#pages(this.sdk.Sandbox.list({ ...NO_SDK_RETRIES, query: { metadata } }));
   }
 
   /** Metadata cannot change. So any sandbox that might have been kept counts as kept; if it was not, it expires. */
@@ -94,7 +94,7 @@ export class E2bService implements Access {
   }
 
   reconnect(id: string, timeoutMs: number): Promise<Sandbox> {
-    return this.persist(() => this.sdk.Sandbox.connect(id, { ...ONCE, timeoutMs }));
+    return this.retried(() => this.sdk.Sandbox.connect(id, { ...NO_SDK_RETRIES, timeoutMs }));
   }
 
   async attach(id: string, argv: readonly string[], options: { terminal: boolean }): Promise<number> {
@@ -103,7 +103,7 @@ export class E2bService implements Access {
 
   async suspend(id: string): Promise<KeptState> {
     try {
-      await this.persist(() => this.sdk.Sandbox.pause(id, ONCE));
+      await this.retried(() => this.sdk.Sandbox.pause(id, NO_SDK_RETRIES));
       return { state: "dormant" };
     } catch (error) {
       const info = await this.#infoOf(id);
@@ -118,29 +118,31 @@ export class E2bService implements Access {
   }
 
   async kill(id: string): Promise<void> {
-    await this.persist(() => this.sdk.Sandbox.kill(id, ONCE));
+    await this.retried(() => this.sdk.Sandbox.kill(id, NO_SDK_RETRIES));
   }
 
   async snapshotOf(key: string): Promise<SnapshotInfo | undefined> {
-    return (await this.#pages(this.sdk.Sandbox.listSnapshots({ ...ONCE, name: snapshotName(key) })))[0];
+    return (await this.#pages(this.sdk.Sandbox.listSnapshots({ ...NO_SDK_RETRIES, name: snapshotName(key) })))[0];
   }
 
   readonly snapshots: Snapshots = {
     has: async (key) => (await this.snapshotOf(key)) !== undefined,
     list: async () => {
-      const names = (await this.#pages(this.sdk.Sandbox.listSnapshots(ONCE))).flatMap((snapshot) => snapshot.names);
+      const names = (await this.#pages(this.sdk.Sandbox.listSnapshots(NO_SDK_RETRIES))).flatMap(
+        (snapshot) => snapshot.names,
+      );
       // A full name is `<project>/<name>:<tag>`.
       return [...new Set(names.map((name) => name.replace(/^.*\/|:.*$/g, "")).filter(isSnapshotName))];
     },
     remove: async (key) => {
       const snapshot = await this.snapshotOf(key);
-      if (snapshot) await this.persist(() => this.sdk.Sandbox.deleteSnapshot(snapshot.snapshotId, ONCE));
+      if (snapshot) await this.retried(() => this.sdk.Sandbox.deleteSnapshot(snapshot.snapshotId, NO_SDK_RETRIES));
     },
   };
 
   /** An id may come from a record on disk, so only a sandbox with our metadata counts. */
   async #infoOf(id: string): Promise<SandboxInfo | undefined> {
-    const info = await this.persist(() => this.sdk.Sandbox.getInfo(id, ONCE)).catch((error: unknown) =>
+    const info = await this.retried(() => this.sdk.Sandbox.getInfo(id, NO_SDK_RETRIES)).catch((error: unknown) =>
       this.statusOf(error) === 404 ? undefined : Promise.reject(error),
     );
     return info?.metadata[METADATA.owner] ? info : undefined;
@@ -148,7 +150,7 @@ export class E2bService implements Access {
 
   async #pages<Item>(pages: { hasNext: boolean; nextItems(): Promise<Item[]> }): Promise<Item[]> {
     const items: Item[] = [];
-    while (pages.hasNext) items.push(...(await this.persist(() => pages.nextItems())));
+    while (pages.hasNext) items.push(...(await this.retried(() => pages.nextItems())));
     return items;
   }
 }

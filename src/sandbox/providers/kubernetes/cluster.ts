@@ -97,13 +97,13 @@ export class Cluster {
   async read(pod: PodName): Promise<V1Pod | undefined> {
     const found = await unless(
       404,
-      persist(() => this.#api.readNamespacedPod(pod)),
+      retried(() => this.#api.readNamespacedPod(pod)),
     );
     return found?.metadata?.labels?.[LABEL.owner] ? found : undefined;
   }
 
   async list(namespace: string): Promise<ListedSandbox[]> {
-    const { items } = await persist(() => this.#api.listNamespacedPod({ namespace, labelSelector: LABEL.owner }));
+    const { items } = await retried(() => this.#api.listNamespacedPod({ namespace, labelSelector: LABEL.owner }));
     return items.flatMap(
       ({ metadata: { name = "", labels = {}, deletionTimestamp } = {}, status }): ListedSandbox[] => {
         const state = status?.phase === "Running" ? "alive" : "dormant";
@@ -115,13 +115,13 @@ export class Cluster {
 
   patch(pod: PodName, body: V1Pod): Promise<V1Pod> {
     const asMerge = this.#client.setHeaderOptions("Content-Type", this.#client.PatchStrategy.MergePatch);
-    return persist(() => this.#api.patchNamespacedPod({ ...pod, body }, asMerge));
+    return retried(() => this.#api.patchNamespacedPod({ ...pod, body }, asMerge));
   }
 
   async delete(pod: PodName): Promise<void> {
     await unless(
       404,
-      persist(() => this.#api.deleteNamespacedPod({ ...pod, gracePeriodSeconds: 0 })),
+      retried(() => this.#api.deleteNamespacedPod({ ...pod, gracePeriodSeconds: 0 })),
     );
   }
 
@@ -172,7 +172,7 @@ function inTime<T>(call: Promise<T>): Promise<T> {
   return orAbort(call, AbortSignal.timeout(REQUEST_LIMIT_MS));
 }
 
-function persist<T>(call: () => Promise<T>): Promise<T> {
+function retried<T>(call: () => Promise<T>): Promise<T> {
   return withRetries(() => inTime(call()), { isTransient: (error) => isTransientStatus(statusOf(error)) }).catch(
     (cause: unknown) => Promise.reject(Object.assign(new Error(reasonOf(cause), { cause }), { code: statusOf(cause) })),
   );

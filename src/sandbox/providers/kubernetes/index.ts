@@ -1,8 +1,8 @@
+import { once } from "../../../core/collections.ts";
 import { Fault, messageOf, UsageError } from "../../../core/errors.ts";
 import { shortHash } from "../../../core/hash.ts";
 import { refusedCreate } from "../../faults.ts";
 import type { CreateRequest, Environment, Instance, Provider } from "../../provider.ts";
-import { once } from "../cloud.ts";
 import { DEFAULT_PLACE, envIdentity, keysBeyond, sandboxEnv, withoutUnset } from "../settings.ts";
 import type { KubernetesSandboxOptions } from "../types.ts";
 import { namespacesUsed } from "./access.ts";

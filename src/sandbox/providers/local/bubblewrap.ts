@@ -46,12 +46,12 @@ function namespaces(): string[] {
 
 /** The project holds hidden tests and `.env`, and the home folder holds credentials: neither is shown. */
 function hostView(): string[] {
-  const secret = [process.cwd(), homedir()];
+  const hiddenFolders = [process.cwd(), homedir()];
   const system = SYSTEM.filter((path) => existsSync(path));
-  const covered = secret.filter((path) => system.some((folder) => path.startsWith(`${folder}/`)));
+  const covered = hiddenFolders.filter((path) => system.some((folder) => path.startsWith(`${folder}/`)));
   const isShown = (path: string): boolean =>
     system.some((folder) => contains(folder, path)) && !covered.some((folder) => contains(folder, path));
-  const tools = toolFolders(secret).filter((path) => !isShown(path));
+  const tools = toolFolders(hiddenFolders).filter((path) => !isShown(path));
   return [
     ...system.map((path) =>
       lstatSync(path).isSymbolicLink() ? ["--symlink", readlinkSync(path), path] : ["--ro-bind", path, path],
@@ -62,8 +62,8 @@ function hostView(): string[] {
 }
 
 /** A program usually needs the folder above its own, as with nvm, pyenv and `node_modules/.bin`. */
-function toolFolders(secret: string[]): string[] {
-  const tooWide = [...secret, tmpdir(), "/tmp", join(homedir(), ".local"), join(homedir(), ".cargo")];
+function toolFolders(hiddenFolders: string[]): string[] {
+  const tooWide = [...hiddenFolders, tmpdir(), "/tmp", join(homedir(), ".local"), join(homedir(), ".cargo")];
   const isSafe = (folder: string): boolean => folder !== "/" && !tooWide.some((path) => contains(folder, path));
   const folders = (process.env.PATH ?? "")
     .split(delimiter)

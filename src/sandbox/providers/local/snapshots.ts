@@ -65,7 +65,10 @@ export async function copySnapshot(path: string, { root, isolated }: Folder): Pr
   if (!isolated) await relocate(path, root);
 }
 
-/** Virtual environments and links name the sandbox that made them. Both paths have one length, so binaries stay whole. */
+/**
+ * Replaces the path of the snapshot's original sandbox, which virtual environments and links hold. Both paths are
+ * equally long, so binaries still work.
+ */
 async function relocate(snapshot: string, root: string): Promise<void> {
   const origin = await readFile(join(snapshot, "origin"), "latin1");
   const moved = (bytes: Buffer): Buffer =>

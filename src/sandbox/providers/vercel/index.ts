@@ -1,12 +1,13 @@
 import type { Sandbox } from "@vercel/sandbox";
+import { once } from "../../../core/collections.ts";
 import { shortHash } from "../../../core/hash.ts";
 import { createFailed, refusedCreate } from "../../faults.ts";
 import type { CreateRequest, Environment, Provider } from "../../provider.ts";
 import { type CloudSandbox, cloudInstance } from "../../remote/instance.ts";
-import { once, snapshotName, snapshotsThrough, withinPlan } from "../cloud.ts";
+import { snapshotName, snapshotsThrough, creatorWithinPlan } from "../cloud.ts";
 import { envIdentity, keysBeyond, networkOf, sandboxEnv, withoutUnset } from "../settings.ts";
 import type { VercelSandboxOptions } from "../types.ts";
-import { connect, limited, TAG, type VercelService } from "./service.ts";
+import { connect, timeLimit, TAG, type VercelService } from "./service.ts";
 
 const MB_PER_CPU = 2048;
 const SMALLEST_PLAN_SECONDS = 45 * 60;
@@ -16,7 +17,7 @@ type Machine = { image?: string; snapshotId?: string; vcpus?: number; network?: 
 export function vercelProvider(options: VercelSandboxOptions): Provider {
   const { runtime, env } = options;
   const service = once(connect);
-  const limitedLife = withinPlan(SMALLEST_PLAN_SECONDS);
+  const createWithinPlan = creatorWithinPlan(SMALLEST_PLAN_SECONDS);
   return {
     name: "vercel",
     concurrency: 1,
@@ -36,7 +37,7 @@ export function vercelProvider(options: VercelSandboxOptions): Provider {
         machine.snapshotId = (await vercel.snapshotOf(request.snapshot))?.snapshotId;
         if (!machine.snapshotId) throw createFailed("the prepared snapshot has been removed from Vercel");
       }
-      const sandbox = await limitedLife(
+      const sandbox = await createWithinPlan(
         request,
         (timeout) => createOrAdopt(vercel, machine, timeout, request),
         (error) => vercel.statusOf(error) === 400,
@@ -75,7 +76,7 @@ async function createOrAdopt(
   try {
     return await vercel.sdk.Sandbox.create({
       ...vercel.account,
-      ...limited(),
+      ...timeLimit(),
       ...(snapshotId ? { source: { type: "snapshot", snapshotId } } : { image }),
       name,
       timeout,
@@ -99,14 +100,17 @@ function cloudSandboxOf(vercel: VercelService, sandbox: Sandbox): CloudSandbox {
     id: sandbox.name,
     destroy: async () => (holdsSnapshot ? undefined : vercel.delete(sandbox)),
     async keep() {
-      await sandbox.update({ tags: { ...sandbox.tags, [TAG.role]: "kept" } }, limited());
+      await sandbox.update({ tags: { ...sandbox.tags, [TAG.role]: "kept" } }, timeLimit());
       return vercel.stop(sandbox);
     },
-    /** This stops the sandbox. A snapshot has neither name nor tags, so the sandbox stays to lend it its own. */
+    /**
+     * This stops the sandbox. A snapshot has no name or tags, so the stopped sandbox is kept, and its tags identify the
+     * snapshot.
+     */
     async snapshot(key) {
-      const { snapshotId } = await sandbox.currentSession().snapshot(limited());
+      const { snapshotId } = await sandbox.currentSession().snapshot(timeLimit());
       const tags = { ...sandbox.tags, [TAG.role]: "snapshot", [TAG.snapshot]: snapshotName(key) };
-      await sandbox.update({ tags, currentSnapshotId: snapshotId }, limited());
+      await sandbox.update({ tags, currentSnapshotId: snapshotId }, timeLimit());
       holdsSnapshot = true;
     },
   };

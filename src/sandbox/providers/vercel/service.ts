@@ -32,7 +32,7 @@ const REQUEST_LIMIT_MS = 120_000;
 const UPLOAD_LIMIT_MS = 10 * 60_000;
 
 /** The SDK sets no time limit of its own. */
-export const limited = (): { signal: AbortSignal } => ({ signal: AbortSignal.timeout(REQUEST_LIMIT_MS) });
+export const timeLimit = (): { signal: AbortSignal } => ({ signal: AbortSignal.timeout(REQUEST_LIMIT_MS) });
 
 /** Every call gets all three credentials. With none, the SDK would open a browser to log in. */
 export async function connect(): Promise<VercelService> {
@@ -66,7 +66,7 @@ export class VercelService implements Access {
     return error instanceof this.sdk.APIError ? error.response.status : undefined;
   }
 
-  /** It goes through the session. The sandbox's own methods would answer an expiry by starting a new machine. */
+  /** Commands go through the session, because the sandbox's own methods would start a new machine after an expiry. */
   remoteOf(sandbox: Sandbox): Remote {
     const session = sandbox.currentSession();
     return {
@@ -91,7 +91,7 @@ export class VercelService implements Access {
 
   /** A name may come from a record on disk, so only a sandbox with our tag counts. */
   async get(name: string, resume = false): Promise<Sandbox | undefined> {
-    const sandbox = await this.#unlessMissing(this.sdk.Sandbox.get({ ...this.account, ...limited(), name, resume }));
+    const sandbox = await this.#unlessMissing(this.sdk.Sandbox.get({ ...this.account, ...timeLimit(), name, resume }));
     return sandbox?.tags?.[TAG.tool] === "niceeval" ? sandbox : undefined;
   }
 
@@ -123,7 +123,7 @@ export class VercelService implements Access {
 
   /** A persistent sandbox saves its disk as it stops, also when its time runs out. */
   stop(sandbox: Sandbox): Promise<KeptState> {
-    return sandbox.stop(limited()).then(
+    return sandbox.stop(timeLimit()).then(
       () => ({ state: "dormant" }),
       (error: unknown) => Promise.reject(new NotSuspended(error, sandbox.expiresAt?.toISOString())),
     );
@@ -135,13 +135,15 @@ export class VercelService implements Access {
   }
 
   async delete(sandbox: Sandbox): Promise<void> {
-    await this.#unlessMissing(sandbox.delete({ ...limited(), deleteOrphanSnapshots: true }));
+    await this.#unlessMissing(sandbox.delete({ ...timeLimit(), deleteOrphanSnapshots: true }));
   }
 
   async snapshotOf(key: string): Promise<Snapshot | undefined> {
     for (const { currentSnapshotId: snapshotId } of await this.#tagged(TAG.snapshot, snapshotName(key))) {
       if (!snapshotId) continue;
-      const snapshot = await this.#unlessMissing(this.sdk.Snapshot.get({ ...this.account, ...limited(), snapshotId }));
+      const snapshot = await this.#unlessMissing(
+        this.sdk.Snapshot.get({ ...this.account, ...timeLimit(), snapshotId }),
+      );
       if (snapshot?.status === "created") return snapshot;
     }
     return undefined;
@@ -168,7 +170,7 @@ export class VercelService implements Access {
     value: string,
   ): Promise<Awaited<ReturnType<Sdk["Sandbox"]["list"]>>["sandboxes"]> {
     const tags: Record<string, string> = { [tag]: value };
-    return (await this.sdk.Sandbox.list({ ...this.account, ...limited(), tags })).toArray();
+    return (await this.sdk.Sandbox.list({ ...this.account, ...timeLimit(), tags })).toArray();
   }
 
   #unlessMissing<T>(call: Promise<T>): Promise<T | undefined> {

@@ -63,7 +63,7 @@ function privilegesOf(service: Fields): string[] {
   return settings.map((each) => `has ${each}`);
 }
 
-/** Those on this machine. A context may also be a URL or an image. */
+/** The paths on the host that a build reads. A context that is a URL or an image is left out. */
 export function buildPathsOf({ context, dockerfile, additional_contexts: more }: Fields): string[] {
   const folders = [context, ...Object.values(fieldsOf(more))].map((each) =>
     (stringOf(each) ?? "").replace("oci-layout://", ""),
@@ -73,7 +73,7 @@ export function buildPathsOf({ context, dockerfile, additional_contexts: more }:
   return [...folders.filter((folder) => isAbsolute(folder)), ...file];
 }
 
-/** Links are followed. A path that still holds a variable could lead anywhere. */
+/** Links are followed. A path that still holds a variable counts as outside, since it could lead anywhere. */
 export function isInside(root: string, path: string): boolean {
   const real = (each: string): string =>
     existsSync(each) ? realpathSync(each) : join(real(dirname(each)), basename(each));

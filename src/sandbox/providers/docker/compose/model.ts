@@ -15,14 +15,14 @@ export interface ComposeModel {
   file: string;
   /** The files that it may use are under this folder. */
   root: string;
-  /** For every call of Compose on it. */
+  /** The environment for every call of Compose on this file. */
   env: NodeJS.ProcessEnv;
   services: Record<string, Fields>;
   networks: Record<string, Fields>;
   volumes: Record<string, Fields>;
   secrets: Record<string, Fields>;
   configs: Record<string, Fields>;
-  /** Their content is already among the services' variables. */
+  /** Listed only so that their paths can be checked. Compose has already put their content into the services. */
   envFiles: string[];
 }
 
@@ -84,7 +84,7 @@ function readConfigs(path: string, env: NodeJS.ProcessEnv, envFiles: string[]): 
   return Promise.all([read(), read("--no-interpolate")]);
 }
 
-/** Compose reads it from stdin, and would fill in variables again. */
+/** The document as text for Compose's stdin. Each `$` is escaped, or Compose would fill in variables a second time. */
 export function composeText(document: object): string {
   return JSON.stringify(document).replaceAll("$", () => "$$");
 }

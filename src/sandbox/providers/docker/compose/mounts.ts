@@ -35,7 +35,7 @@ export function mountsOf(service: Fields, copied: ReadonlySet<string>): Fields[]
   });
 }
 
-/** For a container that has not started yet. The copies belong to the user. */
+/** Copies a service's mounts into its container, which must not have started yet. The copies belong to `user`. */
 export async function copyMounts(
   container: Docker.Container,
   service: Fields,
@@ -46,7 +46,8 @@ export async function copyMounts(
   const owner = { uid: Number(uid), gid: Number(gid) };
   for (const { source, target, isReadOnly } of bindsOf(service)) {
     if (!copied.has(source) || (isReadOnly && !isFile(source))) continue;
-    // Only from above does a folder get its own mode and owner, and a read-only container allows that only within it.
+    // A folder gets its mode and owner only when it is unpacked from a parent folder. But a read-only container takes
+    // files only inside the mount.
     const path = service.read_only && !isFile(source) ? target : "/";
     const entries = [...entriesAt(source)].map((each) => ({
       ...each,

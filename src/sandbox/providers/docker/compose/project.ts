@@ -14,7 +14,7 @@ export interface Project {
   model: ComposeModel;
   /** The service in which the agent works. */
   main: string;
-  /** Those of the other services. */
+  /** The images of the side services. */
   images: ReadonlyMap<string, Image>;
   group: Group;
   networks: ReadonlyMap<string, Network>;
@@ -63,7 +63,7 @@ function limitsOf({ deploy }: Fields, { cpus, memoryMb, gpus }: ContainerSetting
   };
 }
 
-/** All is spelt out, since a snapshot has the channel's settings in place of the image's. */
+/** Every start setting is given explicitly, because a snapshot holds the channel's settings in place of the image's. */
 function startOf(written: Fields, { entrypoint, user, healthcheck: check }: Image, isTask: boolean): Fields {
   const own = wordsOf(written.entrypoint);
   const command = wordsOf(written.command) ?? (own?.length && !isTask ? [] : IDLE_COMMAND);
@@ -147,7 +147,7 @@ function networkingOf({ model, networks, proxy }: Project, service: Fields): Fie
   };
 }
 
-/** All by which the services reach one another. */
+/** Every host name by which the services reach one another. */
 function namesIn({ services }: ComposeModel): string[] {
   return Object.entries(services).flatMap(([name, { container_name, hostname, networks }]) => [
     name,

@@ -7,8 +7,8 @@ import type { Instance } from "../../../provider.ts";
 import { execChannel, healthOf } from "../container.ts";
 
 /**
- * It has a channel for each user, which the engine starts as that user at the first command. So its image needs no `su`,
- * its users stay as they are, and a service that the eval never enters needs no shell.
+ * A side service as a sandbox. Each user gets a channel at their first command, which the engine starts as that user. So the
+ * image needs no `su`, its users stay as they are, and a service that the eval never enters needs no shell.
  */
 export function sideService(docker: Docker, name: string, container: Docker.Container, workdir: string): Instance {
   const channelAs = memoized(async (user: string): Promise<Channel> => {

@@ -25,7 +25,7 @@ export function sourcesOf(model: ComposeModel, defaultPlatform: string | undefin
   return sources;
 }
 
-/** Compose builds it, under a name that stands for all that goes into it. */
+/** An image that Compose builds. Its tag is a hash of everything that goes into it. */
 function builtSource(model: ComposeModel, service: string, build: Fields, platform: string | undefined): Source {
   const dockerfile = dockerfileOf(build);
   const others = buildPathsOf(build).filter((path) => path !== dockerfile?.path && path !== dockerfile?.context);
@@ -56,7 +56,7 @@ export function hashOfModel(model: ComposeModel, sources: ReadonlyMap<string, So
   return hashValue([portable(model, { services, networks, volumes, secrets, configs }), files, images]);
 }
 
-/** Neither a new key nor moving the checkout changes it. */
+/** The value as text, without secrets or the project's path, so that a new API key or a moved checkout has the same hash. */
 function portable({ root }: ComposeModel, value: object): string {
   return JSON.stringify(redactDeep(value)).replaceAll(JSON.stringify(root).slice(1, -1), "");
 }

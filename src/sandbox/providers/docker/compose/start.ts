@@ -18,7 +18,7 @@ import { copiedSourcesOf, copyMounts } from "./mounts.ts";
 import { documentOf, withMain, type Project } from "./project.ts";
 import { sideService } from "./side-service.ts";
 
-/** For the engine to finish what a killed Compose had asked of it. */
+/** How long to wait after killing Compose, so that the engine finishes creating what we are about to remove. */
 const SETTLE_MS = 1000;
 const SHOWN_LOG_LINES = 8;
 
@@ -111,7 +111,7 @@ function userOf({ model, images }: Project, service: string): string {
   return stringOf(model.services[service]?.user) ?? (images.get(service)?.user || "0");
 }
 
-/** The first of each service, by its name. */
+/** The first container of each service, by the service's name. */
 async function containersOf(group: Group): Promise<Map<string, Docker.Container>> {
   const firsts = (await group.containers()).filter(
     ({ Labels }) => Labels["com.docker.compose.container-number"] === "1",
@@ -133,7 +133,7 @@ function logsOf(containers: ReadonlyMap<string, Docker.Container>): Promise<Serv
 
 async function failureOf({ model, group }: Project, complaint: string): Promise<ServicesFailed> {
   const logs = (await logsOf(await containersOf(group))).filter(({ state }) => state !== "not started");
-  const accounts = logs
+  const serviceReports = logs
     .filter((each) => hasFailed(each) && each.state !== "starting")
     .flatMap(({ service, state, log }) => [
       `${service}: ${state}`,
@@ -145,5 +145,8 @@ async function failureOf({ model, group }: Project, complaint: string): Promise<
     ]);
   // Without the project's name, attempts that fail alike have the same message.
   const cause = clip(complaint.replaceAll(`${group.name}-`, ""), 500);
-  return new ServicesFailed([`the services of ${model.file} did not come up: ${cause}`, ...accounts].join("\n"), logs);
+  return new ServicesFailed(
+    [`the services of ${model.file} did not come up: ${cause}`, ...serviceReports].join("\n"),
+    logs,
+  );
 }
