@@ -43,9 +43,10 @@ describe.skipIf(!hasCompose)("a Harbor task's Compose file", () => {
     expect(requests).toEqual([]);
   });
 
-  test("is refused if it joins a network of the host, or leaves a separate verifier with no image", async () => {
+  test("is refused if it joins a network of the host, includes a file, or leaves a separate verifier with no image", async () => {
     const { stdout } = await harbor({
       joins: task(composing("  main: { network_mode: another_network }")),
+      includes: task(composing("  main: {}\ninclude: [{ path: more.yaml, env_file: ../../../.env }]")),
       separate: {
         "instruction.md": "true",
         "tests/test.sh": rewarding("true"),
@@ -55,6 +56,7 @@ describe.skipIf(!hasCompose)("a Harbor task's Compose file", () => {
       },
     }).run("list");
     expect(stdout).toMatch(/e\/joins under x: .* asks for the host: main has network_mode: another_network/);
+    expect(stdout).toMatch(/e\/includes: .*include is not supported/);
     expect(stdout).toMatch(/e\/separate: .*verifier\.environment: .*needs an image/);
   });
 });

@@ -30,6 +30,9 @@ export async function environmentOf(
   const names = namesIn(context);
   const path = projectPath(join(context, COMPOSE_FILE));
   const file = names.includes(COMPOSE_FILE) ? fieldsOf((await parseYamlDocument(path, readText(path))).value) : {};
+  // An included file is filled in from an env file of the task's choice, which Compose does not name to us afterwards.
+  if (file.include)
+    translator.refuse(COMPOSE_FILE, "include is not supported, since it can read files outside the task");
   const main = fieldsOf(fieldsOf(file.services).main);
   const isPlain = needsNoCompose(file, written.env ?? {});
   const added = isPlain ? { workdir: stringOf(main.working_dir), env: variablesOf(main.environment) } : {};
