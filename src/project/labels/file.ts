@@ -1,14 +1,14 @@
-import { existsSync, rmSync, writeFileSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
+import { existsSync } from "node:fs";
 import * as Schema from "effect/Schema";
 import { Finite, Literals, optionalKey as optional, String as Text, Struct } from "effect/Schema";
-import { codeOf, messageOf, UsageError } from "../../core/errors.ts";
+import { messageOf, UsageError } from "../../core/errors.ts";
 import { writeAtomically } from "../../core/files.ts";
 import { hashValue } from "../../core/hash.ts";
 import { compareText } from "../../core/json.ts";
 import { redactDeep } from "../../core/redact.ts";
 import type { JudgeQuestion } from "../../core/result.ts";
-import { unwritable, writingTo } from "../../results/disk.ts";
+import { awaitClaim } from "../../results/claims.ts";
+import { writingTo } from "../../results/disk.ts";
 import { checker, Question } from "../../results/schemas.ts";
 import type { StoredAttempt } from "../../results/stored-attempt.ts";
 import { flaw, readText } from "../formats/text-file.ts";
@@ -17,8 +17,7 @@ import { counterpartsOf, isAboutLabelledWork, labelFor, type Judged, type Label 
 /** In the project's root. One label on each line, in an order that does not depend on when they were made. */
 export const LABELS_FILE = "niceeval.labels.jsonl";
 
-const LOCK_FILE = `${LABELS_FILE}.lock`;
-const LOCK_PATIENCE_MS = 10_000;
+const LOCK_WAIT_MS = 10_000;
 
 const checkLabel = checker<Label>(
   Struct({
@@ -101,24 +100,13 @@ export function saveLabel(
 
 /** Without it, one of two labels that are saved at the same time would be lost. */
 async function whileLocked<Value>(change: () => Value): Promise<Value> {
-  for (let waitedMs = 0; !takeLock(); waitedMs += 20) {
-    if (waitedMs > LOCK_PATIENCE_MS)
-      throw new UsageError(`another command is writing ${LABELS_FILE}`, `If none is, delete ${LOCK_FILE}.`);
-    await sleep(20);
-  }
+  const signal = AbortSignal.timeout(LOCK_WAIT_MS);
+  const release = await awaitClaim(".", { pid: process.pid }, { signal, onRival() {} }).catch(() => {
+    throw new UsageError(`another command is writing ${LABELS_FILE}`, "Wait for it to end, or stop it.");
+  });
   try {
     return change();
   } finally {
-    rmSync(LOCK_FILE, { force: true });
-  }
-}
-
-function takeLock(): boolean {
-  try {
-    writeFileSync(LOCK_FILE, "", { flag: "wx" });
-    return true;
-  } catch (error) {
-    if (codeOf(error) === "EEXIST") return false;
-    throw unwritable(LABELS_FILE, error);
+    release();
   }
 }
