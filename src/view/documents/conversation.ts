@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { stripVTControlCharacters } from "node:util";
 import type { InputRequest } from "../../core/events.ts";
 import { isRecord } from "../../core/json.ts";
+import { redact } from "../../core/redact.ts";
 import { clip } from "../../core/text.ts";
 import type { InputFile } from "../../core/turn.ts";
 import { line } from "../../reporters/format.ts";
@@ -33,7 +34,8 @@ function contentsOf(entries: Entry[]): Content[] {
     const content = toContent(entry);
     const row = entry.type === "result" ? joinable.get(entry.call) : undefined;
     if (row && entry.type === "result") {
-      Object.assign(row, { status: content.status, output: content.output, isAnsweredLater: undefined });
+      const { status, output, attachments } = content;
+      Object.assign(row, { status, output, attachments, isAnsweredLater: undefined });
       joinable.delete(entry.call);
       continue;
     }
@@ -64,9 +66,10 @@ function toContent(entry: Entry): Content {
       return { kind: "tool", title: nameOf(entry), gist: gistOf(input), text: textOf(input), isAnsweredLater };
     }
     case "result": {
-      const output = stripVTControlCharacters(textOf(entry.output));
+      const { rest, images } = takeImages(entry.output);
+      const output = stripVTControlCharacters(textOf(rest));
       const title = entry.call?.isSubagent ? `End of ${nameOf(entry)}` : `Result of ${nameOf(entry)}`;
-      return { kind: "tool", title, gist: gistOf(output), text: "", output, status: entry.status };
+      return { kind: "tool", title, gist: gistOf(output), text: "", output, status: entry.status, attachments: images };
     }
     case "input.requested":
       return { kind: "request", title: "Asks", text: requestText(entry.request) };
@@ -97,9 +100,32 @@ function requestText({ prompt, display, action, input, options }: InputRequest):
 
 function toAttachment(file: InputFile): Attachment {
   const [name, bytes] = [describeFile(file), Buffer.from(file.dataBase64, "base64")];
-  if (isUtf8(bytes) && !bytes.includes(0)) return { name, text: clip(bytes.toString(), MAX_FILE_CHARACTERS) };
+  if (isUtf8(bytes) && !bytes.includes(0)) return { name, text: clip(redact(bytes.toString()), MAX_FILE_CHARACTERS) };
   const isShown = IMAGE_TYPE.test(file.mimeType) && bytes.length <= MAX_IMAGE_BYTES;
   return isShown ? { name, image: `data:${file.mimeType};base64,${bytes.toString("base64")}` } : { name };
+}
+
+/** Moves the images out of a tool's output, and leaves a note in place of each one's data. */
+function takeImages(output: unknown): { rest: unknown; images?: Attachment[] } {
+  if (typeof output !== "object") return { rest: output };
+  const images: Attachment[] = [];
+  const json = JSON.stringify(output, (_name, member: unknown) => {
+    if (!isRecord(member)) return member;
+    const filename = `image ${images.length + 1}`;
+    const image = imageIn(member, filename);
+    if (image) images.push(image);
+    return image ? { ...member, data: `[${filename}]` } : member;
+  });
+  return images.length > 0 ? { rest: JSON.parse(json), images } : { rest: output };
+}
+
+/** MCP, the AI SDK and Anthropic each have their own name for the type. Data that was cut when stored is no longer base64. */
+function imageIn(block: Record<string, unknown>, filename: string): Attachment | undefined {
+  const [dataBase64, mimeType] = [block.data, block.mimeType ?? block.mediaType ?? block.media_type];
+  if (typeof dataBase64 !== "string" || typeof mimeType !== "string" || /[^A-Za-z\d+/=]/.test(dataBase64))
+    return undefined;
+  const attachment = toAttachment({ filename, mimeType, dataBase64 });
+  return attachment.image ? attachment : undefined;
 }
 
 /** An object's text members are written out, since a command or a file is hard to read as a JSON string. */

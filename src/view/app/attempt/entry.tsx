@@ -58,7 +58,7 @@ function attached({ name, image, text }: Attachment, mark: Marker, isOpen: boole
 }
 
 function Folded({ item, marker, isSearch, unfolded }: Props): JSX.Element {
-  const { kind, title = "", gist = "", text, output, status, isAnsweredLater } = item;
+  const { kind, title = "", gist = "", text, output, status, isAnsweredLater, attachments = [] } = item;
   const [isOpen, setOpen] = useState(isSearch || unfolded.has(item));
   const toggle = (open: boolean): void => {
     if (open && !isSearch) unfolded.add(item);
@@ -77,6 +77,7 @@ function Folded({ item, marker, isSearch, unfolded }: Props): JSX.Element {
         {kind === "tool" && status !== "completed" && <span class="tag">{standing}</span>}
       </summary>
       {isOpen && [text, output].map((part) => part && <pre tabIndex={0}>{mark(part)}</pre>)}
+      {isOpen && attachments.map((file) => attached(file, mark, isSearch))}
     </details>
   );
 }

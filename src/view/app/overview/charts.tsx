@@ -88,7 +88,7 @@ export function CostPlot({ ranked }: { ranked: Experiment[] }): JSX.Element {
   const notes = [
     "Numbers are rows of the table, and bars are 95% intervals.",
     points.some(({ gaps }) => gaps) &&
-      "A hollow point leaves attempts out, and they could move it along its dotted line.",
+      "A hollow point leaves attempts out. If they could move it far, a dotted line shows how far.",
     covered.length > 0 && `Hidden behind another point: ${covered.map(({ rank }) => rank).join(", ")}.`,
     points.length < ranked.length &&
       `Not drawn, with no rate or no known cost: ${plural(ranked.length - points.length, "experiment")}.`,
