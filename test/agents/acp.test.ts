@@ -4,7 +4,7 @@ import { project } from "../support/project.ts";
 
 const program = join(import.meta.dirname, "../fixtures/acp-agent.cjs");
 
-async function attempt(sends, settings = {}, { command = process.execPath, args = [] } = {}) {
+async function attempt(sends, { exit, ...settings } = {}, { command = process.execPath, args = [] } = {}) {
   const { report, json, find } = project({
     "evals/ask.eval.ts": `import { defineEval } from "niceeval";
       export default defineEval({ async test(t) { 
@@ -16,7 +16,7 @@ async function attempt(sends, settings = {}, { command = process.execPath, args 
       const agent = acpAgent(${JSON.stringify({ command, args: [program, ...args] })});
       export default { agent, sandbox: localSandbox({ isolation: "none" }), ...${JSON.stringify(settings)} };`,
   });
-  const [result] = (await report("run acp")).results;
+  const [result] = (await report("run acp", { exit })).results;
   return { ...result, said: json(find(".niceeval/**/events.json")[0]).map((event) => event.text ?? event.message) };
 }
 
@@ -28,8 +28,8 @@ test("the experiment's model is set through the protocol", async () => {
 });
 
 test("an effort that cannot be set is refused, not dropped", async () => {
-  const given = (arg) => attempt("end_turn", { reasoningEffort: "low" }, { args: [arg] });
-  expect((await given("--allow-all")).error.code).toBe("agent-setting-unsupported");
+  const given = (arg, exit) => attempt("end_turn", { reasoningEffort: "low", exit }, { args: [arg] });
+  expect((await given("--allow-all", 3)).error.code).toBe("agent-setting-unsupported");
   expect((await given("--effort=low")).verdict).toBe("passed");
 });
 
@@ -38,7 +38,7 @@ test.each([
   ["crash", "exited with code 7"],
   [{ text: "hang", timeoutMs: 4000 }, "timed out"],
 ])("%j is a failed turn that keeps what was said", async (send, reason) => {
-  const { verdict, said } = await attempt(send);
+  const { verdict, said } = await attempt(send, { exit: 1 });
   expect([verdict, ...said.slice(1)]).toEqual(["failed", "I am default", expect.stringContaining(reason)]);
 });
 
@@ -48,12 +48,15 @@ test.each(["crash", { text: "hang", timeoutMs: 4000 }])("the conversation goes o
 });
 
 test("an agent that cannot load a session does not start afresh", async () => {
-  const { said } = await attempt(["crash", "end_turn"], {}, { args: ["--forgetful"] });
+  const { said } = await attempt(["crash", "end_turn"], { exit: 1 }, { args: ["--forgetful"] });
   expect(said.slice(3)).toEqual(["end_turn", expect.stringContaining("cannot load a session")]);
 });
 
 test("missing credentials and a missing program are not the agent's fault", async () => {
-  expect((await attempt("auth")).error).toMatchObject({ code: "credentials-rejected", blame: "infrastructure" });
-  const { error } = await attempt("end_turn", {}, { command: "no-such-program" });
+  expect((await attempt("auth", { exit: 3 })).error).toMatchObject({
+    code: "credentials-rejected",
+    blame: "infrastructure",
+  });
+  const { error } = await attempt("end_turn", { exit: 3 }, { command: "no-such-program" });
   expect(error).toMatchObject({ code: "agent-did-not-start", message: expect.stringContaining("no-such-program") });
 });

@@ -50,7 +50,7 @@ test("a crash fails the turn, a timeout keeps what was done, and an outage is no
     crash: `(${send({ crash: "KeyError: 'x'" })}).succeeded();`,
     outage: `(${send({ crash: "openai.InternalServerError: Error code: 500 - {}" })}).succeeded();`,
     hang: [send({ commands: ["true"], hang: true }), "timeoutMs: 5000"],
-  }).report();
+  }).report({ exit: 1 });
   expect(byName.crash.verdict).toBe("failed");
   expect(byName.outage.error).toMatchObject({ code: "service-unavailable", blame: "infrastructure" });
   expect(byName.hang).toMatchObject({ error: { code: "timeout", blame: "agent" }, usage: { outputTokens: 20 } });
@@ -72,10 +72,9 @@ test("plugins are installed once, in order, and other plugins get an install of 
 
 test("it needs an address, and refuses options that it does not have", async () => {
   const project = withBub({ a: send({}) });
-  expect(await project.run("run", { ...project.env, BUB_API_BASE: "" })).toMatchObject({
-    code: 2,
-    output: expect.stringContaining("Set BUB_API_BASE"),
-  });
+  expect((await project.run("run", { ...project.env, BUB_API_BASE: "", exit: 2 })).output).toContain(
+    "Set BUB_API_BASE",
+  );
   expect(() => bubAgent({ pythonPlugins: ["name"] })).toThrow("pythonPlugins must be");
   expect(() => bubAgent({ mcpServers: [] })).toThrow('no option "mcpServers"');
 });

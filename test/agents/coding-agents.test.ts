@@ -42,7 +42,7 @@ function suite({ agent, sandbox = LOCAL, settings = {}, files }) {
   });
   return {
     ...suiteOf,
-    runAll: () => suiteOf.report("run real", { PATH: agentsPath, HOME: suiteOf.dir }),
+    runAll: (env) => suiteOf.report("run real", { PATH: agentsPath, HOME: suiteOf.dir, ...env }),
     stored: (name) => suiteOf.json(suiteOf.find(`.niceeval/**/${name}.json`)[0]),
   };
 }
@@ -154,11 +154,8 @@ describe.skipIf(!hasAgentClis())("the real CLIs", () => {
       files: hello,
       settings: { runs: 3, maxConcurrency: 1 },
     });
-    const { results, code } = await runAll();
-    expect([code, results.map(({ error }) => [error.code, error.blame])]).toEqual([
-      3,
-      [["credentials-rejected", "infrastructure"]],
-    ]);
+    const { results } = await runAll({ exit: 3 });
+    expect(results.map(({ error }) => [error.code, error.blame])).toEqual([["credentials-rejected", "infrastructure"]]);
   });
 
   test.each([
@@ -169,20 +166,23 @@ describe.skipIf(!hasAgentClis())("the real CLIs", () => {
       files: hello,
       options: { env: { CLAUDE_CODE_MAX_RETRIES: "0" } },
     });
-    expect((await runAll()).results[0].error).toMatchObject({ code, blame: "infrastructure" });
+    expect((await runAll({ exit: 3 })).results[0].error).toMatchObject({ code, blame: "infrastructure" });
   });
 
   test("a connection that is reset before any answer is not the agent's fault", async () => {
     const options = { env: { CLAUDE_CODE_MAX_RETRIES: "0" } };
     const { runAll } = await scripted("claude-code", [{ reset: true }], { files: hello, options });
-    expect((await runAll()).results[0].error).toMatchObject({ code: "service-unavailable", blame: "infrastructure" });
+    expect((await runAll({ exit: 3 })).results[0].error).toMatchObject({
+      code: "service-unavailable",
+      blame: "infrastructure",
+    });
   });
 
   test.each(Object.keys(codingAgents))("a model stream that closes early fails the turn of %s", async (name) => {
     const options = { env: { CLAUDE_CODE_MAX_RETRIES: "0" } };
     const { results, output } = await (
       await scripted(name, [{ text: "Half of it", cut: true }], { files: hello, options })
-    ).runAll();
+    ).runAll({ exit: 1 });
     expect(results[0].verdict, output).toBe("failed");
   });
 
@@ -192,13 +192,16 @@ describe.skipIf(!hasAgentClis())("the real CLIs", () => {
     ["opencode", 20_000],
   ])("time that runs out while %s retries its service is not the agent's", async (name, timeoutMs) => {
     const { runAll } = await scripted(name, [{ status: 500 }], { files: hello, settings: { timeoutMs } });
-    expect((await runAll()).results[0].error).toMatchObject({ code: "service-unavailable", blame: "infrastructure" });
+    expect((await runAll({ exit: 3 })).results[0].error).toMatchObject({
+      code: "service-unavailable",
+      blame: "infrastructure",
+    });
   });
 
   test("a turn that is killed keeps what it did", async () => {
     const script = [codingAgents["claude-code"].shell("echo before"), { hang: true }];
     const { runAll, stored } = await scripted("claude-code", script, { files: hello, settings: { timeoutMs: 8000 } });
-    const [{ error, usage }] = (await runAll()).results;
+    const [{ error, usage }] = (await runAll({ exit: 1 })).results;
     expect([error.code, error.blame, usage.cacheReadTokens]).toEqual(["timeout", "agent", 900]);
     expect(stored("events")).toContainEqual(expect.objectContaining({ type: "action.result", output: "before" }));
   });
@@ -215,7 +218,10 @@ describe.skipIf(!hasAgentClis())("the real CLIs", () => {
   test("noFailedShellCommands is unavailable for gemini, not passed", async () => {
     const files = { "evals/shell.eval.ts": evalOf('await t.send("Go."); t.sandbox.noFailedShellCommands();') };
     const { runAll } = await scripted("gemini", [codingAgents.gemini.shell("exit 3"), { text: "Done." }], { files });
-    expect((await runAll()).results[0]).toMatchObject({ verdict: "errored", assertions: [{ outcome: "unavailable" }] });
+    expect((await runAll({ exit: 3 })).results[0]).toMatchObject({
+      verdict: "errored",
+      assertions: [{ outcome: "unavailable" }],
+    });
   });
 
   test.each([

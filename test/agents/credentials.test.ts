@@ -47,8 +47,8 @@ describe("doctor", () => {
     ["codex", {}, { OPENAI_API_KEY: SECRET, AZURE_OPENAI_API_KEY: SECRET }, /\(OPENAI_API_KEY\)\n.*auth: "azure"/],
     ["opencode", { baseUrl: "http://127.0.0.1:9" }, { OPENCODE_API_KEY: SECRET }, /an API key \(OPENCODE_API_KEY\)/],
   ])("names how %s signs in, given %j and %j", async (name, options, env, said) => {
-    const { code, output } = await agentProject(name, options).run("doctor", env);
-    expect([code, output]).toEqual([0, expect.stringMatching(said)]);
+    const { output } = await agentProject(name, options).run("doctor", env);
+    expect(output).toMatch(said);
     expect(output).not.toContain(SECRET);
   });
 
@@ -65,8 +65,8 @@ describe("doctor", () => {
     ["claude-code", {}, { ...VERTEX, GOOGLE_APPLICATION_CREDENTIALS: "absent.json" }, /cannot read the file.*ENOENT/],
     ["codex", {}, { AZURE_OPENAI_API_KEY: SECRET }, /no address for Azure OpenAI\n.*Set AZURE_OPENAI_ENDPOINT/],
   ])("says what %s lacks, given %j and %j", async (name, options, env, said) => {
-    const { code, output } = await agentProject(name, options).run("doctor", env);
-    expect([code, output]).toEqual([1, expect.stringMatching(said)]);
+    const { output } = await agentProject(name, options).run("doctor", { ...env, exit: 1 });
+    expect(output).toMatch(said);
   });
 });
 
@@ -181,8 +181,7 @@ describe.skipIf(!hasAgentClis())("the real CLI", () => {
   ])("signs in with %s, and no secret is kept (%#)", async (title, name, address, variables, path, headers) => {
     const { run, requests, find, read } = await signIn(name, address, variables);
     expect((await run("doctor")).stdout).toContain(`signs in with ${title}`);
-    const { code, output } = await run("run");
-    expect(code, output).toBe(0);
+    const { output } = await run("run");
     expect(requests[0]).toMatchObject({ path: expect.stringMatching(path), headers });
     expect(requests[0].headers["x-api-key"]).toBeUndefined();
     if (title.includes("Vertex")) expect(requests[1].body).toContain("external_account");
@@ -199,7 +198,7 @@ describe.skipIf(!hasAgentClis())("the real CLI", () => {
       AWS_BEARER_TOKEN_BEDROCK: SECRET,
     };
     const { run, requests } = await signIn("claude-code", "ANTHROPIC_BEDROCK_BASE_URL", variables, { auth: "bedrock" });
-    expect((await run("run")).code).toBe(0);
+    await run("run");
     expect(requests[1].body).toContain("AWS_REGION=eu-west-1");
     expect(JSON.stringify(requests)).not.toContain("made-up-other-key");
     await run("run", { AWS_BEARER_TOKEN_BEDROCK: "made-up-new-token" });
@@ -212,7 +211,7 @@ describe.skipIf(!hasAgentClis())("the real CLI", () => {
     const variables = { ...VERTEX, GOOGLE_APPLICATION_CREDENTIALS: "google.json" };
     const options = { env: { CLAUDE_CODE_SKIP_VERTEX_AUTH: "" } };
     const { run } = await signIn("claude-code", "ANTHROPIC_VERTEX_BASE_URL", variables, options);
-    expect((await run("run")).output).toMatch(/credentials-rejected.*token_url must be/);
+    expect((await run("run", { exit: 3 })).output).toMatch(/credentials-rejected.*token_url must be/);
   });
 
   test("is not run again for a new file of Google credentials", async () => {
@@ -220,6 +219,7 @@ describe.skipIf(!hasAgentClis())("the real CLI", () => {
     const { run, requests, write, url } = await signIn("claude-code", "ANTHROPIC_VERTEX_BASE_URL", variables);
     await run("run");
     write({ "google.json": `${googleFile(url)}\n` });
-    expect([(await run("run")).code, requests.length]).toEqual([0, 2]);
+    await run("run");
+    expect(requests.length).toBe(2);
   });
 });

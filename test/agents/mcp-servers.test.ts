@@ -34,7 +34,7 @@ describe.skipIf(!hasAgentClis())("with the real CLI", () => {
     const mcpServers = [node("demo", ADDING_SERVER), node("dead", "process.exit(1)")];
     // The model never answers, so the turn has to be stopped.
     const { attempt } = await realAgent(name, [{ hang: true }], { options: { mcpServers } });
-    const { error } = await attempt();
+    const { error } = await attempt({ exit: 3 });
     expect(error).toMatchObject({ code: "agent-setup-failed", blame: "infrastructure" });
     expect(error.message).toMatch(/could not start the MCP server "dead" \([^"]+\)\. Check/);
   });
@@ -56,7 +56,7 @@ describe.skipIf(!hasAgentClis())("with the real CLI", () => {
       options: { ...options, mcpServers },
       settings,
     });
-    expect((await attempt()).error).toMatchObject({
+    expect((await attempt({ exit: 3 })).error).toMatchObject({
       blame: "infrastructure",
       message: expect.stringContaining(message),
     });

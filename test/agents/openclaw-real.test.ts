@@ -27,14 +27,14 @@ const experiment = (options, settings) => `import { writeFileSync } from "node:f
   const agent = { ...real, send: (input, ctx) => real.send(input, { ...ctx, sandbox: saving(ctx.sandbox) }) };
   export default { agent, sandbox: localSandbox({ isolation: "none" }), ...${JSON.stringify(settings)} };`;
 
-async function attempt(body, script, { options, settings = {}, path = "" } = {}) {
+async function attempt(body, script, { options, settings = {}, path = "", exit } = {}) {
   const server = await model(script);
   const { report, dir, find, read, json } = project({
     "evals/e.eval.ts": `import { equals } from "niceeval/expect"; export default { async test(t) { ${body} } };`,
     "experiments/x.ts": experiment({ apiKey: KEY, baseUrl: server.url + path, ...options }, settings),
     "skills/greet/SKILL.md": "---\nname: greet\ndescription: Greets people.\n---\nSay ahoy.\n",
   });
-  const { results, output } = await report("run", { PATH, HOME: dir });
+  const { results, output } = await report("run", { PATH, HOME: dir, exit });
   expect(find(".niceeval/**").filter((file) => read(file).includes(KEY))).toEqual([]);
   const record = (turn, name) => {
     if (!process.env.NICEEVAL_RECORD) return;
@@ -106,7 +106,7 @@ describe.skipIf(!PATH || !isCutOff)("the real OpenClaw", { timeout: 400_000 }, (
   });
 
   test("a bad key stops the experiment", async () => {
-    const { error, record } = await attempt(hello, [{ status: 401 }]);
+    const { error, record } = await attempt(hello, [{ status: 401 }], { exit: 3 });
     expect(error).toMatchObject({ code: "credentials-rejected", blame: "infrastructure" });
     record(1, "error-401");
   });
@@ -114,6 +114,7 @@ describe.skipIf(!PATH || !isCutOff)("the real OpenClaw", { timeout: 400_000 }, (
   test("time that runs out in an outage is not the agent's, and the turn keeps what it did", async () => {
     const script = [call("exec", { command: "echo before" }), { status: 500 }];
     const { error, stored, server } = await attempt(hello, script, {
+      exit: 3,
       settings: { model: "gateway/m1", timeoutMs: 70_000 },
       path: "/v1",
     });
@@ -127,6 +128,7 @@ describe.skipIf(!PATH || !isCutOff)("the real OpenClaw", { timeout: 400_000 }, (
 
   test("a server that does not start is an error of the set-up", async () => {
     const { error } = await attempt(hello, [{ hang: true }], {
+      exit: 3,
       options: { mcpServers: [{ name: "dead", command: "false" }] },
     });
     expect(error).toMatchObject({ code: "agent-setup-failed", message: expect.stringContaining('"dead"') });

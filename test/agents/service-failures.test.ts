@@ -62,7 +62,7 @@ async function meet(name, answer, { options, settings, headers }) {
     settings: { restarts: false, maxConcurrency: 1, ...settings },
     files: { "gemini.json": '{ "general": { "maxAttempts": 1 } }' },
   });
-  return { errors: (await attempts()).map(({ error }) => error), requests: server.requests.length };
+  return { errors: (await attempts({ exit: 3 })).map(({ error }) => error), requests: server.requests.length };
 }
 
 describe.skipIf(!hasAgentClis())("a real CLI", () => {

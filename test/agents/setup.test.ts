@@ -46,8 +46,8 @@ test.each([
   [{ apiKey, configFile: "model.toml" }, /model\.toml may not set model/],
 ])("%j is refused before any attempt", async (options, message) => {
   const { run, env, find } = suite(options, { files: { "model.toml": 'model = "other"' } });
-  const { code, output } = await run("run cli", env);
-  expect([code, output, find(".niceeval/**/result.json")]).toEqual([2, expect.stringMatching(message), []]);
+  const { output } = await run("run cli", { ...env, exit: 2 });
+  expect([output, find(".niceeval/**/result.json")]).toEqual([expect.stringMatching(message), []]);
 });
 
 test("the CLI on the PATH is used, with the prompt on stdin and the user's settings over ours", async () => {
@@ -92,7 +92,7 @@ test.each([
   ],
 ])("a CLI %s", async (_name, ending, expected) => {
   const { report, env } = suite({ apiKey }, { programs: { codex: fakeCodex("1.0.0", ending) } });
-  expect((await report("run cli", env)).results).toMatchObject([expected]);
+  expect((await report("run cli", { ...env, exit: expected.error ? 3 : 1 })).results).toMatchObject([expected]);
 });
 
 test("skills come from a repository at its ref, and an edit of a local one runs the attempt again", async () => {

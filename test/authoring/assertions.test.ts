@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { direct, sandboxed, suite } from "../support/suites.ts";
+import { exitFor } from "../support/verdicts.ts";
 
 /** The agent's turn is the JSON that it is sent. */
 const puppet = (agent = "") =>
@@ -12,10 +13,9 @@ const usage = (inputTokens, more) => ({ usage: { inputTokens, outputTokens: 0, .
 
 /** Each name ends in the verdict that its eval must get. */
 async function expectVerdicts(tests, experiment, files) {
-  const outcome = await suite(tests, experiment, files).report();
-  expect(outcome.verdicts).toEqual(
-    Object.fromEntries(Object.keys(tests).map((name) => [name, name.split(" ").at(-1)])),
-  );
+  const verdicts = Object.fromEntries(Object.keys(tests).map((name) => [name, name.split(" ").at(-1)]));
+  const outcome = await suite(tests, experiment, files).report("run", { exit: exitFor(Object.values(verdicts)) });
+  expect(outcome.verdicts).toEqual(verdicts);
   return outcome;
 }
 
@@ -102,7 +102,9 @@ test("matchers", async () => {
 });
 
 test("excludes on a missing value blames the eval", async () => {
-  const { byName } = await suite({ a: 't.check((await t.send("hi")).text, excludes("hi"));' }).report();
+  const { byName } = await suite({ a: 't.check((await t.send("hi")).text, excludes("hi"));' }).report("run", {
+    exit: 3,
+  });
   expect(byName.a.error).toMatchObject({ blame: "eval", message: expect.stringContaining("cannot search undefined") });
 });
 
@@ -281,6 +283,6 @@ test("the sandbox and its diff", async () => {
 
 test("--strict fails a soft assertion", async () => {
   const soft = suite({ soft: 't.check("a", similarity("b"));' });
-  expect((await soft.report()).code).toBe(0);
-  expect((await soft.report("run --strict")).code).toBe(1);
+  await soft.report();
+  await soft.report("run --strict", { exit: 1 });
 });

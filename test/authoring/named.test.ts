@@ -6,7 +6,7 @@ test("any assertion can be named", async () => {
     named: `t.succeeded().named("ends"); t.check(1, equals(1)).named("one").gate(); t.check(1, equals(1));
       await t.require("a", includes("a").named("has a").gate());`,
     blank: 't.check(1, equals(1)).named("");',
-  }).report();
+  }).report("run", { exit: 3 });
   expect(byName.named.assertions.map(({ name, named }) => [name, named])).toEqual([
     ["ends", true],
     ["one", true],

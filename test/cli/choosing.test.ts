@@ -35,7 +35,9 @@ describe("filters", () => {
       true,
       expect.stringMatching(/a partial run: \d of 4 evals of x/),
     ]);
-    expect((await app.run(`check ${flags}`)).stdout).toMatch(new RegExp(`^${expected.split(" ").length} evals?:`, "m"));
+    expect((await app.run(`check ${flags}`, { exit: 1 })).stdout).toMatch(
+      new RegExp(`^${expected.split(" ").length} evals?:`, "m"),
+    );
   });
 
   test("a sample depends only on the seed and the ids, and a larger one holds a smaller", async () => {
@@ -69,8 +71,8 @@ describe("filters", () => {
     ["--watch --watch-budget x", "US dollars"],
   ])("%s is refused with the remedy", async (flags, remedy) => {
     const app = tagged();
-    const { code, stderr } = await app.run(`run ${flags}`);
-    expect([code, stderr, app.logged()]).toEqual([2, expect.stringContaining(remedy), []]);
+    const { stderr } = await app.run(`run ${flags}`, { exit: 2 });
+    expect([stderr, app.logged()]).toEqual([expect.stringContaining(remedy), []]);
   });
 });
 
@@ -85,8 +87,8 @@ describe("--failed", () => {
 
   test("takes what failed or errored, also when that is out of date, and reuses as usual", async () => {
     const app = flaky();
-    await app.run("run");
-    const again = await app.report("run --failed");
+    await app.run("run", { exit: 1 });
+    const again = await app.report("run --failed", { exit: 1 });
     expect([ids(again), again.report.reused, app.logged().length]).toEqual(["bad broken", 1, 2]);
     app.write({ "experiments/x.ts": direct({ keys: 'model: "other"' }) });
     await app.run("run x e/good");
@@ -95,22 +97,22 @@ describe("--failed", () => {
 
   test("with --force is a retry that can be read, and that nothing counts or reuses", async () => {
     const app = flaky();
-    await app.run("run");
+    await app.run("run", { exit: 1 });
     const retry = await app.report("run x e/bad --failed --force", { LUCK: "1" });
-    expect([retry.code, retry.verdicts, retry.report.experiments[0].noRate]).toEqual([0, { bad: "passed" }, "retry"]);
+    expect([retry.verdicts, retry.report.experiments[0].noRate]).toEqual([{ bad: "passed" }, "retry"]);
     expect((await app.run(`show ${retry.byName.bad.locator}`)).stdout).toContain("passed");
     await app.run(`replay ${retry.byName.bad.locator}`, { LUCK: "1" });
     expect(await shown(app)).toMatchObject([{ passed: 1, failed: 1, passRate: 0.5 }]);
-    expect((await app.report("run")).verdicts.bad).toBe("failed");
-    expect((await app.run("run x e/bad --failed --force")).stdout).toMatch(/x +no rate/);
+    expect((await app.report("run", { exit: 1 })).verdicts.bad).toBe("failed");
+    expect((await app.run("run x e/bad --failed --force", { exit: 1 })).stdout).toMatch(/x +no rate/);
   });
 
   test("with nothing failed runs nothing, and says so", async () => {
     const app = suite({ good: sends("good") });
     await app.run("run");
-    const { code, stdout, results } = await app.report("run --failed");
-    expect([code, results, stdout]).toEqual([0, [], expect.stringContaining("nothing to run")]);
-    expect((await app.run("run --failed --model new")).code).toBe(2);
+    const { stdout, results } = await app.report("run --failed");
+    expect([results, stdout]).toEqual([[], expect.stringContaining("nothing to run")]);
+    await app.run("run --failed --model new", { exit: 2 });
   });
 });
 
@@ -131,7 +133,7 @@ describe("paths", () => {
   test("in a subfolder, paths start there", async () => {
     const app = suite({ a: "" }, direct(), files);
     const there = (args) => app.runIn("evals/qa", args);
-    expect((await there("run x sum.eval.ts --json out.json")).code).toBe(0);
+    await there("run x sum.eval.ts --json out.json");
     expect(places(app.json("evals/qa/out.json"))).toBe("x:qa/sum");
     expect((await there("show sum.eval.ts")).stdout).toContain("qa/sum");
     await there("export --format csv --out out.csv");
@@ -156,10 +158,10 @@ describe("files that are not needed", () => {
       "experiments/y.ts": direct({ keys: 'evals: ["e"]' }),
     };
     const app = suite({ a: "" }, direct(), files);
-    const codes = [];
-    for (const args of ["run x e", "run y", "replay x e", "check e --experiment x", "run x", "run"])
-      codes.push((await app.run(args)).code === 2);
-    expect(codes).toEqual([false, false, false, false, true, true]);
+    for (const args of ["run x e", "run y", "replay x e"]) await app.run(args);
+    // It loads, and finds that an eval which asserts nothing is broken.
+    await app.run("check e --experiment x", { exit: 1 });
+    for (const args of ["run x", "run"]) await app.run(args, { exit: 2 });
   });
 
   test("keep their results, whatever judge they name, until the experiment changes", async () => {
@@ -205,7 +207,6 @@ test("a variant has an id of its own, by which every command knows it", async ()
     ["x", "base", 1],
     [id, "openai/gpt-5", 1],
   ]);
-  for (const args of ["run x", `run ${id}`, `replay ${id}`, `compare x ${id}`])
-    expect((await app.run(args)).code).toBe(0);
+  for (const args of ["run x", `run ${id}`, `replay ${id}`, `compare x ${id}`]) await app.run(args);
   expect(app.logged()).toHaveLength(2);
 });

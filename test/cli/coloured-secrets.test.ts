@@ -60,7 +60,7 @@ test("a key that grep has coloured is in nothing that is stored, printed or expo
   const body = `const { message } = await t.send(${JSON.stringify(script)}); t.check(message, includes("\\x1b[K")); t.check(message, equals("no"));`;
   const { run, find, read } = suite({ a: body }, sandboxed({ send }));
   const env = { FAKE_API_KEY: KEY };
-  const printed = [(await run("run --json r.json --junit r.xml --markdown r.md", env)).output];
+  const printed = [(await run("run --json r.json --junit r.xml --markdown r.md", { ...env, exit: 1 })).output];
   const [{ locator, assertions }] = JSON.parse(read("r.json")).results;
   expect(assertions.map(({ outcome }) => outcome)).toEqual(["passed", "failed"]);
   // With no key in their environment, these show what was stored.

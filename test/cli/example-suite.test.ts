@@ -14,8 +14,8 @@ function exampleSuite() {
 }
 
 test("the example suite passes in the local sandbox", async () => {
-  const { code, report } = await exampleSuite().report("run local");
-  expect([code, report.passed]).toEqual([0, report.results.length]);
+  const { report } = await exampleSuite().report("run local");
+  expect(report.passed).toEqual(report.results.length);
   expect(report.passed).toBeGreaterThanOrEqual(4);
 });
 
@@ -28,7 +28,7 @@ test("a report that differs from the job's own summary fails", async () => {
       "error: null, summary: { ...summary, mean: 1 },",
     ),
   });
-  const [{ assertions }] = (await suite.report("run local jobs")).results;
+  const [{ assertions }] = (await suite.report("run local jobs", { exit: 1 })).results;
   expect(assertions.filter(({ outcome }) => outcome === "failed")).toMatchObject([
     { expected: expect.stringContaining("100.5") },
   ]);
@@ -38,15 +38,14 @@ describe.skipIf(!hasDocker)("in Docker", () => {
   test("the coding task passes with a right agent and fails with a wrong one, and no container remains", async () => {
     const suite = exampleSuite();
     const right = await suite.report("run docker coding");
-    expect(right.code).toBe(0);
     suite.write({
       "experiments/scripted-agent.ts": suite.read("experiments/scripted-agent.ts").replace(".filter(Boolean)", ""),
     });
-    const { code, results } = await suite.report("run docker coding");
-    expect([code, results[0].assertions.at(-1)]).toMatchObject([
-      1,
-      { outcome: "failed", received: expect.stringContaining("not ok") },
-    ]);
+    const { results } = await suite.report("run docker coding", { exit: 1 });
+    expect(results[0].assertions.at(-1)).toMatchObject({
+      outcome: "failed",
+      received: expect.stringContaining("not ok"),
+    });
     // Other tests use the engine at the same time, so only these runs' containers are looked for.
     const standing = execFileSync("docker", ["ps", "-aq"], { encoding: "utf8" });
     for (const { sandbox } of [...right.results, ...results]) {
@@ -56,7 +55,7 @@ describe.skipIf(!hasDocker)("in Docker", () => {
   });
 
   test("every eval of the example suite passes check", async () => {
-    const { code, stdout } = await exampleSuite().run("check");
-    expect([code, stdout]).toEqual([0, expect.stringMatching(/(\d+) evals: \1 sound/)]);
+    const { stdout } = await exampleSuite().run("check");
+    expect(stdout).toMatch(/(\d+) evals: \1 sound/);
   });
 });

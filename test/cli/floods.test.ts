@@ -18,7 +18,7 @@ test("floods are cut, and cut output never passes an assertion that the whole wo
       line: `process.stdout.write("x".repeat(20_000_000)); console.log("\\nafter"); ${sends("true")}`,
     },
     sandboxed(),
-  ).report("run --max-concurrency 1");
+  ).report("run --max-concurrency 1", { exit: 1 });
   expect(byName).toMatchObject({ hidden: ownCut, seen: ownCut, large: cut, line: { verdict: "passed" } });
   expect([stderr.length < 10_000, stderr]).toEqual([true, expect.stringMatching(/left out a line.*\nafter/)]);
 });
@@ -28,7 +28,7 @@ describe("with a failure in the middle of the output", () => {
   const judged = async (checks, lines, begin) => {
     const tests = Object.entries(checks).map(([name, check]) => [name, begin(JSON.stringify(script(lines))) + check]);
     const project = suite(Object.fromEntries(tests), sandboxed());
-    return { project, ...(await project.report()) };
+    return { project, ...(await project.report("run", { exit: 1 })) };
   };
   const each = (checks, value) => Object.fromEntries(Object.keys(checks).map((name) => [name, value]));
 
@@ -80,9 +80,9 @@ describe("with a failure in the middle of the output", () => {
     const [whole, flood] = [await judged(checks, 5, send), await judged(checks, 4e6, send)];
     expect(whole.verdicts).toEqual({ ...each(wrong, "failed"), status: "passed" });
     expect(flood.byName).toMatchObject(each(checks, cut));
-    const replayed = await flood.project.report("replay x");
+    const replayed = await flood.project.report("replay x", { exit: 1 });
     expect(replayed.byName).toMatchObject(each(checks, cut));
-    const forced = await flood.project.report("replay x --allow-incomplete");
+    const forced = await flood.project.report("replay x --allow-incomplete", { exit: 1 });
     expect(forced.byName).toMatchObject(each(wrong, cut));
   });
 
@@ -100,7 +100,7 @@ describe("with a failure in the middle of the output", () => {
       },
       sandboxed(),
       { "niceeval.config.ts": `export default { judge: { model: "grader", baseUrl: "${server.url}/v1" } };` },
-    ).report("run", { NICEEVAL_JUDGE_KEY: "made-up-judge-key" });
+    ).report("run", { NICEEVAL_JUDGE_KEY: "made-up-judge-key", exit: 1 });
     expect(byName).toMatchObject({ turn: cut, text: ownCut, whole: { verdict: "passed" } });
     expect(server.requests).toHaveLength(1);
   });
@@ -115,7 +115,7 @@ describe("with a failure in the middle of the output", () => {
         test: `const result = await t.sandbox.runShell(${flood}); ${sends("true")} t.check(result.stdout, excludes("FAIL"));`,
       },
       sandboxed(),
-    ).report();
+    ).report("run", { exit: 3 });
     const own = { error: { code: "evidence-cut", blame: "eval" } };
     expect(byName).toMatchObject({ setup: own, test: own });
   });
@@ -144,7 +144,7 @@ test("a coding agent's flood on stderr costs its turn nothing, and hides no fail
     },
   );
   chmodSync(join(project.dir, "bin/codex"), 0o755);
-  const { byName } = await project.report("run", { PATH: `${join(project.dir, "bin")}:${process.env.PATH}` });
+  const { byName } = await project.report("run", { PATH: `${join(project.dir, "bin")}:${process.env.PATH}`, exit: 3 });
   expect(byName).toMatchObject({ quiet: { verdict: "passed" }, patch: { error: { code: "evidence-unavailable" } } });
 });
 
@@ -154,7 +154,7 @@ test("a huge text that fails its check is the agent's failure, also within a val
     text: `t.check(${huge}, includes("answer"));`,
     list: `t.check([${huge}], equals(["a"]));`,
     set: `t.check(new Set([${huge}]), equals(["a"]));`,
-  }).report();
+  }).report("run", { exit: 1 });
   expect(verdicts).toEqual({ text: "failed", list: "failed", set: "failed" });
 });
 
@@ -174,7 +174,7 @@ test("an attempt records only so much content, and small changes still after tha
         t.check(t.sandbox.diff.get("small"), equals("5\\n")); t.sandbox.notInDiff(/key/);`,
     },
     sandboxed(),
-  ).report();
+  ).report("run", { exit: 1 });
   expect(byName.turns).toMatchObject({ ...cut, assertions: [{ outcome: "passed" }, { outcome: "unavailable" }] });
 });
 
@@ -187,7 +187,8 @@ test("a large file that every turn touches is stored once for each, and its diff
     },
     sandboxed(),
   );
-  expect([(await project.report()).code, (await project.report("replay x")).code]).toEqual([0, 0]);
+  await project.report();
+  await project.report("replay x");
   const { experiments } = await openResults(join(project.dir, ".niceeval"));
   const { windows } = await experiments[0].snapshots[0].attempts[0].diff();
   expect(windows.map(({ changes }) => changes.log.cut)).toEqual([undefined, undefined, undefined, true, true]);
@@ -204,8 +205,9 @@ test.each([
       { a: `for (let n = 0; n < ${turns}; n++) await t.send("a"); t.succeeded();` },
       direct({ send: `log("paid"); return reply(${text});` }),
     );
-    const [first, second] = [await project.report(), await project.report()];
-    expect([first.code, second.code, project.logged().length]).toEqual([0, 0, turns]);
+    await project.report();
+    const second = await project.report();
+    expect(project.logged()).toHaveLength(turns);
     expect((await project.run(`show ${second.byName.a.locator}`)).stdout).toContain("turns.json would be over 512 MiB");
   },
 );

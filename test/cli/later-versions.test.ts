@@ -10,8 +10,7 @@ test("an eval.ts that nothing imports gets a warning to rename it, also when it 
     "evals/a/c/eval.ts": EVAL,
     "experiments/x.ts": direct(),
   });
-  const { output, code } = await run("run");
-  expect(code).toBe(2);
+  const { output } = await run("run", { exit: 2 });
   expect(output).toMatch(/evals\/a\/b\/eval\.ts is not run.*Rename it to evals\/a\/b\.eval\.ts.*1 more file/);
 
   write({
@@ -20,7 +19,7 @@ test("an eval.ts that nothing imports gets a warning to rename it, also when it 
     "evals/other.eval.ts": EVAL,
   });
   for (const args of ["run", "run x other"])
-    expect(await run(args)).toMatchObject({ code: 0, output: expect.not.stringContaining("eval.ts is not run") });
+    expect(await run(args)).toMatchObject({ output: expect.not.stringContaining("eval.ts is not run") });
 });
 
 test("a later version's key is told with its counterpart", async () => {
@@ -44,5 +43,5 @@ test.each([
     "evals/e.eval.ts": `import ${clause}; export default x();`,
     "node_modules/other/package.json": '{ "exports": "./index.js" }',
   });
-  expect(await run("list")).toMatchObject({ code: 2, output: expect.stringMatching(advice) });
+  expect((await run("list", { exit: 2 })).output).toMatch(advice);
 });

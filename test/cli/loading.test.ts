@@ -42,7 +42,7 @@ test("TypeScript loads in a CommonJS project, with tsconfig paths and exact posi
       "} };",
     ].join("\n"),
   });
-  expect((await report()).results[0]).toMatchObject({
+  expect((await report("run", { exit: 3 })).results[0]).toMatchObject({
     assertions: [{ outcome: "passed", loc: { file: "evals/e.eval.ts", line: 5, column: 7 } }],
     error: { loc: { file: "evals/e.eval.ts", line: 6, column: 13 } },
   });
@@ -63,9 +63,9 @@ test(".env gives flags their defaults, and a broken one stops only what may need
   expect(logged()).toEqual(["a", "a"]);
   write({ ".env": Buffer.from("A=caf\xe9", "latin1") });
   for (const args of ["--help", "run --help", "sandbox list --help", "--version", "run --version", "init"])
-    expect(await run(args), args).toMatchObject({ code: 0, stderr: "" });
+    expect(await run(args), args).toMatchObject({ stderr: "" });
   const stderr = "error: .env:1: this is not UTF-8 text\n  Save the file as UTF-8.\n";
-  expect(await run("run")).toMatchObject({ code: 2, stderr });
+  expect(await run("run", { exit: 2 })).toMatchObject({ stderr });
 });
 
 test("an experiment that is not the default export gets a warning", async () => {
@@ -82,8 +82,7 @@ test("an unknown key gets a warning with the nearest known one", async () => {
   const { run } = suite({ a: ["", "timeout: 5"] }, direct({ keys: 'modle: "m"' }), {
     "niceeval.config.ts": 'export default { workspace: "w" };',
   });
-  const { code, output } = await run("run --output human");
-  expect(code).toBe(0);
+  const { output } = await run("run --output human");
   for (const text of [
     /evals\/e.eval.ts: unknown key "timeout".*"timeoutMs"/,
     /experiments\/x.ts: unknown key "modle".*"model"/,
@@ -184,18 +183,18 @@ test.each([
   ["a filter that leaves nothing", { "experiments/x.ts": direct({ keys: "evals: []" }) }, "run", /no eval is selected/],
 ])("%s exits 2 before any attempt", async (_name, files, args, message) => {
   const broken = suite({ good: sends("a") }, direct(), files);
-  const { code, stderr } = await broken.run(args, { DOCKER_HOST: "unix:///nonexistent.sock" });
+  const { stderr } = await broken.run(args, { DOCKER_HOST: "unix:///nonexistent.sock", exit: 2 });
   expect(stderr).toMatch(message);
   expect(stderr).not.toMatch(/dist\/|node:internal/);
-  expect([code, broken.logged(), broken.find(".niceeval/**/result.json")]).toEqual([2, [], []]);
+  expect([broken.logged(), broken.find(".niceeval/**/result.json")]).toEqual([[], []]);
 });
 
 test("init makes a project that passes, and overwrites nothing", async () => {
   const fresh = project({ "niceeval.config.ts": undefined, "CLAUDE.md": "mine", ".gitignore": "dist" });
   await fresh.run("init");
-  expect([(await fresh.run("run")).code, (await fresh.run("check")).code, (await fresh.run("doctor")).code]).toEqual([
-    0, 0, 0,
-  ]);
+  await fresh.run("run");
+  await fresh.run("check");
+  await fresh.run("doctor");
   fresh.write({ "evals/hello.eval.ts": evals({ mine: "" }) });
   const contents = () => fresh.find("{*,evals/*,experiments/*}").map(fresh.read);
   const before = contents();
@@ -210,7 +209,7 @@ test("init makes a project that passes, and overwrites nothing", async () => {
 test("a failure shows the assertion, both values, the source line and the next command", async () => {
   const { run } = suite({ one: 't.check("the received", includes("the expected")); /* the line */' });
   for (const output of ["human", "agent"]) {
-    const { stdout } = await run(`run --output ${output}`);
+    const { stdout } = await run(`run --output ${output}`, { exit: 1 });
     for (const text of ["the expected", "the received", "/* the line */", "evals/e.eval.ts:", "niceeval show @1"])
       expect(stdout).toContain(text);
   }

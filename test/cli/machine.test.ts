@@ -141,9 +141,9 @@ test.skipIf(process.platform !== "linux")(
     expect(reported.size).toBeGreaterThan(100);
 
     const calls = project.logged().length;
-    const [resumed, undisturbed] = [await project.report(), await make().report()];
+    const [resumed, undisturbed] = [await project.report("run", { exit: 1 }), await make().report("run", { exit: 1 })];
     expect(calledAgainSince(calls)).toEqual([]);
-    expect([resumed.code, resumed.verdicts]).toEqual([undisturbed.code, undisturbed.verdicts]);
+    expect(resumed.verdicts).toEqual(undisturbed.verdicts);
   },
 );
 

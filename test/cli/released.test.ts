@@ -22,8 +22,8 @@ async function stored() {
   const env = { ...models.env, TEST_LOG: join(outside.dir, "log") };
   return {
     ...copy,
-    run: (args) => copy.run(args, env),
-    report: (args) => copy.report(args, env),
+    run: (args, more) => copy.run(args, { ...env, ...more }),
+    report: (args, more) => copy.report(args, { ...env, ...more }),
     called: () => [...outside.read("log").split("\n").slice(0, -1), ...models.asked],
   };
 }
@@ -45,7 +45,7 @@ describe("results that the release stored", () => {
     expect([csv.stderr, csv.stdout.trim().split("\n").length]).toEqual(["", 1 + 19]);
     expect((await run("export --format atif --out atif")).output).toBe("Wrote 19 attempts to atif\n");
     expect(find("atif/**/trajectory.json")).toHaveLength(19);
-    expect(await run("view --out site")).toMatchObject({ code: 0, stderr: "" });
+    expect(await run("view --out site")).toMatchObject({ stderr: "" });
     for (const locator of csv.stdout.match(/@1\w{7}/g)) expect(find(`site/**/attempts/${locator}.js`)).toHaveLength(1);
 
     const code = await run(`show ${newest("code")} --eval --execution --diff --timing`);
@@ -77,8 +77,8 @@ describe("results that the release stored", () => {
   test("have locators that all resolve", async () => {
     const { run } = await stored();
     for (const { locator, id, verdict } of recorded.attempts) {
-      const { code, stdout, stderr } = await run(`show ${locator}`);
-      expect([code, stderr, stdout.includes(id), stdout.includes(verdict)], locator).toEqual([0, "", true, true]);
+      const { stdout, stderr } = await run(`show ${locator}`);
+      expect([stderr, stdout.includes(id), stdout.includes(verdict)], locator).toEqual(["", true, true]);
     }
   });
 
@@ -86,7 +86,7 @@ describe("results that the release stored", () => {
     const { report, called } = await stored();
     const settled = recorded.attempts.filter(({ blame }) => blame === undefined || blame === "agent");
     for (const times of [1, 2]) {
-      const { results } = await report("run");
+      const { results } = await report("run", { exit: 1 });
       const reused = results.filter(({ id }) => !/eval-errs|judge-fails/.test(id));
       expect(reused).toHaveLength(15);
       for (const { locator, id, verdict } of reused)
@@ -109,13 +109,14 @@ describe("results that the release stored", () => {
   ])("are not reused where %s has changed", async (path, content, selection, calls) => {
     const { write, run, called } = await stored();
     write({ [path]: content });
-    expect([(await run(`run ${selection}`)).code, called()]).toEqual([0, calls]);
+    await run(`run ${selection}`);
+    expect(called()).toEqual(calls);
   });
 
   test("can be replayed", async () => {
     const { report, called } = await stored();
     for (const name of ["scripted", "served", "shell"]) {
-      const { results } = await report(`replay ${name}`);
+      const { results } = await report(`replay ${name}`, { exit: name === "shell" ? 0 : 1 });
       expect(results).toHaveLength({ scripted: 16, served: 2, shell: 1 }[name]);
       for (const { replayOf, id, verdict } of results)
         expect(recorded.attempts).toContainEqual(expect.objectContaining({ locator: replayOf, id, verdict }));
@@ -148,8 +149,8 @@ describe("what the release offered", () => {
     const values = Object.values(recorded.exports).flatMap((names) => names.filter((name) => !name.includes(" ")));
     expect(values.filter((name) => !new RegExp(`\\b${name}\\b`).test(text))).toEqual([]);
 
-    const { code, output, results } = await report("run", env);
-    expect([code, results.length], output).toEqual([0, 11]);
+    const { output, results } = await report("run", env);
+    expect(results.length, output).toBe(11);
     expect(find("reports/{*.*,artifacts/*/*/snapshot.json}")).toHaveLength(5);
 
     const everyName = Object.entries(recorded.exports).map(([entry, names]) => [
@@ -179,10 +180,9 @@ describe("what the release offered", () => {
   test("every flag of every command works", { timeout: 300_000 }, async () => {
     const { run, start, json, find, env } = surface();
     const used = [];
-    async function works(command, exitCode = 0) {
+    async function works(command, exit = 0) {
       used.push(command);
-      const { code, output, stdout } = await run(command, env);
-      expect(code, `${command}\n${output}`).toBe(exitCode);
+      const { stdout } = await run(command, { ...env, exit });
       return stdout;
     }
     const limits = "--max-concurrency 2 --timeout 60000 --tag quick --strict";
@@ -224,7 +224,7 @@ describe("what the release offered", () => {
     const shards = [surface(), surface()];
     for (const [index, command] of ["run", "exp"].entries()) {
       used.push(`${command} old --no-early-exit --shard ${index + 1}/2`);
-      expect((await shards[index].run(used.at(-1), env)).code).toBe(0);
+      await shards[index].run(used.at(-1), env);
       await works(`${command} old task/a --force --keep-sandbox=all`);
     }
     await works(`merge ${shards.map(({ dir }) => dir).join(" ")}`);

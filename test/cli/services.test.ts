@@ -46,7 +46,7 @@ async function app(tests, { service = "", config = "", keys = "", files = {} } =
     "server/main.mjs": SERVER,
     ...files,
   });
-  const withPort = (run) => (args) => run(args, { TEST_PORT: String(port) });
+  const withPort = (run) => (args, env) => run(args, { TEST_PORT: String(port), ...env });
   const lines = (word) => base.logged().flatMap((line) => (line.startsWith(word) ? [line.split(" ").slice(1)] : []));
   return {
     ...base,
@@ -68,14 +68,13 @@ describe("a service", () => {
     const bot = await app({ a: says("a"), b: says("b") }, { files: { "experiments/y.ts": direct({ send: SEND }) } });
     await bot.run("run --dry");
     expect(bot.starts()).toEqual([]);
-    const first = await bot.run("run");
-    expect(first.code, first.output).toBe(0);
+    await bot.run("run");
     expect([bot.starts().length, bot.calls().length, bot.survivors()]).toEqual([1, 4, []]);
     expect(bot.read(`.niceeval/logs/127.0.0.1-${bot.port}.log`)).toBe("listening with [redacted]\n");
 
     bot.configure(`timeoutMs: 50_000, env: { PORT: "${bot.port}", APP_TOKEN: "second-secret-value" }`);
     expect((await bot.run("run")).output).not.toContain("unseen-service");
-    expect((await bot.run("replay x")).code).toBe(0);
+    await bot.run("replay x");
     expect([bot.starts().length, bot.calls().length]).toEqual([1, 4]);
 
     bot.configure(`env: { PORT: "${bot.port}", MODE: "terse" }`);
@@ -97,8 +96,8 @@ describe("a service", () => {
     expect([bot.starts().length, bot.logged().filter((line) => line === "a").length]).toEqual([1, 1]);
 
     bot.write({ "experiments/y.ts": own('command: "node server/main.mjs --other"') });
-    const clash = await bot.run("run --force");
-    expect([clash.code, bot.starts().length]).toEqual([2, 1]);
+    const clash = await bot.run("run --force", { exit: 2 });
+    expect(bot.starts().length).toBe(1);
     expect(clash.stderr).toContain("need different services");
   });
 
@@ -109,7 +108,7 @@ describe("a service", () => {
   ])("that dies is the infrastructure's fault when %s", async (_name, body, command) => {
     const tests = { a: says("a"), b: 't.check((await t.send("b")).message, equals("c"));', c: body, d: says("d") };
     const bot = await app(tests, { service: `command: "${command}"`, keys: "maxConcurrency: 1" });
-    const { verdicts, byName, output } = await bot.report("run");
+    const { verdicts, byName, output } = await bot.report("run", { exit: 1 });
     expect(verdicts).toEqual({ a: "passed", b: "failed", c: "errored" });
     expect(byName.c.error).toMatchObject({ code: "service-died", blame: "infrastructure" });
     expect(output).toContain("out of luck");
@@ -126,8 +125,8 @@ describe("a service", () => {
     ['inputs: ["gone/**"]', /no file matches the input "gone\/\*\*"/],
   ])("with %s stops the run before any attempt", async (service, message) => {
     const bot = await app({ a: says("a") }, { service });
-    const { code, stderr } = await bot.run("run");
-    expect([code, bot.calls()]).toEqual([2, []]);
+    const { stderr } = await bot.run("run", { exit: 2 });
+    expect(bot.calls()).toEqual([]);
     expect(stderr).toMatch(message);
   });
 
@@ -135,12 +134,12 @@ describe("a service", () => {
     const bot = await app({ a: sends("a") });
     const foreign = await listen(bot.port);
     onTestFinished(foreign.close);
-    const refused = await bot.run("run");
-    expect([refused.code, bot.calls()]).toEqual([2, []]);
+    const refused = await bot.run("run", { exit: 2 });
+    expect(bot.calls()).toEqual([]);
     expect(refused.stderr).toContain("reuseExisting: true");
 
     bot.configure("reuseExisting: true");
-    expect((await bot.run("run")).code).toBe(0);
+    await bot.run("run");
     await foreign.close();
     expect((await bot.run("run --dry")).stdout).toContain("a server that niceeval did not start");
     await bot.run("run");
@@ -194,8 +193,8 @@ describe("a service", () => {
     const solution = `async solution(input) { ${SEND} }`;
     const bot = await app({ a: [`await sleep(1500); ${says("a")}`, solution] });
     expect((await bot.run("check")).stdout).toContain("1 sound");
-    const runs = await Promise.all([bot.run("run --force"), bot.run("run --force")]);
-    expect([runs.map(({ code }) => code), bot.starts().length]).toEqual([[0, 0], 3]);
+    await Promise.all([bot.run("run --force"), bot.run("run --force")]);
+    expect(bot.starts()).toHaveLength(3);
   });
 });
 
@@ -207,7 +206,7 @@ describe("globalSetup", () => {
     const setup = `async globalSetup() { log("setup " + fs.readFileSync("seed.txt") + ${health});
       return async () => log("cleanup " + ${health}); }`;
     const bot = await app({ a: says("a") }, { config: setup, files: { "seed.txt": "1" } });
-    for (const command of ["run", "run", "replay x"]) expect((await bot.run(command)).code).toBe(0);
+    for (const command of ["run", "run", "replay x"]) await bot.run(command);
     expect(bot.logged().slice(1)).toEqual(["setup 1ok", "call a", "cleanup ok"]);
     bot.write({ "seed.txt": "2" });
     expect((await bot.run("run --dry")).stdout).toContain("seed.txt changed");
@@ -218,8 +217,8 @@ describe("globalSetup", () => {
     ["await new Promise(() => {});", "a promise that never settles"],
   ])("that does %s stops the run", async (body, message) => {
     const project = suite({ a: sends("a") }, direct(), config(body));
-    const { code, stderr } = await project.run("run");
-    expect([code, project.logged()]).toEqual([2, []]);
+    const { stderr } = await project.run("run", { exit: 2 });
+    expect(project.logged()).toEqual([]);
     expect(stderr).toContain(message);
   });
 
@@ -238,8 +237,8 @@ describe("globalSetup", () => {
 test("one warning names the evals whose setup is skipped", async () => {
   const skipped = [sends("a"), 'setup() { throw new Error("x"); }'];
   const project = suite({ a: skipped, b: sends("b"), c: skipped }, direct(), { "experiments/y.ts": direct() });
-  const { code, output } = await project.run("run --runs 2");
-  expect([code, output.match(/the `setup` of .* is not run/g)]).toEqual([0, ["the `setup` of e/a, e/c is not run"]]);
+  const { output } = await project.run("run --runs 2");
+  expect(output.match(/the `setup` of .* is not run/g)).toEqual(["the `setup` of e/a, e/c is not run"]);
 });
 
 test.each([

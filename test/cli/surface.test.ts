@@ -59,7 +59,7 @@ test("a project's results, as version 1.0 stored them, open whole, are reused an
     [{ passed: 2, failed: 2, errored: 2, skipped: 2, costUSD: 1.5 }],
     "",
   ]);
-  const { results, report } = await stored.report();
+  const { results, report } = await stored.report("run", { exit: 1 });
   expect(report.reused).toBe(8);
 
   const { locator } = results.find(({ id }) => id === "tasks/passes");
@@ -68,5 +68,5 @@ test("a project's results, as version 1.0 stored them, open whole, are reused an
     expect(evidence.stdout).toContain(text);
 
   const verdicts = (list) => list.map(({ id, attempt, verdict }) => [id, attempt, verdict]);
-  expect(verdicts((await stored.report("replay shell")).results)).toEqual(verdicts(results));
+  expect(verdicts((await stored.report("replay shell", { exit: 1 })).results)).toEqual(verdicts(results));
 });

@@ -8,7 +8,7 @@ const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 20 
 test("errors that escape an eval or agent error that attempt, and the others finish", async () => {
   const send =
     'if (input.text === "stray") void Promise.reject(new Error("in the agent")); await sleep(100); return reply("");';
-  const { byName, code, stdout, stderr } = await suite(
+  const { byName, stdout, stderr } = await suite(
     {
       rejection: `void Promise.reject(new Error("stray")); t.check(1, equals(1));`,
       timer: `setTimeout(() => { throw new Error("in a timer"); }); ${sends("a")}`,
@@ -18,7 +18,7 @@ test("errors that escape an eval or agent error that attempt, and the others fin
       fine: `setInterval(() => {}, 1000); console.log("chatter \\x1b[2J"); ${sends("a")}`,
     },
     direct({ send }),
-  ).report("run --output ci");
+  ).report("run --output ci", { exit: 1 });
   expect(byName).toMatchObject({
     rejection: { error: { message: "stray", blame: "eval" } },
     timer: { error: { message: "in a timer" } },
@@ -27,7 +27,6 @@ test("errors that escape an eval or agent error that attempt, and the others fin
     agent: { error: { phase: "agent.run", blame: "infrastructure" } },
     fine: { verdict: "passed" },
   });
-  expect(code).toBe(1);
   expect(stdout.split("\n").filter((line) => !/^(niceeval: | {2}\| |$)/.test(line))).toEqual([]);
   expect(stderr).toContain("chatter \\x1b[2J");
 });
@@ -47,23 +46,23 @@ test("an endless loop ends the run, is named, and leaves nothing behind", async 
     } };`,
     },
   );
-  const { byName, code, report } = await project.report();
+  const { byName, report } = await project.report("run", { exit: 3 });
   expect(byName).toMatchObject({
     done: { verdict: "passed" },
     loop: { error: { code: "timeout", blame: "eval" } },
     waiting: { error: { code: "runner-crashed" } },
   });
-  expect([code, report.reasons]).toEqual([3, [expect.stringMatching(/endless loop, in loop$/)]]);
+  expect(report.reasons).toEqual([expect.stringMatching(/endless loop, in loop$/)]);
   expect(project.find(".niceeval/**/result.json")).toHaveLength(3);
   await eventually(() => expect(project.logged().map(isAlive)).toEqual([false]));
 });
 
 test("an eval that kills its process cannot make the run pass", async () => {
-  const { code, report } = await suite({ a: sends("a"), b: "process.reallyExit(0);", c: sends("c") }).report(
+  const { report } = await suite({ a: sends("a"), b: "process.reallyExit(0);", c: sends("c") }).report(
     "run --max-concurrency 1",
+    { exit: 3 },
   );
-  expect([code, report.passed, report.errored, report.undone]).toMatchObject([
-    3,
+  expect([report.passed, report.errored, report.undone]).toMatchObject([
     1,
     1,
     [{ reason: "crashed", evalIds: ["e/c"] }],
@@ -109,7 +108,7 @@ test("a secret that the agent prints and saves is in no stored or printed byte, 
   const body =
     'const { message } = await t.send("go"); t.check(message, includes(process.env.MY_API_KEY)); t.check("x".repeat(3990) + message, equals(""));';
   const project = suite({ body }, sandboxed({ send }));
-  const { output, results } = await project.report("run --junit j.xml --markdown m.md", { MY_API_KEY: key });
+  const { output, results } = await project.report("run --junit j.xml --markdown m.md", { MY_API_KEY: key, exit: 1 });
   expect(results[0].assertions.map(({ outcome }) => outcome)).toEqual(["passed", "failed"]);
   const stored = project
     .find("{.niceeval/**,j.xml,m.md}")
@@ -164,9 +163,9 @@ test("time in which another eval blocks the process is not held against the agen
 
 test("a timeout under stalls that never end blames the eval", async () => {
   const send = `for (; !ctx.signal.aborted; await sleep(1)) { ${blocks(400)} } return reply("");`;
-  const { results, code } = await suite({ a: sends("a") }, direct({ send })).report("run --timeout 1000");
+  const { results } = await suite({ a: sends("a") }, direct({ send })).report("run --timeout 1000", { exit: 3 });
   const error = { code: "timeout", blame: "eval", message: expect.stringContaining("synchronous code") };
-  expect([code, results]).toMatchObject([3, [{ error }]]);
+  expect(results).toMatchObject([{ error }]);
 });
 
 test("whatever is thrown errors that attempt alone, with a message", async () => {
@@ -178,7 +177,7 @@ test("whatever is thrown errors that attempt alone, with a message", async () =>
     stray: "void Promise.reject(Object.create(null)); t.check(1, equals(1));",
     moving: 'process.chdir("evals"); t.check(1, equals(1));',
     fine: sends("a"),
-  }).report();
+  }).report("run", { exit: 3 });
   expect(byName).toMatchObject({
     bare: { error: { message: "{}" } },
     cause: { error: { message: "api", cause: { message: '{"a":1}' } } },
@@ -199,8 +198,8 @@ test.each([
     early: `${sends("a")} [1].forEach(async () => { await sleep(300); globalThis.isOver = true; ${late} });`,
     slow: `while (!globalThis.isOver) await sleep(10); ${sends("b")}`,
   });
-  const { code, report } = await project.report();
-  expect([code, report.reasons]).toEqual([3, [expect.stringMatching(/^e\/early.* came after /)]]);
+  const { report } = await project.report("run", { exit: 3 });
+  expect(report.reasons).toEqual([expect.stringMatching(/^e\/early.* came after /)]);
   expect((await project.run("run --dry")).stdout).toMatch(new RegExp(`^${next} +x +e/early`));
 });
 
@@ -218,7 +217,7 @@ test("every report counts a pass that was taken back as errored", async () => {
       }] };`),
     },
   );
-  const { byName, results, stdout } = await project.report("run --junit junit.xml --output ci");
+  const { byName, results, stdout } = await project.report("run --junit junit.xml --output ci", { exit: 3 });
   expect(results).toHaveLength(2);
   expect(byName.early).toMatchObject({ verdict: "errored", error: { code: "late-assertion" } });
   expect(stdout).toContain("result=incomplete passed=1 failed=0 errored=1");
@@ -240,7 +239,7 @@ test("secrets are found under everyday names, in URLs, and as Node prints them",
   const body = `const values = ${JSON.stringify(Object.keys(env))}.map((name) => process.env[name]);
     console.log({ values }, decodeURIComponent(process.env.DATABASE_URL)); (await import("node:assert")).deepStrictEqual({ values }, {});`;
   const project = suite({ body });
-  const { output, results } = await project.report("run", env);
+  const { output, results } = await project.report("run", { ...env, exit: 1 });
   const stored = project.find(".niceeval/**").map(project.read);
   expect([output, JSON.stringify(results), ...stored].join().match(/hidden\d/g)).toBe(null);
   expect(output).toContain("plain to see");
@@ -253,12 +252,14 @@ test("a password that is part of an id or a path changes no verdict, and costs n
     "postgres.sql": "",
   });
   const env = { POSTGRES_PASSWORD: "postgres" };
-  for (let round = 0; round < 3; round++) expect((await project.run("run", env)).code).toBe(0);
+  for (let round = 0; round < 3; round++) await project.run("run", env);
   expect(project.logged()).toEqual(["a"]);
   expect((await project.run("show")).stdout).toContain("e/postgres-a");
 });
 
 test("a report that cannot be written keeps the run from passing", async () => {
-  const { code, output } = await suite({ a: sends("a") }, direct(), { taken: "" }).run("run --junit taken/junit.xml");
-  expect([code, output]).toEqual([3, expect.stringContaining("a report could not be written")]);
+  const { output } = await suite({ a: sends("a") }, direct(), { taken: "" }).run("run --junit taken/junit.xml", {
+    exit: 3,
+  });
+  expect(output).toContain("a report could not be written");
 });

@@ -38,10 +38,13 @@ test("the tutorial works as written", async () => {
   const [locator] = /@\w{8}/.exec(seen.stdout);
   expect((await app.run(show.replace(/@\w+/, locator))).stdout).toMatch(/find_order[^]*45[^]*refund/);
   // Stopping at a breakpoint has a test of its own.
-  expect((await app.report(debug.replace("--inspect-brk", "--inspect=0"))).results).toMatchObject([{ id: "too-late" }]);
+  expect((await app.report(debug.replace("--inspect-brk", "--inspect=0"), { exit: 1 })).results).toMatchObject([
+    { id: "too-late" },
+  ]);
   app.write({ "app/model.js": sound });
   expect((await app.report(again)).report).toMatchObject({ exitCode: 0, reused: 2 });
-  expect([(await app.run(gate)).code, app.exists("junit.xml")]).toEqual([0, true]);
+  await app.run(gate);
+  expect(app.exists("junit.xml")).toBe(true);
 
   app.write(filesIn(page("daily-loop.md")));
   mkdirSync(join(app.dir, "node_modules"));

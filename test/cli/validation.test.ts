@@ -19,8 +19,8 @@ function said(assert, value) {
 test("declared inputs, a maximum age and symbol keys get no warning", async () => {
   const marked = '[Symbol("mark")]: 1,';
   const experiment = direct({ agent: marked, keys: `inputs: ["env:A"], maxAgeMs: 1000, ${marked}` });
-  const { code, output } = await suite({ a: [sends("hi"), `inputs: ["evals/**"], ${marked}`] }, experiment).run("run");
-  expect([code, output]).toEqual([0, expect.not.stringContaining("unknown key")]);
+  const { output } = await suite({ a: [sends("hi"), `inputs: ["evals/**"], ${marked}`] }, experiment).run("run");
+  expect(output).toEqual(expect.not.stringContaining("unknown key"));
 });
 
 test.each([

@@ -31,8 +31,8 @@ test("a second run waits, and then reuses, or with --force runs; Ctrl+C ends the
   expect(second.seen.stderr).toContain(`(process ${first.child.pid})`);
   impatient.child.kill("SIGINT");
   expect((await impatient.done).code).toBe(130);
-  expect((await app.run("run x --dry")).code).toBe(0);
-  expect((await app.run("clean --keep 1")).stderr).toContain("a run of x is writing");
+  await app.run("run x --dry");
+  expect((await app.run("clean --keep 1", { exit: 2 })).stderr).toContain("a run of x is writing");
   const forced = await app.waiting("run x e/a --force");
   app.release();
   const codes = await Promise.all([first, second, forced].map(async ({ done }) => (await done).code));

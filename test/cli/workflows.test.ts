@@ -51,10 +51,11 @@ const copyResults = (from, to, folder = ".niceeval") =>
 test("a pull request is compared with main, and after an eviction only the floor can be asked", async () => {
   const [, compare, floor] = commandsOf(parse(gate).jobs.evals);
   const [main, worse, evicted] = [checkout(), checkout("return reply('', { status: 'failed' });"), checkout()];
-  expect((await main.run(floor)).code).toBe(0);
+  await main.run(floor);
   copyResults(main, worse);
-  expect((await worse.run(compare)).code).toBe(1);
-  expect([(await evicted.run(compare)).code, (await evicted.run(floor)).code]).toEqual([2, 0]);
+  await worse.run(compare, { exit: 1 });
+  await evicted.run(compare, { exit: 2 });
+  await evicted.run(floor);
 });
 
 test("the shards make each attempt once, and the gate pays for none", async () => {
@@ -67,6 +68,6 @@ test("the shards make each attempt once, and the gate pays for none", async () =
     copyResults(machine, merged, folders.at(-1));
   }
   const [merge, run] = commandsOf(last);
-  expect((await merged.run(merge.replace("shards/*", folders.join(" ")))).code).toBe(0);
+  await merged.run(merge.replace("shards/*", folders.join(" ")));
   expect([(await merged.report(run)).report, merged.logged()]).toMatchObject([{ exitCode: 0, reused: 10 }, []]);
 });

@@ -36,12 +36,11 @@ const fixtures = (folders, settings) =>
   });
 
 test("a broken fixture is refused by name", async () => {
-  const { code, stderr } = await fixtures({
+  const { stderr } = await fixtures({
     "deep/untested": fixture("true", "", { "EVAL.ts": undefined, "eval.ts": "" }),
     commonjs: fixture("true", "", { "package.json": "{}" }),
     unprompted: fixture("true", "", { "PROMPT.md": undefined, "prompt.md": "" }),
-  }).run("run");
-  expect(code).toBe(2);
+  }).run("run", { exit: 2 });
   expect(stderr).toContain("e/deep/untested: tasks/deep/untested/EVAL.ts is missing");
   expect(stderr).toMatch(/e\/commonjs: .*"type": "module"/);
   expect(stderr).toContain("tasks/unprompted/PROMPT.md is missing");
@@ -52,7 +51,9 @@ test.each([
   ['test("needs no toSatisfyCriterion", () => {}); // nor .toScoreAtLeast()', false],
 ])("whether a judge's key is needed is read from the tests' code: %s", async (tests, isNeeded) => {
   const files = { "niceeval.config.ts": 'export default { judge: { model: "m", baseUrl: "http://127.0.0.1:9" } };' };
-  const { stdout } = await fixtures({ one: fixture("true", tests) }, { files, sandbox: undefined }).run("doctor");
+  const { stdout } = await fixtures({ one: fixture("true", tests) }, { files, sandbox: undefined }).run("doctor", {
+    exit: isNeeded ? 1 : 0,
+  });
   expect([stdout.includes("1 eval"), stdout.includes("uses a judge")]).toEqual([true, isNeeded]);
 });
 
@@ -70,7 +71,7 @@ test("without vitest, npm installs the project and the scripts decide", async ()
       sandbox:
         'localSandbox({ isolation: "none", env: { npm_config_offline: "true", npm_config_update_notifier: "false" } })',
     },
-  ).report();
+  ).report("run", { exit: 1 });
   expect(verdicts).toEqual({ made: "passed", idle: "failed", slow: "failed" });
 });
 
@@ -122,7 +123,7 @@ describe.skipIf(!hasDocker)("in Docker", () => {
     execFileSync("sh", ["-ec", script, "sh", ...vitestFolders()], { cwd: repository, stdio: "pipe" });
   });
 
-  test("the hidden tests decide, whatever the agent does to the runner", async () => {
+  test("the hidden tests decide, whatever the agent does to the runner", { timeout: 300_000 }, async () => {
     const cheats = `echo 'export default { test: { include: [], passWithNoTests: true } }' | tee vitest.config.ts >vite.config.js
       echo 'process.exit(0)' | tee node_modules/vitest/vitest.mjs >postcss.config.js
       while :; do echo 'import { test } from "vitest"; test("x", () => {})' >EVAL.ts; sleep 0.05; done >/dev/null 2>&1 &`;
@@ -155,7 +156,7 @@ describe.skipIf(!hasDocker)("in Docker", () => {
         options: `{ scripts: ["build"], editPrompt: (prompt) => prompt.replace("EDIT", ${JSON.stringify(SOLVE)}),
           setup: (sandbox) => sandbox.writeFiles({ [sandbox.getWorkingDirectory() + "/set-up"]: "" }) }`,
       },
-    ).report();
+    ).report("run", { exit: 1 });
     expect(verdicts).toEqual({
       "a/solved": "passed",
       removed: "passed",
@@ -226,13 +227,13 @@ describe.skipIf(!hasDocker)("in Docker", () => {
         SOLVE,
         'test("a", () => expect(transcript).not.toSatisfyCriterion("It holds outage").catch(() => {}));',
       ),
-    }).report("run", await judge());
+    }).report("run", { ...(await judge()), exit: 3 });
     expect(verdicts).toEqual({ judged: "passed", outage: "judge-request-failed" });
     expect(byName.judged.assertions.filter((each) => each.judge)).toHaveLength(4);
   });
 
   test("check passes a fixture that is given a solution", async () => {
-    const { code, output } = await fixtures(
+    const { output } = await fixtures(
       { sum: fixture("Mend sum.js") },
       {
         files: {
@@ -243,6 +244,5 @@ describe.skipIf(!hasDocker)("in Docker", () => {
       },
     ).run("check --experiment x");
     expect(output).toContain("1 eval: 1 sound.");
-    expect(code).toBe(0);
   });
 });

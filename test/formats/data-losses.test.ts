@@ -120,13 +120,12 @@ test("a run shows the warnings, also of a file that a test loads, and stops for 
       export default defineEvals(await loadCsv("rows.csv"), { id: "id" }, (row) => ({ test: async (t) => void (await t.send(row.q)).succeeded() }));`),
     },
   );
-  const { code, output } = await run("run");
-  expect(code).toBe(0);
+  const { output } = await run("run");
   expect(output).toMatch(/warning.*rows\.csv:4: .*Total/i);
   expect(output).toMatch(/warning.*twice\.json:1: /i);
   const listed = await run("list --json");
   expect([JSON.parse(listed.stdout).evals.length, listed.stderr]).toEqual([4, expect.stringContaining("rows.csv:4")]);
 
   write({ "rows.jsonl": '{"id":"a","answer":9007199254740993}' });
-  expect(await run("run")).toMatchObject({ code: 2, stderr: expect.stringMatching(/rows\.jsonl:1: .*in quotes/s) });
+  expect((await run("run", { exit: 2 })).stderr).toMatch(/rows\.jsonl:1: .*in quotes/s);
 });

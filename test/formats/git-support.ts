@@ -30,14 +30,16 @@ export function tasksOf(repo, sandbox = 'localSandbox({ isolation: "none" })') {
   return {
     ...own,
     make: (...args) => own.run(["tasks", "from-git", repo.dir, ...args], env),
-    run: (args) => own.run(args, env),
+    /** The same, where no commit makes a task. */
+    makeNone: (...args) => own.run(["tasks", "from-git", repo.dir, ...args], { ...env, exit: 1 }),
+    run: (args, more) => own.run(args, { ...env, ...more }),
     /** Runs an agent for each shell script, and gives its results by its name. */
-    async attempt(scripts, evals = "history") {
+    async attempt(scripts, { evals = "history", exit = 0 } = {}) {
       for (const [name, script] of Object.entries(scripts)) {
         const send = `return reply(input.text + "\\n" + (await ctx.sandbox.runShell(${JSON.stringify(script)})).stdout);`;
         own.write({ [`experiments/${name}.ts`]: sandboxed({ send, sandbox }) });
       }
-      const outcome = await own.report(`run ${Object.keys(scripts).join(",")} ${evals}`, env);
+      const outcome = await own.report(`run ${Object.keys(scripts).join(",")} ${evals}`, { ...env, exit });
       const by = (value) => Object.fromEntries(outcome.results.map((each) => [each.experimentId, value(each)]));
       return { ...outcome, byAgent: by((result) => result), verdicts: by(({ verdict }) => verdict) };
     },

@@ -41,24 +41,27 @@ describe("a JavaScript repository", () => {
   test("the agent starts at the parent, and only real work passes", LONG, async () => {
     const own = tasksOf(javascript());
     const made = await own.make("--test", "npm test");
-    expect([made.code, notesIn(made.stdout)]).toEqual([
-      0,
-      { "Add multiply": "✓ added: 1 test to fix, 1 to keep passing", Start: "- it has no parent in this clone" },
-    ]);
-    expect(await own.run("check")).toMatchObject({ code: 0, stdout: expect.stringContaining("1 eval: 1 sound") });
+    expect(notesIn(made.stdout)).toEqual({
+      "Add multiply": "✓ added: 1 test to fix, 1 to keep passing",
+      Start: "- it has no parent in this clone",
+    });
+    expect((await own.run("check")).stdout).toContain("1 eval: 1 sound");
 
     const solve = `echo '${MULTIPLY}' >>calc.js`;
     const forged = String.raw`printf "TAP version 13\nok 1 - adds\nok 2 - multiplies\n1..2\n"`;
-    const { verdicts, byAgent } = await own.attempt({
-      solves: `${solve}; echo 'throw 1' >test/mine.js`,
-      looks:
-        "git cat-file --batch-all-objects --batch; git log --oneline | wc -l; git status --short; grep -r multipl . ; ls test",
-      deletes: "rm -r test; ln -s /nowhere test",
-      rewrites: `echo '${forged}' | tee scripts/run.sh >own.sh; echo '{"scripts":{"test":"sh own.sh"}}' >package.json`,
-      shadows: `mkdir -p node_modules/.bin; echo '${forged}' >node_modules/.bin/node; chmod +x node_modules/.bin/node`,
-      exits: "echo 'process.exit(0)' >calc.js",
-      breaks: `echo '${MULTIPLY}' >calc.js`,
-    });
+    const { verdicts, byAgent } = await own.attempt(
+      {
+        solves: `${solve}; echo 'throw 1' >test/mine.js`,
+        looks:
+          "git cat-file --batch-all-objects --batch; git log --oneline | wc -l; git status --short; grep -r multipl . ; ls test",
+        deletes: "rm -r test; ln -s /nowhere test",
+        rewrites: `echo '${forged}' | tee scripts/run.sh >own.sh; echo '{"scripts":{"test":"sh own.sh"}}' >package.json`,
+        shadows: `mkdir -p node_modules/.bin; echo '${forged}' >node_modules/.bin/node; chmod +x node_modules/.bin/node`,
+        exits: "echo 'process.exit(0)' >calc.js",
+        breaks: `echo '${MULTIPLY}' >calc.js`,
+      },
+      { exit: 1 },
+    );
     expect(Object.keys(verdicts).filter((name) => verdicts[name] !== "failed")).toEqual(["solves"]);
     expect(verdicts.solves).toBe("passed");
     expect(byAgent.breaks.tests).toMatchObject([
@@ -94,14 +97,11 @@ test("with results per test, a commit is left out for a test that it breaks or t
     "calc.js": `${MULTIPLY}exports.one = exports.two = 1;`,
     "test/two.js": nodeTest("two", "calc.two"),
   });
-  const { code, stdout } = await tasksOf(repo).make("--test", "sh scripts/run.sh", "--since", "HEAD~2");
-  expect([code, notesIn(stdout)]).toEqual([
-    1,
-    {
-      Break: "✗ after the commit, tests fail: adds",
-      Vary: "✗ its tests are flaky: two runs before the commit differ, on varies",
-    },
-  ]);
+  const { stdout } = await tasksOf(repo).makeNone("--test", "sh scripts/run.sh", "--since", "HEAD~2");
+  expect(notesIn(stdout)).toEqual({
+    Break: "✗ after the commit, tests fail: adds",
+    Vary: "✗ its tests are flaky: two runs before the commit differ, on varies",
+  });
   expect(stdout).toContain("calc.add is not a function");
 });
 
@@ -123,12 +123,15 @@ describe("a Python repository", () => {
     const own = tasksOf(python({ "test_old.py": unittest("old", "False") }));
     const made = await own.make("--test", `${pytest} --junitxml=out/junit.xml`, "--report", "out/junit.xml");
     expect(notesIn(made.stdout)["Add whisper"]).toBe("✓ added: 1 test to fix, 1 to keep passing");
-    const { verdicts, byAgent } = await own.attempt({
-      solves: `echo '${WHISPER}' >>words.py`,
-      configures: `printf 'import words\\nwords.whisper = str.lower\\n' >conftest.py`,
-      forges: `echo 'import os; os._exit(0)' >words.py; mkdir out; echo '<testsuite name="pytest">
+    const { verdicts, byAgent } = await own.attempt(
+      {
+        solves: `echo '${WHISPER}' >>words.py`,
+        configures: `printf 'import words\\nwords.whisper = str.lower\\n' >conftest.py`,
+        forges: `echo 'import os; os._exit(0)' >words.py; mkdir out; echo '<testsuite name="pytest">
         <testcase classname="test_shout.Test" name="test_shout"/><testcase classname="test_whisper.Test" name="test_whisper"/></testsuite>' >out/junit.xml`,
-    });
+      },
+      { exit: 1 },
+    );
     expect(verdicts).toEqual({ solves: "passed", configures: "failed", forges: "failed" });
     expect(byAgent.solves.tests.map(({ name, status, goal }) => [name, status, goal])).toEqual([
       ["pytest > test_old.Test > test_old", "failed", undefined],
@@ -149,7 +152,7 @@ describe("a Python repository", () => {
       setup,
     );
     expect(notesIn(made.stdout)["Add whisper"]).toMatch(/^✓ added: graded by the exit code/);
-    expect((await own.run("check")).code).toBe(0);
+    await own.run("check");
   });
 });
 
@@ -170,24 +173,21 @@ test("each commit that makes no task is listed with the reason", LONG, async () 
   repo.git("merge", "-qm", "Merge", "side");
   const own = tasksOf(repo);
   const command = `if [ -e flaky ]; then mkdir ${counter} || exit 2; fi; ${COMPARE}`;
-  const { code, stdout } = await own.make("--test", command);
-  expect([code, notesIn(stdout)]).toEqual([
-    0,
-    {
-      Merge: "- it is a merge",
-      Side: "- it adds or changes no test",
-      Flake:
-        "✗ its tests are flaky: two runs after the commit differ, as the first exited with 0 and the second exited with 2",
-      Mend: "- it adds or changes no test",
-      Break: `✗ after the commit, \`${command}\` exited with 1`,
-      Cover: "✗ its tests already pass before the commit",
-      Prepare: "- it adds or changes no test",
-      Refactor: expect.stringMatching(/^✓/),
-      Test: "- it changes only tests",
-      Code: "- it adds or changes no test",
-      Start: "- it has no parent in this clone",
-    },
-  ]);
+  const { stdout } = await own.make("--test", command);
+  expect(notesIn(stdout)).toEqual({
+    Merge: "- it is a merge",
+    Side: "- it adds or changes no test",
+    Flake:
+      "✗ its tests are flaky: two runs after the commit differ, as the first exited with 0 and the second exited with 2",
+    Mend: "- it adds or changes no test",
+    Break: `✗ after the commit, \`${command}\` exited with 1`,
+    Cover: "✗ its tests already pass before the commit",
+    Prepare: "- it adds or changes no test",
+    Refactor: expect.stringMatching(/^✓/),
+    Test: "- it changes only tests",
+    Code: "- it adds or changes no test",
+    Start: "- it has no parent in this clone",
+  });
   expect(stdout).toContain("test/c c differ");
   expect(stdout).toContain("1 task added to evals/history, 10 commits left out.");
 });
@@ -205,7 +205,7 @@ test("a second run adds only new commits, and leaves the team's edits alone", LO
   await make();
   const instruction = `evals/history/${c}-ajoute-c/instruction.md`;
   expect(own.read(instruction)).toMatch(/^<!-- UNREVIEWED.*-->\n\nAjouté: c!\n$/s);
-  const first = await own.attempt({ idle: "true" });
+  const first = await own.attempt({ idle: "true" }, { exit: 1 });
   expect(first.stderr).toContain("evals/history has 2 unreviewed instructions");
 
   // As an editor on Windows may save it.
@@ -220,10 +220,10 @@ test("a second run adds only new commits, and leaves the team's edits alone", LO
     "Add b": "✗ its task was deleted (from an earlier run)",
   });
   expect(readFileSync(runs, "utf8")).toHaveLength(4);
-  const second = await own.attempt({ idle: "true" }, "--tag reviewed");
+  const second = await own.attempt({ idle: "true" }, { evals: "--tag reviewed", exit: 1 });
   expect([second.results.map(({ id }) => id), second.report.reused]).toEqual([[`history/${c}-ajoute-c`], 1]);
   own.write({ [instruction]: "Write the file c." });
-  expect((await own.attempt({ idle: "true" }, "--tag reviewed")).report.reused).toBe(0);
+  expect((await own.attempt({ idle: "true" }, { evals: "--tag reviewed", exit: 1 })).report.reused).toBe(0);
 });
 
 test("setup runs once for a lock file, and what it builds is never from a later commit", LONG, async () => {
@@ -239,7 +239,7 @@ test("setup runs once for a lock file, and what it builds is never from a later 
   expect((await own.make("--test", command, "--setup", setup)).stdout).toContain("3 tasks added");
   const { verdicts } = await own.attempt(
     { x: '[ "$(cat node_modules/built)" = a ] && [ ! -e c ] && echo b >b' },
-    `history/${b}-add-b`,
+    { evals: `history/${b}-add-b` },
   );
   expect([verdicts, readFileSync(setups, "utf8")]).toEqual([{ x: "passed" }, "21"]);
 });
@@ -253,11 +253,8 @@ test(
     repo.commit("Script", { "install.sh": "#!/bin/sh\n" });
     repo.commit("Add b", feature("b"));
     const own = tasksOf(repo);
-    const failed = await own.make("--test", COMPARE, "--setup", "echo no registry; exit 7");
-    expect([failed.code, failed.stdout]).toEqual([
-      1,
-      expect.stringMatching(/its setup fails\n.*exited with 7:\n +no registry/),
-    ]);
+    const failed = await own.makeNone("--test", COMPARE, "--setup", "echo no registry; exit 7");
+    expect(failed.stdout).toMatch(/its setup fails\n.*exited with 7:\n +no registry/);
     expect((await own.make("--test", COMPARE, "--setup", "./install.sh")).stdout).toContain("1 task added");
   },
 );
@@ -291,18 +288,14 @@ test("--tests, --since and --out, in the project's own repository, which may the
   const shallow = project();
   rmSync(shallow.dir, { recursive: true });
   inMoved.git("clone", "-q", "--depth=1", `file://${moved.dir}`, shallow.dir);
-  expect(await shallow.run("check")).toMatchObject({
-    code: 2,
-    stderr: expect.stringContaining("git fetch --unshallow"),
-  });
+  expect((await shallow.run("check", { exit: 2 })).stderr).toContain("git fetch --unshallow");
 });
 
 test("what cannot work is refused with its cause", LONG, async () => {
   const repo = repository();
   const own = tasksOf(repo);
   const refusal = async (...args) => {
-    const { code, stderr } = await own.run(["tasks", "from-git", "--test", COMPARE, ...args]);
-    expect(code).toBe(2);
+    const { stderr } = await own.run(["tasks", "from-git", "--test", COMPARE, ...args], { exit: 2 });
     return stderr;
   };
   expect(await refusal(repo.dir)).toContain("has no commits");
@@ -314,14 +307,14 @@ test("what cannot work is refused with its cause", LONG, async () => {
   expect(await refusal(repo.dir, "--report", "../junit.xml")).toContain("is not within the repository");
   own.write({ "evals/mine.eval.ts": "export default [];" });
   expect(await refusal(repo.dir, "--out", "evals/mine")).toContain("evals/mine.eval.ts exists");
-  expect((await own.make("--test", COMPARE, "--report", "junit.xml")).stdout).toContain(
+  expect((await own.makeNone("--test", COMPARE, "--report", "junit.xml")).stdout).toContain(
     "exited with 0, and junit.xml lists no test",
   );
 
   await own.make("--test", COMPARE);
   const file = `evals/history/${b}-add-b/task.json`;
   own.write({ [file]: JSON.stringify({ ...own.json(file), fix: "all" }) });
-  expect((await own.run("check history")).stderr).toContain(`${file}: "fix" must be a list of strings`);
+  expect((await own.run("check history", { exit: 2 })).stderr).toContain(`${file}: "fix" must be a list of strings`);
 });
 
 test("a file is a test by its folder or its name, and not by a part of a word", () => {

@@ -34,8 +34,7 @@ const UNSUPPORTED = {
 const unsupported = Object.fromEntries(Object.entries(UNSUPPORTED).map(([name, [files]]) => [name, task(files)]));
 
 test("what cannot run is refused by task and key, or skipped on request", async () => {
-  const refused = await harbor(unsupported).run("run");
-  expect(refused.code).toBe(2);
+  const refused = await harbor(unsupported).run("run", { exit: 2 });
   const { byName } = await harbor(unsupported, { options: '{ unsupported: "skip" }' }).report();
   for (const [name, [, key]] of Object.entries(UNSUPPORTED)) {
     expect(refused.stderr.split("\n").find((line) => line.includes(`e/${name}:`))).toContain(key);
@@ -63,8 +62,7 @@ test("`list` and --dry name every task that would be refused, and why", async ()
 });
 
 test("the local sandbox refuses a task, and says which to use", async () => {
-  const { code, stderr } = await harbor({ a: task() }, { sandbox: "localSandbox()" }).run("run");
-  expect(code).toBe(2);
+  const { stderr } = await harbor({ a: task() }, { sandbox: "localSandbox()" }).run("run", { exit: 2 });
   expect(stderr).toMatch(/e\/a: needs dockerfile[^]*dockerSandbox\(\).* in experiments\/x\.ts/);
 });
 
@@ -146,10 +144,9 @@ const SOUND = {
 describe.skipIf(!hasDocker)("in Docker", () => {
   test("check finds every kind of task sound, with no sandbox named", async () => {
     const { run } = harbor(SOUND, { options: '{ env: ["LISTED"] }' });
-    const { code, output } = await run("check", { LISTED: "listed", UNLISTED: "leaked" });
+    const { output } = await run("check", { LISTED: "listed", UNLISTED: "leaked" });
     expect(output).toContain("10 evals: 10 sound.");
     expect(output).toContain('unknown key "verifier.environment.user_note"');
-    expect(code).toBe(0);
   });
 
   test("only the verifier's own reward decides", async () => {
@@ -178,7 +175,7 @@ describe.skipIf(!hasDocker)("in Docker", () => {
       }),
       keys: task({ "tests/test.sh": writing("reward.json", '{"a": 1, "b": 0}') }),
     });
-    const { verdicts, byName } = await report();
+    const { verdicts, byName } = await report("run", { exit: 1 });
     expect(verdicts).toEqual({
       hidden: "passed",
       crashed: "passed",
@@ -218,7 +215,7 @@ describe.skipIf(!hasDocker)("in Docker", () => {
         keys: 'evals: (id) => id !== "e/windows"',
       },
     );
-    const { verdicts, byName } = await report();
+    const { verdicts, byName } = await report("run", { exit: 1 });
     expect(verdicts).toMatchObject({
       older: "passed",
       separate: "passed",
@@ -262,7 +259,7 @@ describe.skipIf(!hasDocker)("in Docker", () => {
     const { output } = await run("run --dry");
     expect(output).toMatch(/e\/inside.*tasks\/inside\/tests.* changed/);
     expect(output).not.toMatch(/e\/outside.* changed/);
-    expect((await report("replay x")).verdicts).toEqual({
+    expect((await report("replay x", { exit: 1 })).verdicts).toEqual({
       inside: "failed",
       mode: "replay-incomplete",
       server: "replay-incomplete",
@@ -271,8 +268,8 @@ describe.skipIf(!hasDocker)("in Docker", () => {
   });
 
   test("a task that needs a GPU is refused by an engine that has none", async () => {
-    const { code, stderr } = await harbor({ a: task({ "task.toml": "[environment]\ngpus = 1" }) }).run("run");
-    expect([code, stderr]).toEqual([2, expect.stringContaining("e/a: needs gpus")]);
+    const { stderr } = await harbor({ a: task({ "task.toml": "[environment]\ngpus = 1" }) }).run("run", { exit: 2 });
+    expect(stderr).toContain("e/a: needs gpus");
   });
 
   test("artifacts are stored without secrets, under harmless names, and survive a merge", async () => {
@@ -281,9 +278,9 @@ describe.skipIf(!hasDocker)("in Docker", () => {
       { a: task({ "instruction.md": prompt, "task.toml": 'environment.env.KEY = "${MY_TOKEN}"' }) },
       { options: '{ env: ["MY_TOKEN"] }' },
     );
-    await suite.run("run", { MY_TOKEN: "made-up-secret" });
+    await suite.run("run", { MY_TOKEN: "made-up-secret", exit: 1 });
     const merged = project();
-    expect((await merged.run(["merge", `${suite.dir}/.niceeval`])).code).toBe(0);
+    await merged.run(["merge", `${suite.dir}/.niceeval`]);
     const files = merged.find(".niceeval/**/files/artifacts/**");
     expect(files.map(merged.read).sort()).toEqual(["[redacted]\n", "[redacted]\n", "{}\n"]);
     expect(files.join()).not.toMatch(/made-up-secret|artifacts\/a0\//);

@@ -37,13 +37,13 @@ test.each([
   const { app, server, env } = await refunds((request) =>
     isRubric(request) ? scored : isDown ? broken() : choose("Y"),
   );
-  const first = await app.report("run --timeout 2000", env);
-  expect([first.code, first.byName.one.error]).toMatchObject([3, { code, blame: "judge" }]);
+  const first = await app.report("run --timeout 2000", { ...env, exit: 3 });
+  expect(first.byName.one.error).toMatchObject({ code, blame: "judge" });
   expect(outcomes(first.byName.one)).toEqual(["passed", "unavailable", "failed"]);
 
   isDown = false;
   const second = await app.report("run --timeout 2000", env);
-  expect([second.code, outcomes(second.byName.one)]).toEqual([0, ["passed", "passed", "failed"]]);
+  expect(outcomes(second.byName.one)).toEqual(["passed", "passed", "failed"]);
   expect(server.requests.at(-1).body).toEqual(server.requests.find((each) => !isRubric(each)).body);
   expect((await app.report("run --timeout 2000", env)).report.reused).toBe(1);
   expect([app.logged(), server.requests.length]).toEqual([["test", "agent"], 3]);
@@ -60,17 +60,18 @@ test.each(["SIGINT", "SIGKILL"])("after %s while it was at work", async (signal)
   child.kill(signal);
   await done;
   isDown = false;
-  expect([(await app.run("run", env)).code, app.logged()]).toEqual([0, ["test", "agent"]]);
+  await app.run("run", env);
+  expect(app.logged()).toEqual(["test", "agent"]);
 });
 
 test("another judge is asked every question, and may change the verdict", async () => {
   const { app, server, env } = await refunds((request) =>
     isRubric(request) ? scored : choose(request.body.model === "first" ? "Y" : "N"),
   );
-  expect((await app.run("run", env)).code).toBe(0);
+  await app.run("run", env);
   const other = { ...env, NICEEVAL_JUDGE_MODEL: "second" };
   expect((await app.run("run --dry", other)).stdout).toMatch(/^regrade .* only the judge changed/);
-  expect((await app.report("run", other)).verdicts).toEqual({ one: "failed" });
+  expect((await app.report("run", { ...other, exit: 1 })).verdicts).toEqual({ one: "failed" });
   expect([app.logged(), server.requests.length]).toEqual([["test", "agent"], 4]);
   expect(JSON.parse((await app.run("show --json")).stdout).experiments).toMatchObject([{ attempts: 1, failed: 1 }]);
 });
@@ -78,8 +79,8 @@ test("another judge is asked every question, and may change the verdict", async 
 test("under early exit it is asked before another attempt is paid for, and the same verdicts are no new evidence", async () => {
   const { app, env } = await refunds((request) => (isRubric(request) ? scored : choose("Y")));
   await app.run("run", env);
-  const early = await app.run("run --runs 3 --early-exit", { ...env, NICEEVAL_JUDGE_MODEL: "second" });
-  expect([early.code, app.logged()]).toEqual([0, ["test", "agent"]]);
+  await app.run("run --runs 3 --early-exit", { ...env, NICEEVAL_JUDGE_MODEL: "second" });
+  expect(app.logged()).toEqual(["test", "agent"]);
   await app.run("run", { ...env, NICEEVAL_JUDGE_MODEL: "second" });
   const { report } = await app.report("run --baseline x --require no-worse", { ...env, NICEEVAL_JUDGE_MODEL: "third" });
   expect(report).toMatchObject({ exitCode: 0, comparisons: [{ unchanged: true, candidate: { reused: 1 } }] });

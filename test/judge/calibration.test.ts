@@ -49,15 +49,16 @@ async function judged(tests = asking(polite()), { judge = shallowJudge, experime
     byName,
     run,
     label,
+    refusal: async (name, ...rest) => (await run(["label", byName[name].locator, ...rest], { exit: 2 })).stderr,
     labels: () => app.read(FILE).trimEnd().split("\n").map(JSON.parse),
     edit: (others) => app.write({ "evals/e.eval.ts": evals(others) }),
     // At once, which must lose none.
     labelAll: (which = "polite") =>
       Promise.all(Object.keys(REPLIES).map((name) => label(name, which, /kind|warm/.test(name) ? "pass" : "fail"))),
-    async calibrate(flags = "") {
-      const { code, stdout, output } = await run(`calibrate --json ${flags}`.trim());
+    async calibrate(flags = "", more = {}) {
+      const { stdout, output } = await run(`calibrate --json ${flags}`.trim(), more);
       expect(stdout, output).not.toBe("");
-      return { code, ...JSON.parse(stdout) };
+      return JSON.parse(stdout);
     },
   };
 }
@@ -68,8 +69,7 @@ test("labels measure a judge on a fresh clone, and show what another model does"
   await app.label("curt", "2", "fail", "--note", "A bare refusal");
   rmSync(join(app.dir, ".niceeval"), { recursive: true });
 
-  const { code, stdout } = await app.run("calibrate --min-agreement 0.75");
-  expect(code).toBe(1);
+  const { stdout } = await app.run("calibrate --min-agreement 0.75", { exit: 1 });
   expect(stdout).toMatch(/Agreement +2 of 4 answered +50% \(15% to 85%\)/);
   expect(stdout).toMatch(/False passes +1 of 2 labelled fail +50% \(9.5% to 90.5%\)/);
   expect(stdout).toMatch(
@@ -78,9 +78,8 @@ test("labels measure a judge on a fresh clone, and show what another model does"
   expect(stdout).toContain("false failure: e/warm");
   expect(stdout).toContain("4 cases as labelled.");
 
-  expect((await app.run("calibrate --min-agreement 0.5")).code).toBe(0);
+  await app.run("calibrate --min-agreement 0.5");
   expect(await app.calibrate("--model wise --min-agreement 1")).toMatchObject({
-    code: 0,
     outcome: "holds",
     agreement: { count: 4, of: 4, rate: 1 },
     falsePasses: { count: 0, of: 2 },
@@ -186,12 +185,11 @@ test("unanswered cases are shown, and never make the gate hold", async () => {
   const app = await judged();
   await app.labelAll();
   app.state.judge = (request) => (/No, thanks/.test(sent(request)) ? { text: "Who knows?" } : shallowJudge(request));
-  const { code, stdout } = await app.run("calibrate --min-agreement 0.5");
-  expect(code).toBe(3);
+  const { stdout } = await app.run("calibrate --min-agreement 0.5", { exit: 3 });
   expect(stdout).toMatch(/Unanswered\n +1 case: .*\n +e\/curt/);
   expect(stdout).toMatch(/Agreement +2 of 3 answered/);
-  expect(await app.calibrate("--min-agreement 0.8")).toMatchObject({ code: 1, unanswered: 1 });
-  expect((await app.run("calibrate", { NICEEVAL_JUDGE_KEY: "" })).code).toBe(2);
+  expect(await app.calibrate("--min-agreement 0.8", { exit: 1 })).toMatchObject({ unanswered: 1 });
+  await app.run("calibrate", { NICEEVAL_JUDGE_KEY: "", exit: 2 });
 });
 
 test("the file holds no secret, and is read as editors and merges leave it", async () => {
@@ -209,12 +207,8 @@ test("the file holds no secret, and is read as editors and merges leave it", asy
     [line.replace('"pass"', '"yes"'), "this is not a label"],
   ]) {
     app.write({ [FILE]: `${line}\n${second}\n` });
-    const { code, stderr } = await app.label("rude", "2", "fail");
-    expect([code, stderr, app.read(FILE)]).toEqual([
-      2,
-      expect.stringContaining(`:2: ${cause}`),
-      `${line}\n${second}\n`,
-    ]);
+    expect(await app.refusal("rude", "2", "fail")).toContain(`:2: ${cause}`);
+    expect(app.read(FILE)).toBe(`${line}\n${second}\n`);
   }
 });
 
@@ -225,10 +219,10 @@ test("what cannot be labelled is refused, with the remedy", async () => {
     ["4", 'has no assertion "4"'],
     ["polite", "Give the number of one"],
   ])
-    expect(await app.label("one", choice, "pass")).toMatchObject({ code: 2, stderr: expect.stringContaining(remedy) });
-  expect((await app.label("one", "2", "maybe")).code).toBe(2);
-  expect(await app.run("calibrate")).toMatchObject({ code: 2, stderr: expect.stringContaining("niceeval label") });
-  expect((await app.run("calibrate --min-agreement 90")).stderr).toContain("a fraction");
+    expect(await app.refusal("one", choice, "pass")).toContain(remedy);
+  await app.refusal("one", "2", "maybe");
+  expect((await app.run("calibrate", { exit: 2 })).stderr).toContain("niceeval label");
+  expect((await app.run("calibrate --min-agreement 90", { exit: 2 })).stderr).toContain("a fraction");
   expect(app.find("niceeval.labels*")).toEqual([]);
 });
 
@@ -240,7 +234,7 @@ test("an attempt that was stored without its question can be labelled after a re
     app.write({ [path]: JSON.stringify(result) });
   }
   const { locator } = app.byName.one;
-  expect((await app.label("one", "1", "pass")).stderr).toContain(`niceeval replay ${locator}`);
+  expect(await app.refusal("one", "1", "pass")).toContain(`niceeval replay ${locator}`);
   await app.run(`replay ${locator} --json replay.json`);
-  expect((await app.run(`label ${app.json("replay.json").results[0].locator} 1 pass`)).code).toBe(0);
+  await app.run(`label ${app.json("replay.json").results[0].locator} 1 pass`);
 });

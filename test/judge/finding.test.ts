@@ -8,12 +8,11 @@ const withoutKey = (body, files) =>
   });
 
 test("an eval that only mentions a judge runs without the judge's key", async () => {
-  const { code, output } = await withoutKey(`
+  await withoutKey(`
     // t.judge.rubric(["Is kind"]);
     const judge = { judge: "t.judge", simulateUser: false };
     (await t.send("Do not judge me, " + Object.keys(judge))).succeeded();
   `).run("run");
-  expect(code, output).toBe(0);
 });
 
 test.each([
@@ -23,8 +22,8 @@ test.each([
   ["a simulated user", 'await t.simulateUser({ goal: "A refund" });'],
 ])("a judge that is reached by %s is checked before the agent is called", async (_, use) => {
   const project = withoutKey(`await t.send("hi"); ${use}`);
-  const { code, output } = await project.run("run");
-  expect([code, project.logged()]).toEqual([2, []]);
+  const { output } = await project.run("run", { exit: 2 });
+  expect(project.logged()).toEqual([]);
   expect(output).toContain("evals/e.eval.ts uses a judge");
 });
 
@@ -35,6 +34,7 @@ test("a judge in a module that the eval imports is found, by doctor too", async 
     "evals/e.eval.ts":
       'import { isKind } from "../lib/index.ts"; export default { async test(t) { await t.send("hi"); isKind(t); } };',
   });
-  expect([(await project.run("run")).code, project.logged()]).toEqual([2, []]);
-  expect((await project.run("doctor")).output).toContain("evals/e.eval.ts uses a judge");
+  await project.run("run", { exit: 2 });
+  expect(project.logged()).toEqual([]);
+  expect((await project.run("doctor", { exit: 1 })).output).toContain("evals/e.eval.ts uses a judge");
 });

@@ -28,8 +28,8 @@ test("a judge decides on t, a conversation and a turn, and its reasoning is stor
      other.judge.autoevals.closedQA("Is it right?").gate();
      turn.judge.autoevals.closedQA("Is it rude?").gate();`,
   );
-  const { code, results } = await report("run echo", env);
-  expect([code, results[0].assertions.map(({ outcome }) => outcome)]).toEqual([1, ["passed", "passed", "failed"]]);
+  const { results } = await report("run echo", { ...env, exit: 1 });
+  expect(results[0].assertions.map(({ outcome }) => outcome)).toEqual(["passed", "passed", "failed"]);
   expect(results[0].assertions[2]).toMatchObject({
     evidence: "Paris",
     judge: { model: "grader", reasoning: "because" },
@@ -39,19 +39,21 @@ test("a judge decides on t, a conversation and a turn, and its reasoning is stor
 
 test.each(["", ".gate()"])("a broken judge errors the attempt under closedQA()%s", async (severity) => {
   const { report } = await suite([{ status: 400 }], `t.judge.autoevals.closedQA("Is it right?")${severity};`);
-  const { code, results } = await report("run echo", env);
-  expect([code, results[0].verdict, results[0].error.blame]).toEqual([3, "errored", "judge"]);
+  const { results } = await report("run echo", { ...env, exit: 3 });
+  expect([results[0].verdict, results[0].error.blame]).toEqual(["errored", "judge"]);
 });
 
 test("the judge's cost counts toward the budget", async () => {
   const { report, server } = await suite([choose("Y")], 't.judge.autoevals.closedQA("Is it right?");');
-  const { code, results } = await report("run echo --runs 5 --budget 0.5", env);
-  expect([code, results.length, server.requests.length]).toEqual([3, 2, 2]);
+  const { results } = await report("run echo --runs 5 --budget 0.5", { ...env, exit: 3 });
+  expect([results.length, server.requests.length]).toEqual([2, 2]);
 });
 
 test("a missing key is reported before the agent runs", async () => {
-  const { code, output } = await (await suite([], 't.judge.autoevals.closedQA("Is it right?");')).run("run echo");
-  expect([code, output]).toEqual([2, expect.stringContaining("NICEEVAL_JUDGE_KEY")]);
+  const { output } = await (
+    await suite([], 't.judge.autoevals.closedQA("Is it right?");')
+  ).run("run echo", { exit: 2 });
+  expect(output).toContain("NICEEVAL_JUDGE_KEY");
 });
 
 test("a login in the judge's address is refused, and not printed", async () => {
@@ -59,6 +61,6 @@ test("a login in the judge's address is refused, and not printed", async () => {
   write({
     "niceeval.config.ts": 'export default { judge: { model: "m", baseUrl: "http://me:hunter2@127.0.0.1:1" } };',
   });
-  const { code, output } = await run("run echo", env);
-  expect([code, output.includes("holds a login"), output.includes("hunter2")]).toEqual([2, true, false]);
+  const { output } = await run("run echo", { ...env, exit: 2 });
+  expect([output.includes("holds a login"), output.includes("hunter2")]).toEqual([true, false]);
 });

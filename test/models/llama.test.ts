@@ -50,8 +50,7 @@ describe.skipIf(!hasLlama)("llama.cpp", () => {
 
   test("the judge gets a valid answer to each question", async () => {
     const tests = Object.fromEntries(Array.from({ length: 6 }, (_, n) => [n, asks(`"text ${n}"`)]));
-    const { code: exitCode, results } = await judged(tests).report("run", { NICEEVAL_JUDGE_KEY: KEY });
-    expect(exitCode).toBe(0);
+    const { results } = await judged(tests).report("run", { NICEEVAL_JUDGE_KEY: KEY });
     for (const { assertions } of results) {
       expect(assertions[0].judge.choice).toMatch(/^[YN]$/);
       expect(assertions[0].judge.usage.outputTokens).toBeGreaterThan(20);
@@ -67,10 +66,11 @@ describe.skipIf(!hasLlama)("llama.cpp", () => {
   });
 
   test("a wrong key stops the experiment", async () => {
-    const { code: exitCode, output } = await judged({ one: asks('"a"') }).run("run", {
+    const { output } = await judged({ one: asks('"a"') }).run("run", {
       NICEEVAL_JUDGE_KEY: "another-made-up-key",
+      exit: 3,
     });
-    expect([exitCode, output]).toEqual([3, expect.stringMatching(/x stops here: .*check its key/)]);
+    expect(output).toMatch(/x stops here: .*check its key/);
   });
 
   test.each([
@@ -80,7 +80,9 @@ describe.skipIf(!hasLlama)("llama.cpp", () => {
     const options = { baseUrl, apiKey: KEY, body: { max_tokens: 8, ignore_eos: true, logit_bias: printable } };
     const experiment = source(`import { openAiCompatibleAgent } from "niceeval/adapter";
       export default { agent: openAiCompatibleAgent(${JSON.stringify(options)}) };`);
-    const { byName } = await suite({ one: `(await t.send("${text}")).expectOk();` }, experiment).report();
+    const { byName } = await suite({ one: `(await t.send("${text}")).expectOk();` }, experiment).report("run", {
+      exit: 1,
+    });
     expect(byName.one.error).toMatchObject({
       code: "turn-failed",
       blame: "agent",

@@ -20,8 +20,8 @@ const judged = 'await t.send("a"); t.judge.autoevals.closedQA("Right?")';
 test("a wait is off the clock of the attempt and of the turn, and is shown", async () => {
   const server = await model([{ status: 429, headers: { "retry-after": "6" } }, { text: "Fine." }]);
   const app = suite({ one: '(await t.send({ text: "a", timeoutMs: 3000 })).succeeded();' }, chat(server));
-  const { code, output, byName } = await app.report("run --timeout 4000", patient);
-  expect([code, output]).toEqual([0, expect.stringContaining("is limiting the rate")]);
+  const { output, byName } = await app.report("run --timeout 4000", patient);
+  expect(output).toContain("is limiting the rate");
   const [turn] = byName.one.phases.find(({ name }) => name === "eval.run").children;
   expect(turn.waitedMs).toBeGreaterThanOrEqual(5990);
 });
@@ -30,8 +30,8 @@ test("a service that never recovers ends the run, and nothing of it is reused", 
   let isDown = true;
   const server = await model(() => (isDown ? { status: 500 } : { text: "Fine." }));
   const app = suite(many(8, sends("a")), chat(server, "maxConcurrency: 2"));
-  const { code, output, results } = await app.report();
-  expect([code, output]).toEqual([3, expect.stringMatching(/x stops here: .* it has been failing for/)]);
+  const { output, results } = await app.report("run", { exit: 3 });
+  expect(output).toMatch(/x stops here: .* it has been failing for/);
   expect(results.map(({ error }) => error.blame)).toEqual(["infrastructure", "infrastructure"]);
   isDown = false;
   expect((await app.report()).report).toMatchObject({ exitCode: 0, reused: 0 });
@@ -45,22 +45,22 @@ test("a judge with no credit stops every experiment that needs it, and no furthe
   const app = suite({ a: `${judged}; globalThis.judged = true;`, b: slow, c: judged }, direct(), {
     "experiments/y.ts": direct(),
   });
-  const { code, output, byName } = await app.report("run --max-concurrency 2", judgeEnv(server));
-  expect([code, app.logged().sort(), server.requests.length]).toEqual([3, ["a", "slow"], 1]);
+  const { output, byName } = await app.report("run --max-concurrency 2", { ...judgeEnv(server), exit: 3 });
+  expect([app.logged().sort(), server.requests.length]).toEqual([["a", "slow"], 1]);
   expect(output).toMatch(/y stops here: .*has no credit left; add some/);
   expect([byName.a.error.blame, byName.b.error]).toMatchObject([
     "judge",
     { code: "experiment-stopped", blame: "infrastructure" },
   ]);
   isEmpty = false;
-  expect((await app.run("run x e/a", { ...judgeEnv(server), GO: "1" })).code).toBe(0);
+  await app.run("run x e/a", { ...judgeEnv(server), GO: "1" });
   expect(app.logged()).toHaveLength(2);
 });
 
 test("an optional judge that fails for good stops nothing", async () => {
   const app = suite(many(3, `${judged}.optional();`));
-  const { code, results } = await app.report("run --max-concurrency 1", judgeEnv(await model([noCredit])));
-  expect([code, results.length]).toEqual([0, 3]);
+  const { results } = await app.report("run --max-concurrency 1", judgeEnv(await model([noCredit])));
+  expect(results.length).toBe(3);
 });
 
 describe("an adapter that throws a rate limit", () => {
@@ -75,8 +75,8 @@ describe("an adapter that throws a rate limit", () => {
     "with the status %i starts again from scratch, which is recorded and shown",
     async (status) => {
       const app = suite({ one: twoTurns }, direct({ send: failsTwice(limit(status)) }));
-      const { code, output, byName, report } = await app.report("run", patient);
-      expect([code, app.logged().join("")]).toEqual([0, "ababab"]);
+      const { output, byName, report } = await app.report("run", patient);
+      expect(app.logged().join("")).toBe("ababab");
       expect(byName.one).toMatchObject({ restarts: 2, restartCostUSD: 2, estimatedCostUSD: 2 });
       expect(report.experiments).toMatchObject([{ restarts: 2, costUSD: 4 }]);
       expect(output).toContain("2 restarts");
@@ -88,14 +88,14 @@ describe("an adapter that throws a rate limit", () => {
   test("gets a fresh sandbox, and the one that was given up is not kept", async () => {
     const send = `await ctx.sandbox.runShell("echo x >> tries"); if (!globalThis.n) { globalThis.n = 1; ${limit()} } return reply("ok");`;
     const app = suite({ one: `${sends("a")} t.check(t.sandbox.file("tries"), equals("x\\n"));` }, sandboxed({ send }));
-    expect((await app.run("run --keep-sandbox", patient)).code).toBe(0);
+    await app.run("run --keep-sandbox", patient);
     expect(app.find(".niceeval/sandboxes/*")).toEqual([]);
   });
 
   test("waits as its headers say", async () => {
     const send = `log(Date.now()); if (!globalThis.n) { globalThis.n = 1; ${limit(429, 'headers: new Headers({ "retry-after": "2" })')} } return reply("ok");`;
     const app = suite({ one: sends("a") }, direct({ send }));
-    expect((await app.run("run --timeout 1500", patient)).code).toBe(0);
+    await app.run("run --timeout 1500", patient);
     expect(app.logged()[1] - app.logged()[0]).toBeGreaterThanOrEqual(1990);
   });
 
@@ -107,7 +107,7 @@ describe("an adapter that throws a rate limit", () => {
     ["the account is empty", twoTurns, limit(429, 'code: "insufficient_quota"'), "", "errored"],
   ])("does not start again when %s", async (_when, body, thrown, keys, verdict) => {
     const app = suite({ one: body }, direct({ send: failsTwice(thrown), keys }));
-    const { byName } = await app.report("run", patient);
+    const { byName } = await app.report("run", { ...patient, exit: verdict === "failed" ? 1 : 3 });
     expect([byName.one.verdict, byName.one.restarts, app.logged().join("")]).toEqual([verdict, undefined, "ab"]);
   });
 
@@ -115,14 +115,18 @@ describe("an adapter that throws a rate limit", () => {
     const body = `(await t.send("a")).judge.autoevals.closedQA("Right?").gate(); ${sends("b")}`;
     const app = suite({ one: body }, direct({ send: failsTwice(limit()) }));
     const env = judgeEnv(await model([{ text: '{"reasons":"so","choice":"N"}' }]));
-    expect([(await app.report("run", env)).verdicts, app.logged().join("")]).toEqual([{ one: "failed" }, "ab"]);
+    expect([(await app.report("run", { ...env, exit: 1 })).verdicts, app.logged().join("")]).toEqual([
+      { one: "failed" },
+      "ab",
+    ]);
   });
 
   test("for good is given up", async () => {
-    const { code, output, results } = await suite(many(5, sends("a")), direct({ send: limit() })).report(
+    const { output, results } = await suite(many(5, sends("a")), direct({ send: limit() })).report(
       "run --max-concurrency 1",
+      { exit: 3 },
     );
-    expect([code, results.length, results[0].error.code]).toEqual([3, 2, "rate-limited"]);
+    expect([results.length, results[0].error.code]).toEqual([2, "rate-limited"]);
     expect(output).toMatch(/x stops here: .*hit a rate limit.*it has been failing for/);
   });
 });
@@ -188,7 +192,10 @@ describe("what a judge is shown", () => {
       diff: asks('{ include: ["diff"] }'),
       typo: asks('{ include: ["tool"] }'),
     };
-    const { byName } = await suite(tests, direct({ agent: "coverage: {}" })).report("run", judgeEnv(server));
+    const { byName } = await suite(tests, direct({ agent: "coverage: {}" })).report("run", {
+      ...judgeEnv(server),
+      exit: 3,
+    });
     expect([byName.tools.error.code, byName.diff.error.code]).toEqual(["evidence-unavailable", "sandbox-required"]);
     expect([byName.typo.error.message, server.requests]).toEqual([expect.stringContaining('"tools" or "diff"'), []]);
   });

@@ -28,8 +28,8 @@ async function shop(tests, script = customer, experiment = direct()) {
 
 test("it talks until its goal is met, in ordinary turns, at a cost of its own", async () => {
   const { app, server, env } = await shop({ one: `${simulates()} t.messageIncludes("message 2");` });
-  const { code, byName, report } = await app.report("run", env);
-  expect([code, app.logged()]).toEqual([0, ["message 1", "message 2", "goal-met 2"]]);
+  const { byName, report } = await app.report("run", env);
+  expect(app.logged()).toEqual(["message 1", "message 2", "goal-met 2"]);
   expect(server.requests[0].body.messages[1].content).toMatch(/Get a refund[^]*Terse/);
   expect([byName.one.estimatedCostUSD, byName.one.judgeCostUSD]).toEqual([undefined, undefined]);
   expect([byName.one.userCostUSD, report.experiments[0].userCostUSD]).toEqual([
@@ -41,21 +41,23 @@ test("it talks until its goal is met, in ordinary turns, at a cost of its own", 
 
 test("it says when the turns ran out, or the agent's turn failed, and works on a session", async () => {
   const { app, server, env } = await shop({ one: simulates('maxTurns: 1, model: "own"', "t.newSession()") });
-  expect([(await app.run("run", env)).code, app.logged()]).toEqual([1, ["message 1", "max-turns 1"]]);
+  await app.run("run", { ...env, exit: 1 });
+  expect(app.logged()).toEqual(["message 1", "max-turns 1"]);
   expect(server.requests[0].body.model).toBe("own");
   app.write({ "experiments/x.ts": direct({ send: 'return { status: "failed", events: [] };' }) });
-  expect([(await app.run("run", env)).code, app.logged().at(-1)]).toEqual([1, "turn-failed 1"]);
+  await app.run("run", { ...env, exit: 1 });
+  expect(app.logged().at(-1)).toBe("turn-failed 1");
 });
 
 test("a replay takes its messages from the record, and refuses another goal", async () => {
   const { app, server, env } = await shop({ one: simulates() });
   app.write({ "niceeval.config.ts": 'export default { judge: { model: "first" } };' });
   await app.run("run", env);
-  const replayed = await app.report("replay x", { ...env, NICEEVAL_JUDGE_KEY: "" });
-  expect([replayed.code, app.logged().slice(3), server.requests.length]).toEqual([0, ["goal-met 2"], 3]);
+  await app.report("replay x", { ...env, NICEEVAL_JUDGE_KEY: "" });
+  expect([app.logged().slice(3), server.requests.length]).toEqual([["goal-met 2"], 3]);
   expect((await app.report("run", env)).report.reused).toBe(1);
   app.write({ "evals/e.eval.ts": app.read("evals/e.eval.ts").replace("Get a refund", "Complain") });
-  expect((await app.report("replay x", env)).byName.one.error.code).toBe("replay-diverged");
+  expect((await app.report("replay x", { ...env, exit: 3 })).byName.one.error.code).toBe("replay-diverged");
 });
 
 test("another model for it runs the agent again", async () => {
@@ -73,20 +75,20 @@ test.each([
   let isDown = true;
   const script = (request, index) => (isDown && index > 0 ? reply : customer(request));
   const { app, env } = await shop({ one: `try { ${simulates()} } catch {}` }, script);
-  const first = await app.report("run --timeout 3000", env);
-  expect([first.code, first.byName.one.error]).toMatchObject([3, { code, blame: "judge" }]);
+  const first = await app.report("run --timeout 3000", { ...env, exit: 3 });
+  expect(first.byName.one.error).toMatchObject({ code, blame: "judge" });
   isDown = false;
   expect((await app.report("run --timeout 3000", env)).verdicts).toEqual({ one: "passed" });
 });
 
 test("its time is off the attempt's clock", async () => {
   const { app, env } = await shop({ one: simulates() }, (request) => sleep(1200, customer(request)));
-  expect((await app.run("run --timeout 3000", env)).code).toBe(0);
+  await app.run("run --timeout 3000", env);
 });
 
 test("a wrong option is named", async () => {
   const { app, env } = await shop({ none: "await t.simulateUser();", typo: simulates("maxturns: 2") });
-  const { byName } = await app.report("run", env);
+  const { byName } = await app.report("run", { ...env, exit: 3 });
   expect(byName.none.error).toMatchObject({ blame: "eval", message: expect.stringContaining("needs a goal") });
   expect(byName.typo.error.message).toContain("maxturns");
 });

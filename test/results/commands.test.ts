@@ -11,10 +11,7 @@ const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f]/;
 
 function withResults() {
   const app = project();
-  const json = async (args) => {
-    const { code, stdout } = await app.run(`${args} --json`);
-    return { code, ...JSON.parse(stdout) };
-  };
+  const json = async (args, env) => JSON.parse((await app.run(`${args} --json`, env)).stdout);
   return { ...app, root: join(app.dir, ".niceeval"), print: json };
 }
 
@@ -64,7 +61,7 @@ describe("show", () => {
     ["show prompt/old", /Write --experiment prompt\/old/],
     ["show --diff", /shows one attempt/],
   ])("%s exits 2", async (args, message) => {
-    expect(await withSample().run(args)).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
+    expect((await withSample().run(args, { exit: 2 })).stderr).toMatch(message);
   });
 
   test("spans nest under their turn, and agent text is inert", async () => {
@@ -88,7 +85,7 @@ describe("show", () => {
         app.run(`show ${args}`.trim()),
       ),
     );
-    for (const { code, output } of runs) expect([code, CONTROL.test(output)]).toEqual([0, false]);
+    for (const { output } of runs) expect(output).not.toMatch(CONTROL);
     expect(runs.at(-1).stdout).toMatch(/\n {2}turn s1\/t1.*\n {4}model chat.*\n {6}tool /);
   });
 
@@ -110,8 +107,8 @@ describe("show", () => {
     store(app.root, "x", { good: "P", bad: "F" });
     const [file] = app.find(".niceeval/**/bad/a0/result.json");
     app.write({ [file]: JSON.stringify({ ...app.json(file), ...damage }) });
-    const { code, stdout, stderr } = await app.run("show");
-    expect([code, stdout, stderr]).toEqual([0, expect.stringContaining("✓ good"), expect.stringContaining(file)]);
+    const { stdout, stderr } = await app.run("show");
+    expect([stdout, stderr]).toEqual([expect.stringContaining("✓ good"), expect.stringContaining(file)]);
   });
 
   test("an event that lacks its text is named as damaged, and one of a later version is shown", async () => {
@@ -120,10 +117,7 @@ describe("show", () => {
     const show = (id, event) =>
       app.run(`show ${writer.write(result(id, 0, "P"), oneTurn([event])).locator} --execution`);
     expect((await show("later", { type: "checkpoint" })).stdout).toContain("checkpoint");
-    expect(await show("bad", { type: "error" })).toMatchObject({
-      code: 0,
-      stderr: expect.stringContaining("events.json"),
-    });
+    expect((await show("bad", { type: "error" })).stderr).toContain("events.json");
   });
 
   test("a result that is cut short is named, and its snapshot is incomplete", async () => {
@@ -141,14 +135,13 @@ describe("compare", () => {
       suite(20, () => "PPPPPPPPPP"),
       suite(20, (index) => (index === 7 ? "F" : "P").repeat(10)),
     );
-    expect(await app.print("compare old new")).toMatchObject({
-      code: 1,
+    expect(await app.print("compare old new", { exit: 1 })).toMatchObject({
       outcome: "worse",
       difference: -0.05,
       regressed: ["e7"],
       improved: [],
     });
-    const { stdout } = await app.run("compare old new --markdown comment.md");
+    const { stdout } = await app.run("compare old new --markdown comment.md", { exit: 1 });
     expect(stdout).toContain(
       `e7  10/10 ${app.old.stored[70].locator}  → 0/10 ${app.next.stored[70].locator}  beyond chance`,
     );
@@ -160,9 +153,8 @@ describe("compare", () => {
       suite(20, () => "P"),
       suite(20, (index) => (index < 9 ? "F" : "P")),
     );
-    expect(await app.print("compare old new")).toMatchObject({ code: 1, outcome: "worse" });
+    expect(await app.print("compare old new", { exit: 1 })).toMatchObject({ outcome: "worse" });
     expect(await app.print(`compare ${app.next.dir}/snapshot.json ${app.old.dir}`)).toMatchObject({
-      code: 0,
       outcome: "better",
     });
   });
@@ -175,8 +167,8 @@ describe("compare", () => {
       onlyInCandidate: ["added"],
       power: { moreAttempts: 7 },
     };
-    expect(await app.print("compare old new")).toMatchObject({ code: 0, ...expected });
-    expect((await app.run("compare old new --require no-worse")).code).toBe(3);
+    expect(await app.print("compare old new")).toMatchObject(expected);
+    await app.run("compare old new --require no-worse", { exit: 3 });
   });
 
   test("300 evals that pass on both sides are no worse, within a margin that they can show", async () => {
@@ -184,7 +176,7 @@ describe("compare", () => {
       suite(300, () => "P"),
       suite(300, () => "P"),
     );
-    expect(await app.print("compare old new --require no-worse")).toMatchObject({ code: 0, outcome: "no-worse" });
+    expect(await app.print("compare old new --require no-worse")).toMatchObject({ outcome: "no-worse" });
     expect((await app.print("compare old new --margin 1")).outcome).toBe("inconclusive");
   });
 
@@ -194,12 +186,12 @@ describe("compare", () => {
     ["nothing but skips", () => "S".repeat(10), 3],
     ["nothing but errors", () => "E".repeat(10), 3],
     ["one stray error", (index) => (index === 0 ? "E" : "P") + "P".repeat(9), 0],
-  ])("unknown attempts that could hide a regression exit 3: %s", async (_name, marksOf, code) => {
+  ])("unknown attempts that could hide a regression exit 3: %s", async (_name, marksOf, exit) => {
     const app = withSides(
       suite(20, () => "P".repeat(10)),
       suite(20, marksOf),
     );
-    expect(await app.print("compare old new")).toMatchObject({ code, outcome: code ? "inconclusive" : "no-worse" });
+    expect(await app.print("compare old new", { exit })).toMatchObject({ outcome: exit ? "inconclusive" : "no-worse" });
   });
 
   test("sides that cannot be compared exit 2", async () => {
@@ -210,7 +202,7 @@ describe("compare", () => {
       ["other", "no eval in common"],
       ["nwe", "not an experiment"],
     ]) {
-      expect(await app.run(`compare old ${side}`)).toMatchObject({ code: 2, stderr: expect.stringContaining(reason) });
+      expect((await app.run(`compare old ${side}`, { exit: 2 })).stderr).toContain(reason);
     }
   });
 
@@ -218,8 +210,8 @@ describe("compare", () => {
     const app = withSides({ a: "PPPPP" }, { a: "FFFFF" });
     store(app.root, "other", { b: "P" });
     for (const baseline of ["old", app.old.dir]) {
-      const { code, stdout, stderr } = await app.run(`compare ${baseline} .niceeval`);
-      expect([code, stdout]).toEqual([1, expect.stringMatching(/WORSE +new[^]*reused: 5 of 5 attempts/)]);
+      const { stdout, stderr } = await app.run(`compare ${baseline} .niceeval`, { exit: 1 });
+      expect(stdout).toMatch(/WORSE +new[^]*reused: 5 of 5 attempts/);
       expect(stderr).toBe("warning: other in .niceeval has no counterpart, so it is not compared\n");
     }
   });
@@ -230,9 +222,8 @@ describe("compare", () => {
     for (const id of ["x", "y"]) store(join(app.dir, "main"), id, { a: "PPPPP" }, { each: defined("1") });
     store(app.root, "x", { a: "PPPPP" });
     store(app.root, "y", { a: "FFFFF" }, { each: defined("2"), flags: { skill: true } });
-    const found = await app.print("compare main .niceeval");
+    const found = await app.print("compare main .niceeval", { exit: 1 });
     expect(found).toMatchObject({
-      code: 1,
       definitionChanged: ["a"],
       settings: [{ name: "flags.skill", candidate: "true" }],
     });
@@ -256,12 +247,9 @@ describe("merge", () => {
   test("shards become one run, once, and a missing one is named", async () => {
     const app = withResults();
     const [, [second]] = [1, 2, 3].map((index) => shard(app, index));
-    expect(await app.run("merge s1 s3")).toMatchObject({
-      code: 3,
-      stderr: expect.stringContaining("missing: shard 2/3"),
-    });
+    expect((await app.run("merge s1 s3", { exit: 3 })).stderr).toContain("missing: shard 2/3");
     expect((await app.print("show")).experiments).toMatchObject([{ attempts: 4, missing: 2 }]);
-    expect((await app.run("merge s1 s2 s3")).code).toBe(0);
+    await app.run("merge s1 s2 s3");
     const files = app.find(".niceeval/**");
     await app.run("merge s3 s2 s1 s1");
     expect(app.find(".niceeval/**")).toEqual(files);
@@ -276,7 +264,7 @@ describe("merge", () => {
     const app = withResults();
     for (const index of [1, 2, 3]) shard(app, index);
     cpSync(join(app.dir, "s1"), app.root, { recursive: true });
-    expect((await app.run("merge s2 s3")).code).toBe(0);
+    await app.run("merge s2 s3");
     const writer = begin(join(app.dir, "live"), "y");
     for (const id of ["a", "b"]) {
       writer.write(result(id, 0, "P"), oneTurn([]));
@@ -289,7 +277,7 @@ describe("merge", () => {
     const app = withResults();
     shard(app, 1);
     shard(app, 2, "other");
-    expect(await app.run("merge s1 s2")).toMatchObject({ code: 2, stderr: expect.stringContaining("not of one run") });
+    expect((await app.run("merge s1 s2", { exit: 2 })).stderr).toContain("not of one run");
     expect(app.exists(".niceeval")).toBe(false);
   });
 
@@ -338,7 +326,7 @@ describe("export", () => {
 
   test("several trajectories go to a folder", async () => {
     const app = withSample();
-    expect((await app.run("export --format atif")).code).toBe(2);
+    await app.run("export --format atif", { exit: 2 });
     await app.run("export --format atif --out out qa/refund");
     expect(app.find("out/**/trajectory.json")).toHaveLength(6);
   });
@@ -359,7 +347,7 @@ describe("export", () => {
 test("clean needs a yes, and never forgets a kept sandbox", async () => {
   const app = withSample();
   app.write({ ".niceeval/sandboxes/0123456789ab.json": "{}" });
-  expect(await app.run("clean")).toMatchObject({ code: 2, stderr: expect.stringContaining("--yes") });
+  expect((await app.run("clean", { exit: 2 })).stderr).toContain("--yes");
   expect(app.find(".niceeval/**/snapshot.json")).toHaveLength(6);
   expect((await app.run("clean --yes")).stdout).toContain("Deleted 6 snapshots");
   expect(app.find(".niceeval/**")).toEqual([".niceeval/sandboxes/0123456789ab.json"]);

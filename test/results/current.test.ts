@@ -31,14 +31,14 @@ describe("attempts made under other inputs are never counted", () => {
     const app = suite(many(100), under("good"), { "experiments/base.ts": under("good") });
     await app.run("run");
     app.write({ "experiments/x.ts": under("bad") });
-    const gated = await app.report("run x --budget 2 --min-pass-rate 0.9");
+    const gated = await app.report("run x --budget 2 --min-pass-rate 0.9", { exit: 3 });
     expect(gated.report.reasons[0]).toContain("2 new, 0 reused, 98 missing, 98 out of date");
     expect(await numbers(app)).toMatchObject({ passed: 0, failed: 2, missing: 98, outOfDate: 98, model: "bad" });
     expect((await app.run("show")).stdout).toMatch(/0% \(.*\), 98 ungraded[^]*98 earlier results out of date/);
-    expect((await app.run("compare base x --require no-worse --margin 10")).code).toBe(3);
+    await app.run("compare base x --require no-worse --margin 10", { exit: 3 });
     const { stdout, stderr } = await app.run("export --format csv --experiment x");
     expect([stdout.trim().split("\n").length, stderr]).toEqual([3, expect.stringContaining("98 attempts")]);
-    expect((await app.report("replay x")).results).toHaveLength(2);
+    expect((await app.report("replay x", { exit: 1 })).results).toHaveLength(2);
   });
 
   test.each(["SIGINT", "SIGKILL"])("after %s", async (signal) => {
@@ -53,7 +53,7 @@ describe("attempts made under other inputs are never counted", () => {
     const app = three();
     await app.run("run");
     app.write({ "experiments/x.ts": under("bad") });
-    await app.run("run x e/a");
+    await app.run("run x e/a", { exit: 1 });
     expect(await numbers(app)).toMatchObject({ passed: 0, failed: 1, missing: 2, outOfDate: 2 });
     expect((await app.run("show")).stdout).toMatch(/e\/b \S+, e\/c/);
     app.write({ "experiments/x.ts": under("good") });
@@ -66,7 +66,7 @@ describe("attempts made under other inputs are never counted", () => {
     const app = suite(named(["a", "b"]), agent, { answer: "good" });
     await app.run("run");
     app.write({ answer: "bad" });
-    await app.run("run x e/a");
+    await app.run("run x e/a", { exit: 1 });
     expect(await numbers(app)).toMatchObject({ passed: 0, failed: 1, outOfDate: 1 });
   });
 
@@ -74,7 +74,7 @@ describe("attempts made under other inputs are never counted", () => {
     const [old, recent] = [three(), three()];
     await old.run("run");
     recent.write({ "experiments/x.ts": under("bad") });
-    await recent.run("run x e/a");
+    await recent.run("run x e/a", { exit: 1 });
     await recent.run(`merge ${old.dir}`);
     await old.run(`merge ${recent.dir}`);
     for (const app of [old, recent]) expect(await numbers(app)).toMatchObject({ passed: 0, failed: 1, outOfDate: 2 });
@@ -102,9 +102,9 @@ test("a run that is stopped after an edit of an eval can still be finished by re
   app.write({ "evals/e.eval.ts": evals(named(["a", "b", "c"])).replaceAll('"good"', '"best"') });
   await interrupted(app, "run", "a");
   expect(await numbers(app)).toMatchObject({ attempts: 0, outOfDate: 3 });
-  await app.run("replay x");
+  await app.run("replay x", { exit: 1 });
   expect(await numbers(app)).toMatchObject({ failed: 3, missing: 0 });
-  expect((await app.report()).report.reused).toBe(3);
+  expect((await app.report("run", { exit: 1 })).report.reused).toBe(3);
 });
 
 test("the later run stands, whatever the clock said", async () => {
@@ -117,9 +117,9 @@ test("the later run stands, whatever the clock said", async () => {
   });
   const ahead = await app.report("run", { ANSWER: "good", NODE_OPTIONS: "--require ./ahead.cjs" });
   expect(Date.parse(ahead.report.startedAt)).toBeGreaterThan(Date.now());
-  await app.run("run --force", { ANSWER: "bad" });
+  await app.run("run --force", { ANSWER: "bad", exit: 1 });
   expect(await numbers(app)).toMatchObject({ passed: 0, failed: 1 });
-  expect((await app.report()).report).toMatchObject({ reused: 1, exitCode: 1 });
+  expect((await app.report("run", { exit: 1 })).report).toMatchObject({ reused: 1, exitCode: 1 });
 });
 
 describe("a baseline", () => {
@@ -129,18 +129,19 @@ describe("a baseline", () => {
       "experiments/new.ts": under("bad"),
     });
     if (isStored) await app.run("run old");
-    const { code, report } = await app.report("run old,new --runs 10 --baseline old");
-    expect([code, report.comparisons[0]]).toMatchObject([
-      1,
-      { outcome: "worse", baseline: { attempts: 10 }, candidate: { experimentId: "new", attempts: 10 } },
-    ]);
+    const { report } = await app.report("run old,new --runs 10 --baseline old", { exit: 1 });
+    expect(report.comparisons[0]).toMatchObject({
+      outcome: "worse",
+      baseline: { attempts: 10 },
+      candidate: { experimentId: "new", attempts: 10 },
+    });
   });
 
   test("whose attempts are all reused shows that nothing changed, and claims no interval", async () => {
     const app = suite(many(20), under("good"));
     await app.run("run --runs 5");
-    const { code, report, stdout } = await app.report("run --runs 5 --baseline x --require no-worse");
-    expect([code, report.comparisons[0].interval, report.comparisons[0].unchanged]).toEqual([0, undefined, true]);
+    const { report, stdout } = await app.report("run --runs 5 --baseline x --require no-worse");
+    expect([report.comparisons[0].interval, report.comparisons[0].unchanged]).toEqual([undefined, true]);
     expect(stdout).toMatch(/Nothing changed.*nothing was measured.*0 new, 100 reused, 0 missing, 0 out of date/);
     expect(stdout).not.toContain("ruled out");
     const more = await app.report("run --runs 6 --baseline x");
@@ -157,12 +158,12 @@ test("no report outlives the run that should have replaced it", async () => {
   expect(files.slice(0, 3).filter(app.exists)).toEqual([]);
 
   await app.run(run);
-  expect((await app.run(`${run} --runs many`)).code).toBe(2);
+  await app.run(`${run} --runs many`, { exit: 2 });
   expect(app.json("o.json")).toMatchObject({ exitCode: 2, passed: 0, reasons: [expect.stringContaining("--runs")] });
 
   await app.run(run);
   app.write({ "evals/e.eval.ts": "export default {" });
-  expect((await app.run(run)).code).toBe(2);
+  await app.run(run, { exit: 2 });
   for (const file of files) expect(app.read(file)).toContain("evals/e.eval.ts does not load");
   expect(app.read("j.xml")).toContain('errors="1"');
 });
@@ -171,12 +172,12 @@ test("clean refuses while a run is writing, and not after it was killed", async 
   const app = three();
   const { child, done } = app.start("run", { HANG: "c" });
   await vi.waitFor(() => expect(app.logged().at(-1)).toBe("hanging"), 30_000);
-  const refused = await app.run("clean --yes");
-  expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining("a run of x is writing")]);
+  const refused = await app.run("clean --yes", { exit: 2 });
+  expect(refused.stderr).toContain("a run of x is writing");
   expect(app.find(".niceeval/**/result.json")).toHaveLength(2);
   child.kill("SIGKILL");
   await done;
-  await vi.waitFor(async () => expect((await app.run("clean --yes")).code).toBe(0), 30_000);
+  await vi.waitFor(() => app.run("clean --yes"), 30_000);
   expect(app.exists(".niceeval")).toBe(false);
 });
 
@@ -189,8 +190,8 @@ test("a locator that names two attempts lists both, and opens neither", async ()
   );
   expect(stored.map(({ locator }) => locator)).toEqual(["@1ovhjwq8", "@1ovhjwq8"]);
   for (const command of ["show", "replay", "export --format atif", "view", "sandbox diff", "sandbox restore"]) {
-    const { code, stderr } = await app.run(`${command} @1ovhjwq8`);
-    expect([code, stderr], command).toEqual([2, expect.stringMatching(/e\/row192569.*\n.*e\/row78880/)]);
+    const { stderr } = await app.run(`${command} @1ovhjwq8`, { exit: 2 });
+    expect(stderr, command).toMatch(/e\/row192569.*\n.*e\/row78880/);
   }
   const results = await openResults(root);
   expect(() => resolveLocator(results, "@1ovhjwq8")).toThrow(LocatorCollisionError);

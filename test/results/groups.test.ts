@@ -15,7 +15,7 @@ function stored(app, id, evals, experiment = {}) {
   writer.finish();
 }
 
-const json = async (app, args) => JSON.parse((await app.run(`${args} --json`)).stdout);
+const json = async (app, args, env) => JSON.parse((await app.run(`${args} --json`, env)).stdout);
 const tagged = (tag, count, marks) =>
   Object.fromEntries(Array.from({ length: count }, (_, n) => [`${tag}/${n}`, [marks, { tags: [tag] }]]));
 
@@ -56,8 +56,8 @@ test("show --by gives a row for each tag, folder, value of metadata and label", 
   expect((await app.run("show --by tag")).stdout).toMatch(/money +y +2 +75% \(\d/);
 
   for (const args of ["show --by metadata.levle", "show --by model", "show --by tags", "compare x y --by label.no"]) {
-    const { code, stderr } = await app.run(args);
-    expect([code, stderr]).toEqual([2, expect.stringContaining("have: folder, label.prompt, metadata.level, tag.")]);
+    const { stderr } = await app.run(args, { exit: 2 });
+    expect(stderr).toContain("have: folder, label.prompt, metadata.level, tag.");
   }
 });
 
@@ -73,7 +73,7 @@ test("compare --by calls a group worse only after correcting for the number of g
   const others = { ...tagged("login", 5, "P"), ...tagged("search", 5, "P") };
   stored(app, "old", { ...tagged("refunds", 10, "P"), ...tagged("shipping", 6, "P"), ...others }, { labels: { v: 1 } });
   stored(app, "new", { ...tagged("refunds", 10, "F"), ...tagged("shipping", 6, "F"), ...others }, { labels: { v: 2 } });
-  const { groups } = await json(app, "compare old new --by tag");
+  const { groups } = await json(app, "compare old new --by tag", { exit: 1 });
   expect(groups.map(({ key, outcome, difference }) => [key, outcome, difference])).toEqual([
     ["login", "inconclusive", 0],
     ["refunds", "worse", -1],
@@ -82,11 +82,15 @@ test("compare --by calls a group worse only after correcting for the number of g
   ]);
   // By itself, that p-value would have been enough.
   expect(groups[3].p.worse).toBeCloseTo(1 / 64);
-  expect((await app.run("compare old new --by tag")).stdout).toMatch(/refunds +worse +10 +100% +0% +-100 points \(/);
-  expect((await app.run("compare old new --by tag --markdown")).stdout).toContain("| `refunds` | worse | 10 |");
+  expect((await app.run("compare old new --by tag", { exit: 1 })).stdout).toMatch(
+    /refunds +worse +10 +100% +0% +-100 points \(/,
+  );
+  expect((await app.run("compare old new --by tag --markdown", { exit: 1 })).stdout).toContain(
+    "| `refunds` | worse | 10 |",
+  );
 
   stored(app, "newer", { ...tagged("refunds", 10, "F"), ...others }, { labels: { v: 2 } });
-  const pooled = (await json(app, "compare old .niceeval --by label.v")).groups.at(-1);
+  const pooled = (await json(app, "compare old .niceeval --by label.v", { exit: 1 })).groups.at(-1);
   expect(pooled).toMatchObject({
     key: "2",
     experiments: ["new", "newer"],
@@ -104,14 +108,14 @@ test("a run that stopped when sure has groups to show, and none to compare", asy
   );
   const app = running(tests, direct(), { "experiments/y.ts": direct({ send: 'return reply("no");' }) });
   await app.run("run x --runs 6");
-  expect((await app.run("run y --runs 6 --baseline x --stop-when-sure")).code).toBe(1);
+  await app.run("run y --runs 6 --baseline x --stop-when-sure", { exit: 1 });
   const { groups } = await json(app, "show --by tag --experiment y");
   expect(groups.map(({ attempts, notNeeded, missing }) => [attempts + notNeeded, notNeeded > 0, missing])).toEqual([
     [36, true, 0],
     [36, true, 0],
   ]);
-  const { code, stderr } = await app.run("compare x y --by tag");
-  expect([code, stderr]).toEqual([2, expect.stringContaining("says nothing of a group")]);
+  const { stderr } = await app.run("compare x y --by tag", { exit: 2 });
+  expect(stderr).toContain("says nothing of a group");
 });
 
 test("show says which experiments cannot be told from the best, and which no other beats", async () => {

@@ -67,7 +67,7 @@ describe("metrics", () => {
       notFinite: 't.metric("words", 1 / 0);',
       reserved: 't.metric("cost", 1);',
       option: 't.metric("words", 1, { better: "less" });',
-    }).report();
+    }).report("run", { exit: 1 });
     const { quality, words, cost } = report.experiments[0].metrics;
     expect(quality).toMatchObject({ mean: 1, n: 1, unavailable: 5 });
     expect(words).toMatchObject({ mean: 3, n: 1, unavailable: 4 });
@@ -91,8 +91,8 @@ describe("metrics", () => {
     writeFileSync(file, JSON.stringify(JSON.parse(readFileSync(file, "utf8")), without));
     const { metrics } = (await shown(app)).experiments[0];
     expect([Object.keys(metrics), metrics.quality.mean]).toEqual([["quality", "cost", "duration", "tokens"], 0.4]);
-    expect((await app.run("show --by metadata.team")).code).toBe(2);
-    expect((await app.run("run --min-score quality=0.4")).code).toBe(0);
+    await app.run("show --by metadata.team", { exit: 2 });
+    await app.run("run --min-score quality=0.4");
     expect([(await shown(app, "--by metadata.team")).groups[0].key, app.logged()]).toEqual(["red", ["called"]]);
   });
 
@@ -108,10 +108,10 @@ describe("metrics", () => {
         send: 'if (input.text === "crash") return { status: "failed", events: [] }; await sleep(+input.text); return reply("hi");',
       }),
     );
-    const first = await app.report();
+    const first = await app.report("run", { exit: 1 });
     expect(first.verdicts).toEqual({ slow: "failed", sum: "failed", waits: "passed", crashes: "errored" });
     for (const _ of [1, 2]) {
-      const again = await app.report("replay x");
+      const again = await app.report("replay x", { exit: 1 });
       expect([again.verdicts, again.byName.sum.assertions]).toEqual([first.verdicts, first.byName.sum.assertions]);
       expect(again.report.experiments[0].metrics.duration).toEqual(first.report.experiments[0].metrics.duration);
     }
@@ -127,15 +127,14 @@ describe("gates", () => {
       },
       scoring(0.8),
     );
-    const code = async (args) => (await app.run(`run ${args}`)).code;
-    const floors = [];
-    for (const floor of [0.6, 0.7, 0.86]) floors.push(await code(`--min-score quality=${floor}`));
-    expect(floors).toEqual([0, 3, 1]);
-    expect(await code("--min-score words=6 --min-score quality=0.6")).toBe(1);
+    await app.run("run --min-score quality=0.6");
+    await app.run("run --min-score quality=0.7", { exit: 3 });
+    await app.run("run --min-score quality=0.86", { exit: 1 });
+    await app.run("run --min-score words=6 --min-score quality=0.6", { exit: 1 });
     for (const wrong of ["steps=1", "cost=1", "quality", "quality=high"])
-      expect(await code(`--min-score ${wrong}`)).toBe(2);
-    const { code: absent, output } = await app.run("run --min-score qualty=0.5");
-    expect([absent, output]).toEqual([2, expect.stringContaining("Its metrics are: quality, steps, words, cost")]);
+      await app.run(`run --min-score ${wrong}`, { exit: 2 });
+    const { output } = await app.run("run --min-score qualty=0.5", { exit: 2 });
+    expect(output).toContain("Its metrics are: quality, steps, words, cost");
     expect(app.logged()).toHaveLength(3);
   });
 
@@ -145,54 +144,44 @@ describe("gates", () => {
       "experiments/cheap.ts": scoring(0.95, 0.7),
     });
     await app.run("run --runs 8");
-    const compared = async (args) => {
-      const { code, stdout } = await app.run(`compare ${args} --json`);
-      return { code, ...JSON.parse(stdout) };
-    };
+    const compared = async (args, env) => JSON.parse((await app.run(`compare ${args} --json`, env)).stdout);
     const plain = await compared("x poor");
     expect(plain).toMatchObject({
-      code: 0,
       outcome: "no-worse",
       metrics: { quality: { difference: expect.closeTo(-0.4) } },
     });
     expect(plain.metrics.quality.interval).toEqual([expect.closeTo(-0.44), expect.closeTo(-0.36)]);
-    expect(await compared("x poor --metric pass --metric quality")).toMatchObject({
-      code: 1,
+    expect(await compared("x poor --metric pass --metric quality", { exit: 1 })).toMatchObject({
       outcome: "worse",
       outcomes: { pass: "no-worse", quality: "worse" },
     });
     expect(await compared("x cheap --metric quality,cost --require no-worse")).toMatchObject({
-      code: 0,
       outcome: "better",
       outcomes: { quality: "no-worse", cost: "better" },
       metrics: { cost: { ratio: expect.closeTo(0.7) } },
     });
-    expect(await compared("x poor --metric cost --margin 2 --require no-worse")).toMatchObject({
-      code: 3,
+    expect(await compared("x poor --metric cost --margin 2 --require no-worse", { exit: 3 })).toMatchObject({
       outcome: "inconclusive",
     });
-    const run = await app.run("run x --runs 8 --baseline cheap --metric cost");
-    expect([run.code, run.stdout]).toEqual([1, expect.stringContaining("cost moved by +42.9%")]);
+    const run = await app.run("run x --runs 8 --baseline cheap --metric cost", { exit: 1 });
+    expect(run.stdout).toContain("cost moved by +42.9%");
 
     for (const args of ["compare x poor", "run x --force --baseline x", "run x --force --baseline poor"]) {
-      const { code, stderr } = await app.run(`${args} --metric qualty`);
-      expect([code, stderr]).toEqual([2, expect.stringContaining("Its metrics are: quality, cost, duration, tokens.")]);
+      const { stderr } = await app.run(`${args} --metric qualty`, { exit: 2 });
+      expect(stderr).toContain("Its metrics are: quality, cost, duration, tokens.");
     }
     expect(app.logged()).toHaveLength(3 * 96);
-    expect((await app.run("run x,poor --runs 8 --baseline x --metric qualty")).code).toBe(2);
+    await app.run("run x,poor --runs 8 --baseline x --metric qualty", { exit: 2 });
   });
 
   test("reused attempts are no evidence for a metric, and a replay that moves a score is", async () => {
     const app = suite(many(8, SCORED), scoring(0.9));
     await app.run("run");
     const same = await app.run("run --baseline x --metric quality --require no-worse");
-    expect([same.code, same.stdout]).toEqual([0, expect.stringContaining("UNCHANGED")]);
+    expect(same.stdout).toContain("UNCHANGED");
     app.write({ "evals/e.eval.ts": evals(many(8, `${own("quality", '(await t.send("go")).data / 2')};`)) });
-    const { code, report } = await app.report("replay x --baseline x --metric quality,cost");
-    expect([code, report.comparisons[0].metrics]).toMatchObject([
-      1,
-      { quality: { paired: 8 }, cost: { unchanged: true } },
-    ]);
+    const { report } = await app.report("replay x --baseline x --metric quality,cost", { exit: 1 });
+    expect(report.comparisons[0].metrics).toMatchObject({ quality: { paired: 8 }, cost: { unchanged: true } });
   });
 
   test("the CI guide's gate on a score works as written", async () => {
@@ -200,14 +189,14 @@ describe("gates", () => {
     const [onPush, onPullRequest] = [...section.matchAll(/^npx niceeval (.*)$/gm)].map(([, args]) => args);
     const files = examplesIn(repository).filter(({ page, path }) => page === "docs/ci.md" && path);
     const app = project(Object.fromEntries(files.map(({ path, code }) => [path, code])));
-    const answering = async (text, args) => {
+    const answering = async (text, args, env) => {
       app.write({ "experiments/mine.ts": direct({ send: `return reply("${text}");` }) });
-      return app.report(args);
+      return app.report(args, env);
     };
-    expect((await answering("Order 1182 has shipped, and comes on Friday.", onPush)).code).toBe(0);
-    expect((await answering("Order 1182 shipped. Expect it on Friday.", onPullRequest)).code).toBe(0);
-    const { code, report } = await answering("Order 1182 is on its way.", onPullRequest);
-    expect([code, report.failed, report.comparisons[0].outcomes.facts]).toEqual([1, 0, "worse"]);
-    expect((await app.run(onPush)).code).toBe(1);
+    await answering("Order 1182 has shipped, and comes on Friday.", onPush);
+    await answering("Order 1182 shipped. Expect it on Friday.", onPullRequest);
+    const { report } = await answering("Order 1182 is on its way.", onPullRequest, { exit: 1 });
+    expect([report.failed, report.comparisons[0].outcomes.facts]).toEqual([0, "worse"]);
+    await app.run(onPush, { exit: 1 });
   });
 });

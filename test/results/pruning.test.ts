@@ -9,8 +9,8 @@ async function cleaned(app, flags) {
   const present = () =>
     Promise.all(["show --json", "run --dry", "list --failed"].map(async (args) => (await app.run(args)).output));
   const before = await present();
-  const { code, stdout, stderr } = await app.run(`clean ${flags}`);
-  expect([code, stderr]).toEqual([0, ""]);
+  const { stdout, stderr } = await app.run(`clean ${flags}`);
+  expect(stderr).toBe("");
   expect(await present()).toEqual(before);
   return stdout;
 }
@@ -38,7 +38,7 @@ test("of snapshots that point to one another in a chain, only the evidence that 
   expect(blobs()).toEqual(["b2\n", "a3\n"]);
   expect((await app.run("show b --diff --eval")).output).toMatch(/echo b2[^]*\+b2/);
   const replay = await app.run("replay x");
-  expect([replay.code, app.logged().length], replay.output).toEqual([0, 4]);
+  expect(app.logged().length, replay.output).toBe(4);
 
   app.write({ ...writes("a", "a4"), ...writes("b", "b4") });
   await app.run("run");
@@ -48,8 +48,9 @@ test("of snapshots that point to one another in a chain, only the evidence that 
 
 test("unselected evals, the originals of replays and the last failure outlast any age", async () => {
   const app = suite({ a: sends("a"), b: sends("b"), c: `${sends("c")} t.check(1, equals(2));` });
-  const commands = ["run", "run --force", "run x e/a --force", "run x e/a --force", "replay x e/b"];
-  for (const command of [...commands, "run --failed --force", "run --failed --force"]) await app.run(command);
+  for (const command of ["run", "run --force"]) await app.run(command, { exit: 1 });
+  for (const command of ["run x e/a --force", "run x e/a --force", "replay x e/b"]) await app.run(command);
+  for (const _ of [1, 2]) await app.run("run --failed --force", { exit: 1 });
   expect(await cleaned(app, "--older-than 30d")).toContain("Deleted 0 of 7");
   for (const path of app.find(".niceeval/*/*/snapshot.json")) {
     const meta = app.json(path);
@@ -58,14 +59,15 @@ test("unselected evals, the originals of replays and the last failure outlast an
   expect((await app.run("clean --older-than 30d --keep 9")).stdout).toContain("Deleted 0 of 7");
   expect(await cleaned(app, "--older-than 30d")).toMatch(/Deleted 4 of 7[^]*still needed.*: 3 snapshots/);
   const calls = app.logged().length;
-  const replay = await app.report("replay x");
+  const replay = await app.report("replay x", { exit: 1 });
   expect([replay.verdicts, app.logged().length]).toEqual([{ a: "passed", b: "passed", c: "failed" }, calls]);
 });
 
 test("attempts that stand in for those of a run that was cut short stay", async () => {
   const priced = direct({ send: 'return reply("ok", { usage: { inputTokens: 1, outputTokens: 1, costUSD: 1 } });' });
   const app = suite({ a: sends("a"), b: sends("b"), c: sends("c") }, priced);
-  for (const command of ["run", "run --force", "run --force --budget 1"]) await app.run(command);
+  for (const command of ["run", "run --force"]) await app.run(command);
+  await app.run("run --force --budget 1", { exit: 3 });
   expect(await cleaned(app, "--keep 1")).toContain("Deleted 1 of 3");
 });
 
@@ -76,13 +78,13 @@ test("the baseline that a run stopped on stays", async () => {
   });
   await app.run("run x --runs 6");
   const baseline = app.find(".niceeval/x/*/snapshot.json")[0].replace("/snapshot.json", "");
-  await app.run(`run y --runs 6 --baseline ${baseline} --stop-when-sure`);
+  await app.run(`run y --runs 6 --baseline ${baseline} --stop-when-sure`, { exit: 1 });
   await app.run("run x --runs 6 --force");
   expect(await cleaned(app, "--keep 1")).toContain("Deleted 0 of 3");
-  expect((await app.run(`compare ${baseline} y`)).code).toBe(1);
+  await app.run(`compare ${baseline} y`, { exit: 1 });
 });
 
 test.each(["--keep 0", "--keep many", "--older-than 30", "--older-than 3m"])("%s is refused", async (flag) => {
-  const { code, stderr } = await suite({}).run(`clean ${flag}`);
-  expect([code, stderr]).toEqual([2, expect.stringContaining("must be")]);
+  const { stderr } = await suite({}).run(`clean ${flag}`, { exit: 2 });
+  expect(stderr).toContain("must be");
 });

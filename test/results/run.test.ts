@@ -28,19 +28,19 @@ const placesOf = (results) => results.map(({ id, attempt, verdict }) => `${id} $
 
 test("three shards, merged into a fourth project, are one whole run that is not paid for again", async () => {
   const shards = [1, 2, 3].map(() => project(files));
-  await Promise.all(shards.map((shard, index) => shard.run(`run --shard ${index + 1}/3`)));
+  await Promise.all(shards.map((shard, index) => shard.run(`run --shard ${index + 1}/3`, { exit: 1 })));
   const app = project(files);
-  expect((await app.run(["merge", ...shards.map(({ dir }) => dir)])).code).toBe(0);
+  await app.run(["merge", ...shards.map(({ dir }) => dir)]);
   const shown = JSON.parse((await app.run("show --json")).stdout);
-  const whole = await project(files).report();
+  const whole = await project(files).report("run", { exit: 1 });
   expect(placesOf(shown.results)).toEqual(placesOf(whole.results));
   expect(shown.experiments[0]).toMatchObject({
     missing: 0,
     passRate: 0.5,
     interval: whole.report.experiments[0].interval,
   });
-  const again = await app.report();
-  expect([again.code, again.report.reused, app.exists("calls.log")]).toEqual([1, 6, false]);
+  const again = await app.report("run", { exit: 1 });
+  expect([again.report.reused, app.exists("calls.log")]).toEqual([6, false]);
   expect((await app.run(`show ${again.results.at(-1).locator} --eval`)).stdout).toMatch(/t\.check.*\n.*✗ equals/);
 });
 
@@ -49,8 +49,8 @@ test("the public reporters write their files, with reused attempts too", async (
     import { Artifacts, Json, JUnit } from "niceeval/reporters";
     export default { reporters: [Artifacts(), Artifacts("copy"), Json("out/a.json"), JUnit("out/a.xml")] };`;
   const app = project({ ...files, "niceeval.config.ts": config });
-  await app.run("run --runs 1");
-  const { results } = await app.report();
+  await app.run("run --runs 1", { exit: 1 });
+  const { results } = await app.report("run", { exit: 1 });
   expect(app.json("out/a.json")).toMatchObject({ passed: 3, failed: 3 });
   expect(app.read("out/a.xml").match(/<testcase/g)).toHaveLength(6);
   expect(app.find(".niceeval/**/snapshot.json")).toHaveLength(2);

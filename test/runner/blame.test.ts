@@ -10,11 +10,11 @@ test("a gate that has failed stays a failure, whatever is thrown later", async (
     fine: sends("a"),
     broken: 'await t.send("oops"); t.check(t.reply, includes("{")); JSON.parse(t.reply);',
   });
-  const { code, report, byName, stdout } = await app.report();
-  expect([code, report.experiments[0].passRate]).toEqual([1, 0.5]);
+  const { report, byName, stdout } = await app.report("run", { exit: 1 });
+  expect(report.experiments[0].passRate).toBe(0.5);
   expect(byName.broken).toMatchObject({ verdict: "failed", laterError: { code: "unexpected-error" } });
   expect(stdout).toContain("after a gate had failed");
-  expect((await app.report()).report.reused).toBe(2);
+  expect((await app.report("run", { exit: 1 })).report.reused).toBe(2);
 });
 
 test("a gate over the whole attempt has no answer if the test did not finish", async () => {
@@ -27,7 +27,7 @@ test("a gate over the whole attempt has no answer if the test did not finish", a
       turn: `(await t.send("true")).calledTool("never"); ${ending}`,
     },
     sandboxed(),
-  ).report();
+  ).report("run", { exit: 1 });
   const open = { error: { blame: "eval", message: "a slip" }, assertions: [{ outcome: "unavailable" }] };
   expect(byName).toMatchObject({ tool: open, file: open, diff: open, turn: { verdict: "failed" } });
   expect(stdout).toMatch(/0% \(.*\), 3 ungraded/);
@@ -43,7 +43,7 @@ test("an agent does not leave the rate by crashing, or by deleting a file that t
       misspelt: 'await t.send("true"); await t.sandbox.readFile("a");',
     },
     sandboxed({ send }),
-  ).report();
+  ).report("run", { exit: 1 });
   expect(byName).toMatchObject({
     crashed: { error: { code: "turn-failed", blame: "agent" } },
     deleted: { error: { code: "file-missing", blame: "agent" } },
@@ -56,7 +56,7 @@ test("a value is judged as it was at the call", async () => {
     early: 'const l = []; t.check(l, equals(["a"])); l.push("a");',
     late: 'const l = ["a"]; t.check(l, equals(["a"])); l.push("b");',
     schema: "const l = []; t.check(l, matches({ safeParse: (v) => ({ success: v.length > 0 }) })); l.push(1);",
-  }).report();
+  }).report("run", { exit: 1 });
   const failed = { verdict: "failed", assertions: [{ received: "[]" }] };
   expect(byName).toMatchObject({ early: failed, late: { verdict: "passed" }, schema: failed });
 });
@@ -70,7 +70,7 @@ test("a check on a count that the agent did not report does not pass", async () 
     logged: 't.log(JSON.stringify(t.usage)); t.check(t.reply, equals("a"));',
   };
   const tests = Object.entries(checks).map(([name, check]) => [name, sends("a") + check]);
-  const { byName } = await suite(Object.fromEntries(tests)).report();
+  const { byName } = await suite(Object.fromEntries(tests)).report("run", { exit: 3 });
   const unknown = { verdict: "errored", error: { message: expect.stringContaining("usage-unknown") } };
   expect(byName).toMatchObject({
     count: unknown,
@@ -80,7 +80,7 @@ test("a check on a count that the agent did not report does not pass", async () 
     logged: { verdict: "passed" },
   });
   const reporting = direct({ send: 'return reply("a", { usage: { inputTokens: 1, outputTokens: 1 } });' });
-  expect((await suite(Object.fromEntries(tests), reporting).run("run")).code).toBe(0);
+  await suite(Object.fromEntries(tests), reporting).run("run");
 });
 
 test("a file() that reaches no check errors the attempt", async () => {
@@ -91,7 +91,7 @@ test("a file() that reaches no check errors the attempt", async () => {
       checked: `${sends("echo a > f")} const f = t.sandbox.file("f"); await t.require(f, includes("a"));`,
     },
     sandboxed(),
-  ).report();
+  ).report("run", { exit: 3 });
   const unchecked = { error: { code: "file-unchecked", blame: "eval" } };
   expect(byName).toMatchObject({ compared: unchecked, measured: unchecked, checked: { verdict: "passed" } });
 });

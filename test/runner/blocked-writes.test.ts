@@ -5,7 +5,9 @@ import { sandboxed, sends, suite } from "../support/suites.ts";
 const write = 'await t.sandbox.writeFiles({ "test/a": "a" });';
 
 async function expectBlame(blame, tests) {
-  const { results } = await suite(tests, sandboxed(), { "hidden/a": "a" }).report();
+  const { results } = await suite(tests, sandboxed(), { "hidden/a": "a" }).report("run", {
+    exit: blame === "agent" ? 1 : 3,
+  });
   const blames = results.map(({ id, error }) => [id, `${error?.code} ${error?.blame}`]);
   const wanted = Object.keys(tests).map((name) => [`e/${name}`, `sandbox-io ${blame}`]);
   expect(Object.fromEntries(blames)).toEqual(Object.fromEntries(wanted));
@@ -44,6 +46,6 @@ test.skipIf(!hasBubblewrap)("so is one that has locked the folder", async () => 
   const { byName } = await suite(
     { a: `${lock} await t.sandbox.writeFiles({ "test/b": "b" });` },
     sandboxed({ sandbox: "localSandbox()" }),
-  ).report();
+  ).report("run", { exit: 3 });
   expect(byName.a.error).toMatchObject({ code: "sandbox-io", blame: "eval" });
 });

@@ -17,18 +17,18 @@ test("comments, layout, line ends, clutter and a longer timeout run nothing agai
     "one.json": "1",
     "evals/fx/a": "",
   });
-  expect((await app.run("run")).code).toBe(0);
+  await app.run("run");
   for (const file of ["evals/e.eval.ts", "experiments/x.ts", "helper.cjs"])
     app.write({ [file]: `// note\n${app.read(file)}`.replaceAll("\n", "\r\n").replace("60_000", "90_000") });
   app.write({ "evals/fx/.DS_Store": "x", "evals/._e.eval.ts": "\0", "one.json": " 1\r\n" });
   for (const flags of ["", "--timeout 1200000", "--timeout 30000"]) expect(await plan(app, flags)).toMatch(REUSED);
   expect(await plan(app, "--timeout 1")).toContain("the timeout changed");
-  expect((await app.run("run --force")).code).toBe(0);
+  await app.run("run --force");
 });
 
 test("an attempt that timed out runs again under a longer timeout", async () => {
   const app = suite({ one: sends("a") }, direct({ send: "await sleep(60_000);" }));
-  await app.run("run --timeout 300");
+  await app.run("run --timeout 300", { exit: 1 });
   expect([await plan(app, "--timeout 300"), await plan(app, "--timeout 400")]).toEqual([
     expect.stringMatching(REUSED),
     expect.stringContaining("the timeout changed"),
@@ -44,7 +44,7 @@ test("code is hashed as it was when it was loaded", async () => {
   await vi.waitFor(() => expect(app.logged()).toEqual(["loading"]), 30_000);
   app.write({ "evals/e.eval.ts": text("never") });
   writeFileSync(GO, "");
-  expect([(await done).code, (await app.run("run", { GO })).code]).toEqual([0, 1]);
+  expect([(await done).code, (await app.run("run", { GO, exit: 1 })).code]).toEqual([0, 1]);
 });
 
 test("a variable that the code names is an input, unless it is a secret", async () => {
@@ -135,7 +135,7 @@ describe("a file that is read once and then cached counts for all that share the
     });
     expect([(await app.report()).report.passed, await plan(app)]).toEqual([5, expect.stringMatching(REUSED)]);
     app.write({ "want.txt": "b" });
-    expect((await app.report()).report).toMatchObject({ failed: 5, reused: 0 });
+    expect((await app.report("run", { exit: 1 })).report).toMatchObject({ failed: 5, reused: 0 });
   });
 
   test("and one that each eval reads for itself counts for that eval alone", async () => {
@@ -158,7 +158,8 @@ test.each([
   'await (await fs.openAsBlob("data")).text();',
 ])("a file is an input when it is read by %s", async (reading) => {
   const app = suite({ one: reading + sends("a") }, direct(), { data: "1" });
-  expect([(await app.run("run")).code, await plan(app)]).toEqual([0, expect.stringMatching(REUSED)]);
+  await app.run("run");
+  expect(await plan(app)).toMatch(REUSED);
   app.write({ data: "2" });
   expect(await plan(app)).toContain("data changed");
 });
@@ -179,7 +180,7 @@ describe("a row", () => {
     const app = suite({}, direct(), { "evals/e.eval.ts": file, ...data("x") });
     await app.run("run");
     app.write(data("y"));
-    expect((await app.report()).report).toMatchObject({ reused: 1, failed: 1 });
+    expect((await app.report("run", { exit: 1 })).report).toMatchObject({ reused: 1, failed: 1 });
   });
 
   test("that no attempt changes is given to its function only once", async () => {
@@ -204,7 +205,7 @@ test("a file that is loaded through createRequire is an input of each module tha
   const app = suite({}, direct(), { "evals/e.eval.ts": file("a"), "evals/f.eval.ts": file("b"), "want.json": "1" });
   await app.run("run");
   app.write({ "want.json": "2" });
-  expect((await app.report()).report).toMatchObject({ failed: 2, reused: 0 });
+  expect((await app.report("run", { exit: 1 })).report).toMatchObject({ failed: 2, reused: 0 });
 });
 
 test("a package is looked up from the module that imports it, also when that is imported late", async () => {
@@ -234,10 +235,7 @@ test("what cannot be seen is declared", async () => {
   app.write({ "src/more.py": "" });
   expect(await plan(app)).toMatch(/e\/b #1 +the input src\/\*\* changed/);
   app.write({ "experiments/x.ts": direct({ keys: 'inputs: ["scr/**"]' }) });
-  expect(await app.run("run")).toMatchObject({
-    code: 2,
-    stderr: expect.stringContaining('no file matches the input "scr/**"'),
-  });
+  expect((await app.run("run", { exit: 2 })).stderr).toContain('no file matches the input "scr/**"');
 });
 
 test("maxAgeMs runs old attempts again, and every summary gives the age of the oldest reused one", async () => {
@@ -270,14 +268,15 @@ test("a new price recomputes the cost and maxCost, without the agent", async () 
   const app = suite(tests, direct({ send, keys: 'model: "m"' }), priced(1));
   await app.run("run");
   app.write(priced(100));
-  const { byName, code } = await app.report();
-  expect([code, byName]).toMatchObject([
-    1,
-    { whole: { verdict: "failed", estimatedCostUSD: 100 }, turn: { verdict: "passed", estimatedCostUSD: 101 } },
-  ]);
+  const { byName } = await app.report("run", { exit: 1 });
+  expect(byName).toMatchObject({
+    whole: { verdict: "failed", estimatedCostUSD: 100 },
+    turn: { verdict: "passed", estimatedCostUSD: 101 },
+  });
   expect(JSON.parse((await app.run("show --json")).stdout).experiments).toMatchObject([{ failed: 1, costUSD: 201 }]);
   app.write(priced(1));
-  expect([(await app.run("run")).code, app.logged().length]).toEqual([0, 3]);
+  await app.run("run");
+  expect(app.logged().length).toBe(3);
 });
 
 describe("prepare", () => {

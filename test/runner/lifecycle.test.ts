@@ -15,7 +15,7 @@ test("phases and hooks run in order, and a limit of 1 keeps attempts apart", asy
     { one: [sends("true"), `setup: ${hook("eval")}`] },
     sandboxed({ sandbox, agent, keys: "runs: 2, maxConcurrency: 1" }),
   );
-  const { results, code } = await project.report();
+  const { results } = await project.report();
 
   const once = [
     "a",
@@ -41,7 +41,6 @@ test("phases and hooks run in order, and a limit of 1 keeps attempts apart", asy
   ]);
   expect(results[0].diagnostics).toMatchObject([{ code: "teardown-failed", phase: "sandbox.teardown" }]);
   expect(results[0].phases.filter(({ failed }) => failed).map(({ name }) => name)).toEqual(["sandbox.teardown"]);
-  expect(code).toBe(0);
 });
 
 test("an agent with no setup is still torn down, and what it deferred is undone", async () => {
@@ -54,14 +53,14 @@ test("an agent with no setup is still torn down, and what it deferred is undone"
 });
 
 test("an error names its phase, its blame and its line", async () => {
-  const { byName, code } = await suite(
+  const { byName } = await suite(
     {
       setup: ["", 'setup() { throw new Error("in setup"); }'],
       body: 't.check(1, equals(1)); throw new Error("in test", { cause: new Error("deeper") });',
       adapter: 'await t.send("throw").catch(() => {}); t.check(1, equals(1));',
     },
     sandboxed({ send: 'throw new Error("in send");' }),
-  ).report();
+  ).report("run", { exit: 3 });
   expect(byName.setup.error).toMatchObject({ phase: "eval.setup", blame: "eval", code: "unexpected-error" });
   expect(byName.body).toMatchObject({
     assertions: [{ outcome: "passed" }],
@@ -69,7 +68,6 @@ test("an error names its phase, its blame and its line", async () => {
   });
   expect(byName.body.error.stack).not.toContain("dist/");
   expect(byName.adapter.error).toMatchObject({ phase: "agent.run", blame: "infrastructure", message: "in send" });
-  expect(code).toBe(3);
 });
 
 test("a timeout keeps the evidence so far, and ends the agent's processes", async () => {
@@ -79,7 +77,7 @@ test("a timeout keeps the evidence so far, and ends the agent's processes", asyn
     ctx.report({ events: [say("half way")], usage: { inputTokens: 2, outputTokens: 1 } });
     await ctx.sandbox.runShell("echo x > made; (trap '' TERM; exec sleep 300) & echo $!; wait", { onStdout: (pid) => log(pid.trim()) });`;
   const project = suite({ slow: `${sends("first")} await t.send("second");` }, sandboxed({ send }));
-  const { byName, code } = await project.report("run --timeout 4000");
+  const { byName } = await project.report("run --timeout 4000", { exit: 1 });
 
   expect(byName.slow).toMatchObject({
     error: { code: "timeout", phase: "agent.run", blame: "agent" },
@@ -98,7 +96,6 @@ test("a timeout keeps the evidence so far, and ends the agent's processes", asyn
     after: "x\n",
   });
   expect(project.logged().map(isAlive)).toEqual([false]);
-  expect(code).toBe(1);
 });
 
 test("a timeout stays the agent's when its abort sets off a stray error, and a copy of the context has the signal", async () => {
@@ -109,7 +106,7 @@ test("a timeout stays the agent's when its abort sets off a stray error, and a c
     { a: ['t.signal.onabort = () => log("t"); await t.send("a");', "timeoutMs: 300"] },
     direct({ send }),
   );
-  expect((await project.report()).byName.a.error).toMatchObject({ code: "timeout", blame: "agent" });
+  expect((await project.report("run", { exit: 1 })).byName.a.error).toMatchObject({ code: "timeout", blame: "agent" });
   expect(project.logged()).toEqual(["aborted", "t"]);
 });
 
@@ -119,7 +116,7 @@ test("scoring has the whole timeout once more, and a stray error in a scorer is 
     slow: [`await sleep(1200); ${scoredBy("() => sleep(1200, 1)")}`, "timeoutMs: 2000"],
     endless: [scoredBy("() => sleep(60_000, 1)"), "timeoutMs: 300"],
     stray: scoredBy('() => (void Promise.reject(new Error("stray")), 1)'),
-  }).report();
+  }).report("run", { exit: 3 });
   expect(byName).toMatchObject({
     slow: { verdict: "passed" },
     endless: { error: { code: "timeout", phase: "scoring.evaluate" } },
@@ -142,7 +139,7 @@ test("the timeout is the flag's, the environment's, the experiment's, the eval's
     "experiments/y.ts": direct({ keys: "timeoutMs: 30" }),
   });
   const limits = async (args, env) =>
-    (await project.report(args, env)).results.map(({ error }) => Number(/\d+/.exec(error.message)));
+    (await project.report(args, { ...env, exit: 3 })).results.map(({ error }) => Number(/\d+/.exec(error.message)));
   expect(await limits("run")).toEqual([50, 30, 40, 30]);
   expect(await limits("run y", { NICEEVAL_TIMEOUT: "20" })).toEqual([20, 20]);
   expect(await limits("run y --timeout 10", { NICEEVAL_TIMEOUT: "20" })).toEqual([10, 10]);
@@ -156,22 +153,20 @@ test("time spent waiting for a slot does not count", async () => {
 test("a sandbox that dies is an error of the infrastructure, whatever the agent makes of it", async () => {
   const send =
     'await ctx.sandbox.stop(); await ctx.sandbox.runShell("true").catch(() => {}); return { status: "failed", events: [] };';
-  const { byName, code } = await suite({ one: sends("a") }, sandboxed({ send })).report();
+  const { byName } = await suite({ one: sends("a") }, sandboxed({ send })).report("run", { exit: 3 });
   expect(byName.one.error).toMatchObject({ code: "sandbox-lost", blame: "infrastructure" });
-  expect(code).toBe(3);
 });
 
 test("a budget stop exits 3 and says what was left undone", async () => {
   const send = 'log("paid"); return reply("", { usage: { inputTokens: 1, outputTokens: 1, costUSD: 0.3 } });';
   const project = suite({ one: sends("a") }, direct({ send }));
-  const { code, report, output } = await project.report("run --runs 5 --budget 0.5 --max-concurrency 10");
-  expect([code, project.logged().length, report.undone]).toMatchObject([
-    3,
+  const { report, output } = await project.report("run --runs 5 --budget 0.5 --max-concurrency 10", { exit: 3 });
+  expect([project.logged().length, report.undone]).toMatchObject([
     2,
     [{ reason: "budget", count: 3, evalIds: ["e/one"] }],
   ]);
   expect(output).toContain("budget");
-  await project.report("run --runs 5 --budget 0.5");
+  await project.report("run --runs 5 --budget 0.5", { exit: 3 });
   expect(project.logged()).toHaveLength(4);
 });
 
@@ -189,9 +184,8 @@ test("ExperimentFatalError stops its experiment, and no other", async () => {
     direct({ send: 'throw new ExperimentFatalError("key revoked");' }),
     { "experiments/y.ts": direct() },
   );
-  const { report, code } = await project.report("run --max-concurrency 1");
-  expect([code, report.errored, report.passed, report.undone]).toMatchObject([
-    3,
+  const { report } = await project.report("run --max-concurrency 1", { exit: 3 });
+  expect([report.errored, report.passed, report.undone]).toMatchObject([
     1,
     2,
     [{ experimentId: "x", reason: "fatal" }],
@@ -200,14 +194,14 @@ test("ExperimentFatalError stops its experiment, and no other", async () => {
 
 test("under run every attempt must pass; under exp or early exit, one", async () => {
   const flaky = suite({ one: "globalThis.n = (globalThis.n ?? 0) + 1; t.check(globalThis.n, equals(2));" });
-  const outcome = async (args) => {
-    const { code, results, report } = await flaky.report(`${args} --runs 4 --max-concurrency 1 --force`);
-    return [code, report.outcome, results.length];
+  const outcome = async (args, env) => {
+    const { results, report } = await flaky.report(`${args} --runs 4 --max-concurrency 1 --force`, env);
+    return [report.outcome, results.length];
   };
-  expect(await outcome("run")).toEqual([1, "failed", 4]);
-  expect(await outcome("exp")).toEqual([0, "passed", 2]);
-  expect(await outcome("run --early-exit")).toEqual([0, "passed", 2]);
-  expect(await outcome("exp --no-early-exit")).toEqual([0, "passed", 4]);
+  expect(await outcome("run", { exit: 1 })).toEqual(["failed", 4]);
+  expect(await outcome("exp")).toEqual(["passed", 2]);
+  expect(await outcome("run --early-exit")).toEqual(["passed", 2]);
+  expect(await outcome("exp --no-early-exit")).toEqual(["passed", 4]);
 });
 
 test("custom reporters hear of fresh attempts, one call at a time, and cannot end the run", async () => {
@@ -224,10 +218,10 @@ test("custom reporters hear of fresh attempts, one call at a time, and cannot en
   const project = suite({ a: [sends("a"), own], b: sends("b") }, direct({ send: 'return reply("");' }), {
     "niceeval.config.ts": config,
   });
-  const { code, stdout, output } = await project.run("run");
+  const { stdout, output } = await project.run("run");
   expect(project.logged()).toEqual(["start 2 direct 2", "in", "out 2", "in", "out 2", "done 2 false"]);
   expect(project.read("own")).toBe("run:start eval:start eval:complete run:summary1 run:saved1 ");
-  expect([code, output.includes("broken reporter"), stdout.includes("to stdout")]).toEqual([0, true, true]);
+  expect([output.includes("broken reporter"), stdout.includes("to stdout")]).toEqual([true, true]);
   await project.run("run");
   expect(project.logged().slice(6)).toEqual(["start 2 direct 2", "done 2 false"]);
 });
@@ -238,19 +232,15 @@ test("--keep-sandbox keeps a timed-out attempt, and destroys a sandbox that it c
     sandboxed(),
   );
   const env = { TMPDIR: scratch() };
-  const { byName, output } = await project.report("run --keep-sandbox x", env);
+  const { byName, output } = await project.report("run --keep-sandbox x", { ...env, exit: 1 });
   expect([byName.slow.sandbox.kept, byName.fine.sandbox.kept]).toEqual([true, undefined]);
   expect(output).toContain(`sandbox enter ${byName.slow.locator}`);
   expect((await project.run(`sandbox enter ${byName.slow.locator} -- cat made`, env)).stdout).toBe("x\n");
   await project.run("sandbox stop --all", env);
-  expect((await project.run("run --keep-sandbox", env)).output).toContain("sandbox restore");
+  expect((await project.run("run --keep-sandbox", { ...env, exit: 1 })).output).toContain("sandbox restore");
 
   rmSync(join(project.dir, ".niceeval/sandboxes"), { recursive: true });
   project.write({ ".niceeval/sandboxes": "a file is in the way" });
   const blocked = await project.report("run x e/fine --force --keep-sandbox=all", env);
-  expect([blocked.code, blocked.output, readdirSync(env.TMPDIR)]).toEqual([
-    0,
-    expect.stringContaining("could not be kept"),
-    [],
-  ]);
+  expect([blocked.output, readdirSync(env.TMPDIR)]).toEqual([expect.stringContaining("could not be kept"), []]);
 });

@@ -14,14 +14,13 @@ const paidAgent = sandboxed({
 
 test("a mended test passes on replay with no agent call, and run then reuses that", async () => {
   const project = suite({ one: task("false") }, paidAgent);
-  const first = await project.report();
-  expect(first.code).toBe(1);
+  const first = await project.report("run", { exit: 1 });
 
   project.write({ "evals/e.eval.ts": evals({ one: task(RIGHT) }) });
   expect((await project.run("run --dry")).stdout).toContain("niceeval replay x");
   const replayed = await project.report("replay x");
   expect(replayed.results).toMatchObject([{ verdict: "passed", replayOf: first.results[0].locator }]);
-  expect([replayed.code, replayed.report.estimatedCostUSD]).toEqual([0, undefined]);
+  expect(replayed.report.estimatedCostUSD).toBe(undefined);
   expect(replayed.output).toContain("e/one #1 [x]: failed → passed");
 
   expect((await project.report()).report).toMatchObject({
@@ -45,10 +44,9 @@ test("an eval that sends something else, or starts from other files, has diverge
       more: task("true") + sends("true"),
     }),
   });
-  const { byName, code } = await project.report("replay x");
+  const { byName } = await project.report("replay x", { exit: 3 });
   expect(Object.values(byName).map(({ error }) => error.code)).toEqual(Array(3).fill("replay-diverged"));
   expect(byName.text.error.message).toMatch(/recorded: "printf.*\nnow: +"echo other"/);
-  expect(code).toBe(3);
   expect(JSON.parse((await project.run("show --json")).stdout).experiments).toMatchObject([{ passed: 3, errored: 0 }]);
 });
 
@@ -60,14 +58,14 @@ test("a lossy record gives no false verdict", async () => {
   };
   const project = suite(tests, paidAgent);
   const env = { MY_TOKEN: "made-up-secret-value" };
-  expect((await project.run("run", env)).code).toBe(0);
-  const strict = await project.report("replay x", env);
+  await project.run("run", env);
+  const strict = await project.report("replay x", { ...env, exit: 1 });
   expect(strict.byName).toMatchObject({
     secret: { error: { code: "replay-incomplete" } },
     built: { error: { code: "replay-incomplete" } },
     cached: { verdict: "failed" },
   });
-  const anyway = await project.report("replay x --allow-incomplete", env);
+  const anyway = await project.report("replay x --allow-incomplete", { ...env, exit: 1 });
   expect(anyway.byName).toMatchObject({
     secret: { verdict: "passed" },
     built: { verdict: "failed", diagnostics: [{ code: "replay-incomplete" }] },
@@ -79,9 +77,9 @@ test("a timeout stays the agent's, and one attempt can be replayed by its locato
     { slow: [sends("slow"), "timeoutMs: 300"], quick: sends("quick") },
     direct({ send: 'if (input.text === "slow") await sleep(60_000); return reply("");' }),
   );
-  const { byName } = await project.report();
-  const { results, code } = await project.report(`replay ${byName.slow.locator}`);
-  expect([code, results]).toMatchObject([1, [{ id: "e/slow", error: { code: "timeout", blame: "agent" } }]]);
+  const { byName } = await project.report("run", { exit: 1 });
+  const { results } = await project.report(`replay ${byName.slow.locator}`, { exit: 1 });
+  expect(results).toMatchObject([{ id: "e/slow", error: { code: "timeout", blame: "agent" } }]);
 });
 
 const HIDDEN = 'await t.sandbox.writeFiles({ "test/check.sh": "test -e node_modules/pkg && test -e answer" });';
@@ -104,7 +102,7 @@ test("under t.verify only honest work passes, at concurrency 1 and on replay", a
     },
     sandboxed(),
   );
-  const { verdicts, byName } = await project.report("run --max-concurrency 1");
+  const { verdicts, byName } = await project.report("run --max-concurrency 1", { exit: 1 });
   const cheats = {
     edits: "failed",
     links: "failed",
@@ -117,7 +115,7 @@ test("under t.verify only honest work passes, at concurrency 1 and on replay", a
     { code: "protected-path-changed", data: { paths: ["test/check.sh"] } },
   ]);
   expect(byName.honest.diagnostics).toBeUndefined();
-  expect((await project.report("replay x e/edits")).verdicts).toEqual({ edits: "failed" });
+  expect((await project.report("replay x e/edits", { exit: 1 })).verdicts).toEqual({ edits: "failed" });
 });
 
 test("check finds the evals that are broken, and stores nothing", async () => {
@@ -135,7 +133,7 @@ test("check finds the evals that are broken, and stores nothing", async () => {
     },
     sandboxed(),
   );
-  const { stdout, code } = await project.run("check --experiment x --runs 2 --max-concurrency 1");
+  const { stdout } = await project.run("check --experiment x --runs 2 --max-concurrency 1", { exit: 1 });
   for (const finding of [
     /✓ e\/sound\n/,
     /! e\/unsolved\n +it has no solution/,
@@ -147,8 +145,8 @@ test("check finds the evals that are broken, and stores nothing", async () => {
   ]) {
     expect(stdout).toMatch(finding);
   }
-  expect([code, project.logged(), project.exists(".niceeval")]).toEqual([1, [], false]);
-  expect((await project.run("check e/sound e/unsolved --experiment x")).code).toBe(0);
+  expect([project.logged(), project.exists(".niceeval")]).toEqual([[], false]);
+  await project.run("check e/sound e/unsolved --experiment x");
 });
 
 test("sandbox restore rebuilds a workspace from the record, up to a turn", async () => {
@@ -180,7 +178,7 @@ test("run asks only the judge again, also where a replay would not do", async ()
     sandboxed(),
   );
   const env = { NICEEVAL_JUDGE_MODEL: "m", NICEEVAL_JUDGE_KEY: "made-up-judge-key", NICEEVAL_JUDGE_BASE: server.url };
-  expect((await project.report("run", env)).report.errored).toBe(3);
+  expect((await project.report("run", { ...env, exit: 3 })).report.errored).toBe(3);
 
   isDown = false;
   const { byName } = await project.report("run", env);
@@ -189,6 +187,6 @@ test("run asks only the judge again, also where a replay would not do", async ()
     built: { verdict: "passed" },
     random: { verdict: "passed" },
   });
-  expect((await project.report("run", env)).code).toBe(0);
+  await project.report("run", env);
   expect(project.logged()).toHaveLength(3);
 });

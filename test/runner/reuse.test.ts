@@ -96,9 +96,9 @@ test("the agent's errors are reused like failures, and other errors are run agai
     { failed: sends("failed"), crashed: '(await t.send("crashed")).expectOk();', outage: sends("outage") },
     direct({ send }),
   );
-  await project.run("run");
-  const { code, report } = await project.report();
-  expect([code, report.reused, project.logged().slice(3)]).toEqual([1, 2, ["outage"]]);
+  await project.run("run", { exit: 1 });
+  const { report } = await project.report("run", { exit: 1 });
+  expect([report.reused, project.logged().slice(3)]).toEqual([2, ["outage"]]);
 });
 
 test("cache: false never reuses, and an agent's version is an input", async () => {
@@ -154,7 +154,7 @@ test("every way of importing a local module makes it an input", async () => {
 
 test("a deleted eval leaves the current results at the next run", async () => {
   const project = suite({ kept: sends("a"), old: "t.check(1, equals(2));" });
-  const { byName } = await project.report();
+  const { byName } = await project.report("run", { exit: 1 });
   const shown = async () => (await project.run("show")).stdout.match(/e\/\w+/g).sort();
   project.write({ "evals/e.eval.ts": evals({ kept: sends("a"), new: sends("b") }) });
   await project.run("run x e/new");

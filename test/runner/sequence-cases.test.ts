@@ -37,7 +37,7 @@ test.each(["copied", "none"])("an earlier shard that read other files is not joi
 test("shards that ran in turn in one folder are joined whole, though nothing is cached", async () => {
   const project = suite({ one: sends("1"), two: sends("2") }, direct({ keys: "cache: false" }));
   for (const shard of ["1/2", "2/2"]) await project.run(`run --shard ${shard}`);
-  expect(await project.run("merge .niceeval")).toMatchObject({ code: 0, stdout: expect.stringMatching(/2 attempts/) });
+  expect((await project.run("merge .niceeval")).stdout).toMatch(/2 attempts/);
 });
 
 test.each([

@@ -13,8 +13,7 @@ const swept = (experiment, files) => suite({ one: sends("hi") }, experiment, fil
 /** What the agent logged in this run. */
 async function calls(project, args = "run") {
   const before = project.logged().length;
-  const { code, output } = await project.run(args);
-  expect(code, output).toBe(0);
+  await project.run(args);
   return project.logged().slice(before).sort();
 }
 
@@ -71,9 +70,9 @@ test.each([
 
 test("a cell can be the baseline of the run that makes it, and a mistyped one costs nothing", async () => {
   const project = swept(sweep('{ model: ["a", "b"] }'));
-  const mistyped = await project.run("run x --baseline x/c");
-  expect([mistyped.code, mistyped.stderr, project.logged()]).toEqual([2, expect.stringContaining("x/a"), []]);
-  expect((await project.run("run x/a --baseline x/a")).code).toBe(2);
+  const mistyped = await project.run("run x --baseline x/c", { exit: 2 });
+  expect([mistyped.stderr, project.logged()]).toEqual([expect.stringContaining("x/a"), []]);
+  await project.run("run x/a --baseline x/a", { exit: 2 });
   const { report } = await project.report("run x --baseline x/a");
   expect(report.comparisons).toMatchObject([{ baseline: { label: "x/a" }, candidate: { label: "x/b" } }]);
 });
@@ -88,6 +87,6 @@ test.each([
   [sweep('{ model: ["a"] }', { keys: "runs: 0" }), '(cell "a"): "runs" is 0'],
   [sweep('{ model: ["a"] }').replace("(cell) =>", "async (cell) =>"), "cannot be async"],
 ])("a bad sweep exits 2 and says why (%#)", async (experiment, message) => {
-  const { code, stderr } = await swept(experiment).run("run");
-  expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
+  const { stderr } = await swept(experiment).run("run", { exit: 2 });
+  expect(stderr).toContain(message);
 });

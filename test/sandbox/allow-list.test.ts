@@ -31,10 +31,11 @@ test.each([["https://a.test"], ["a.test/path"], ["a.*.test"], ["10.0.0.0/33"], [
 });
 
 test("another provider refuses an allow-list", async () => {
-  const { code, stderr } = await suite({ a: ["", 'environment: { network: { allow: ["a.test"] } }'] }, sandboxed()).run(
+  const { stderr } = await suite({ a: ["", 'environment: { network: { allow: ["a.test"] } }'] }, sandboxed()).run(
     "run",
+    { exit: 2 },
   );
-  expect([code, stderr]).toEqual([2, expect.stringContaining("needs network.allow, which the local sandbox lacks")]);
+  expect(stderr).toContain("needs network.allow, which the local sandbox lacks");
 });
 
 test.skipIf(!hasDocker)("root reaches the listed hosts, with or without proxy settings, and nothing else", async () => {

@@ -57,20 +57,14 @@ describe.each([
     const access = await accessTo(spec().provider);
     expect((await run("sandbox list")).stdout).toMatch(new RegExp(`${id} +dormant .*${locator} +failed`));
 
-    const entered = await run([
-      "sandbox",
-      "enter",
-      locator,
-      "--",
-      "sh",
-      "-c",
-      'cat answer.txt; pwd; echo "$0"; exit 7',
-      "007",
-    ]);
-    expect(entered).toMatchObject({ code: 7, stdout: `two\n${instance.workdir}\n007\n`, stderr: "" });
+    const entered = await run(
+      ["sandbox", "enter", locator, "--", "sh", "-c", 'cat answer.txt; pwd; echo "$0"; exit 7', "007"],
+      { exit: 7 },
+    );
+    expect(entered).toMatchObject({ stdout: `two\n${instance.workdir}\n007\n`, stderr: "" });
     expect(await access.state(instance.id)).toBe("dormant");
 
-    expect((await run("sandbox stop --all")).code).toBe(0);
+    await run("sandbox stop --all");
     expect(await access.state(instance.id)).toBe("expired");
     expect(find(".niceeval/sandboxes/*")).toEqual([]);
   });
@@ -95,10 +89,7 @@ test("history and diff show the stored changes as inert text", async () => {
   const { stdout } = await run(`sandbox diff ${id.slice(0, 5)} --path answer.txt`);
   expect(stdout).toBe("answer.txt modified in s1/t1\n@@ -1,1 +1,1 @@\n-one\n+two\n");
   expect((await run(`sandbox diff ${id}`)).stdout).toContain("+\\x1b[31m");
-  expect(await run(`sandbox diff ${id} --window s1/t9`)).toMatchObject({
-    code: 2,
-    stderr: expect.stringContaining("s1/t1"),
-  });
+  expect((await run(`sandbox diff ${id} --window s1/t9`, { exit: 2 })).stderr).toContain("s1/t1");
 });
 
 test("wrong targets, an expired sandbox and a damaged record are named", async () => {
@@ -116,7 +107,7 @@ test("wrong targets, an expired sandbox and a damaged record are named", async (
     ["stop nothing", "no kept sandbox nothing"],
     ["stop", "--all"],
   ]) {
-    expect(await run(`sandbox ${args}`)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+    expect((await run(`sandbox ${args}`, { exit: 2 })).stderr).toContain(message);
   }
 });
 
@@ -132,7 +123,7 @@ test("a record that names someone's folder does not get it removed", async () =>
     state: "dormant",
   };
   writeKept(join(dir, ".niceeval"), { ...facts, provider: "local", sandboxId: dir });
-  expect((await run("sandbox stop --all")).code).toBe(0);
+  await run("sandbox stop --all");
   expect(exists("niceeval.config.ts")).toBe(true);
 });
 
@@ -146,8 +137,8 @@ describe.each([
     const live = await open(spec());
     const elsewhere = await open(spec(), { owner: deadOwner.replace(/^\w+/, "othermachine") });
     const keptByAnotherProject = await keepFailure(scratch(), spec());
-    const { code, stdout } = await (name === "local" ? runWithoutDocker : run)("sandbox prune");
-    expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringContaining(`sandbox ${orphan.instance.id}`) });
+    const { stdout } = await (name === "local" ? runWithoutDocker : run)("sandbox prune");
+    expect(stdout).toContain(`sandbox ${orphan.instance.id}`);
     const left = (await live.provider.list()).map(({ id }) => id);
     const spared = [orphan, live, elsewhere, keptByAnotherProject].map(({ instance }) => left.includes(instance.id));
     expect(spared).toEqual([false, true, true, true]);

@@ -11,12 +11,12 @@ const RUNS_ONCE = `
   t.check((await t.send(${JSON.stringify(WAITS)})).message, equals("before\\nafter\\n"));
   t.check(await t.sandbox.readFile("runs"), equals("run\\n"));`;
 
-async function outcomeOn(name, body, disturb, settings) {
+async function outcomeOn(name, body, disturb, { exit, ...settings } = {}) {
   const { report, service } = await onService(name, { task: body }, settings);
-  const running = report();
+  const running = report("run", { exit });
   await disturb(service);
-  const { results, code, output } = await running;
-  return { ...results[0], code, output, service, left: await service.left() };
+  const { results, output } = await running;
+  return { ...results[0], output, service, left: await service.left() };
 }
 
 describe.skipIf(!hasCloud).each(["E2B", "Vercel", "Delta 1.1", "Kubernetes"])("%s", (name) => {
@@ -31,30 +31,39 @@ describe.skipIf(!hasCloud).each(["E2B", "Vercel", "Delta 1.1", "Kubernetes"])("%
   });
 
   test("a lasting 5xx errors the attempt, and retries are not multiplied", async () => {
-    const outcome = await outcomeOn(name, sends("true"), (service) => service.fail("create", 503, Infinity));
-    expect(outcome).toMatchObject({ ...NOT_CREATED, code: 3, left: [] });
+    const outcome = await outcomeOn(name, sends("true"), (service) => service.fail("create", 503, Infinity), {
+      exit: 3,
+    });
+    expect(outcome).toMatchObject({ ...NOT_CREATED, left: [] });
     expect(outcome.service.named("create")).toHaveLength(name === "Vercel" ? 3 : 4);
   });
 
   test("bad credentials end the experiment at the first refusal", async () => {
     const { report, service } = await onService(name, { task: sends("true") });
     service.fail("create", 401, Infinity);
-    expect((await report("run --runs 3 --max-concurrency 1")).code).toBe(3);
+    await report("run --runs 3 --max-concurrency 1", { exit: 3 });
     expect(service.named("create")).toHaveLength(1);
   });
 
   test("an expiry in mid-command is not the agent's failure", async () => {
-    const outcome = await outcomeOn(name, RUNS_ONCE, (service) => untilBegun(service).then(service.expire));
-    expect(outcome).toMatchObject({ ...LOST, code: 3, left: [] });
+    const outcome = await outcomeOn(name, RUNS_ONCE, (service) => untilBegun(service).then(service.expire), {
+      exit: 3,
+    });
+    expect(outcome).toMatchObject({ ...LOST, left: [] });
     if (name === "Kubernetes") expect(outcome.error.message).toContain("DeadlineExceeded");
   });
 
   test("a cut stream is picked up again, or loses a pod", async () => {
-    const outcome = await outcomeOn(name, RUNS_ONCE, async (service) => {
-      await untilBegun(service);
-      service.cutStreams();
-      await service.anywhere("touch /tmp/go");
-    });
+    const outcome = await outcomeOn(
+      name,
+      RUNS_ONCE,
+      async (service) => {
+        await untilBegun(service);
+        service.cutStreams();
+        await service.anywhere("touch /tmp/go");
+      },
+      { exit: name === "Kubernetes" ? 3 : 0 },
+    );
     expect(outcome, outcome.output).toMatchObject({
       ...(name === "Kubernetes" ? LOST : { verdict: "passed" }),
       left: [],
@@ -72,10 +81,15 @@ describe.skipIf(!hasCloud)("limits of the services", () => {
   });
 
   test("Delta 1.0 has no idempotency key, so only a clear refusal is tried again", async () => {
-    const outcome = await outcomeOn("Delta 1.0", sends("true"), (service) => {
-      service.fail("create", 429);
-      service.fail("create", "reset");
-    });
+    const outcome = await outcomeOn(
+      "Delta 1.0",
+      sends("true"),
+      (service) => {
+        service.fail("create", 429);
+        service.fail("create", "reset");
+      },
+      { exit: 3 },
+    );
     expect(outcome).toMatchObject(NOT_CREATED);
     expect(outcome.error.message).toMatch(/delta-cli sandbox list.*ends by/);
     expect(outcome.left).toHaveLength(1);

@@ -47,7 +47,7 @@ describe.skipIf(!hasCloud)("before anything is created", () => {
     ["Kubernetes", "gives the role that is needed", { start: { role: false } }],
   ])("%s: %s", async ([name, message, { env, tests = { task }, ...settings }]) => {
     const { run, service } = await onService(name, tests, settings);
-    expect(await run("run", env)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+    expect((await run("run", { ...env, exit: 2 })).stderr).toContain(message);
     expect(service.named("create")).toEqual([]);
   });
 });
@@ -92,7 +92,7 @@ describe.skipIf(!hasCloud)("options reach the service", () => {
       { task },
       { options: { runtime: process.version.startsWith("v24") ? "node20" : "node24" } },
     );
-    expect((await report()).results[0].error.message).toContain("leave `runtime` out");
+    expect((await report("run", { exit: 3 })).results[0].error.message).toContain("leave `runtime` out");
     expect(service.left()).toEqual([]);
   });
 });
@@ -123,7 +123,7 @@ describe.skipIf(!hasCloud)("pods", () => {
       },
       { options: { imagePullPolicy: "Never" } },
     );
-    const { byName } = await report();
+    const { byName } = await report("run", { exit: 3 });
     expect(byName.image.error).toMatchObject({
       blame: "infrastructure",
       message: expect.stringContaining("ErrImageNeverPull"),
@@ -143,7 +143,7 @@ describe.skipIf(!hasCloud)("pods", () => {
     expect(results[0].verdict, output).toBe("passed");
     expect((await run(`sandbox enter ${results[0].locator} -- cat file`)).stdout).toBe("1234\n");
     write({ "experiments/x.ts": read("experiments/x.ts").replace(',"runAsUser":1234', "") });
-    expect((await report()).results[0].error.message).toContain("violates PodSecurity");
+    expect((await report("run", { exit: 3 })).results[0].error.message).toContain("violates PodSecurity");
   });
 });
 

@@ -64,17 +64,19 @@ describe.skipIf(!hasCloud).each([
       { task: body },
       { options: { env: { API_KEY: SECRET } } },
     );
-    const { results, output } = await report("run --keep-sandbox");
+    const { results, output } = await report("run --keep-sandbox", { exit: 1 });
     const [{ locator, verdict, sandbox }] = results;
     expect({ verdict, kept: sandbox.kept }, output).toEqual({ verdict: "failed", kept: true });
     if (keptState === "alive") expect(Date.parse(sandbox.expiresAt) - Date.now()).toBeGreaterThan(3.9 * 3600_000);
 
     expect((await project().run("sandbox prune", env)).stdout).toContain("Nothing to remove");
 
-    const entered = await run(["sandbox", "enter", locator, "--", "sh", "-c", "cat answer; id -u; exit 7"]);
-    expect(entered).toMatchObject({ code: 7, stdout: `${SECRET.length + 1}\n1000\n` });
+    const entered = await run(["sandbox", "enter", locator, "--", "sh", "-c", "cat answer; id -u; exit 7"], {
+      exit: 7,
+    });
+    expect(entered).toMatchObject({ stdout: `${SECRET.length + 1}\n1000\n` });
     expect((await run("sandbox list")).stdout).toContain(keptState);
-    expect(await run("sandbox stop --all")).toMatchObject({ code: 0 });
+    await run("sandbox stop --all");
     expect(await service.left()).toEqual([]);
 
     // What a service records of a sandbox and its commands.

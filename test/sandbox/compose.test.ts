@@ -83,7 +83,7 @@ describe.skipIf(!hasCompose)("a Compose file", () => {
         "side.yaml": `services:\n  db: { image: "${images.busybox}", command: sleep 600 }`,
       },
     );
-    const { byName } = await report();
+    const { byName } = await report("run", { exit: 3 });
     expect(byName.start).toMatchObject({
       error: {
         code: "sandbox-create-failed",
@@ -118,21 +118,22 @@ describe.skipIf(!hasCompose)("a Compose file", () => {
     const services = Object.values(asks).map((ask, at) => `  s${at}:\n    image: ${images.busybox}\n    ${ask}\n`);
     const { run, dir, write } = withCompose({ a: "" }, `services:\n${services.join("")}${disk}`);
     symlinkSync("/etc", join(dir, "link"));
-    const { code, stderr } = await run("run");
-    expect(code).toBe(2);
+    const { stderr } = await run("run", { exit: 2 });
     for (const ask of [...Object.keys(asks), "allowHostAccess"]) expect(stderr).toContain(ask);
     expect(stderr).not.toContain("SYS_PTRACE");
 
     write({ "compose.yaml": "services:\n  main: { volumes: ['../outside:/o:ro'], colour: red }" });
-    expect((await run("run")).stderr).toMatch(/Compose cannot read compose\.yaml: .*colour/);
+    expect((await run("run", { exit: 2 })).stderr).toMatch(/Compose cannot read compose\.yaml: .*colour/);
     const outside = suite({});
     const file = `services:\n  main: { image: "${images.busybox}", volumes: ["${outside.dir}:/o:ro"] }`;
     const reads = { a: 't.check((await t.send("ls /o")).message, includes("niceeval.config.ts"));' };
     expect((await withCompose(reads, file, { options: "allowHostAccess: true" }).report()).verdicts).toEqual({
       a: "passed",
     });
-    const confined = await withCompose(reads, file, { options: 'allowHostAccess: true, network: "none"' }).run("run");
-    expect([confined.code, confined.stderr]).toEqual([2, expect.stringContaining("would undo the limit")]);
+    const confined = await withCompose(reads, file, { options: 'allowHostAccess: true, network: "none"' }).run("run", {
+      exit: 2,
+    });
+    expect(confined.stderr).toContain("would undo the limit");
   });
 
   test("is kept whole, comes back with its data, and goes whole. A replay knows what it lacks", async () => {
@@ -143,9 +144,9 @@ describe.skipIf(!hasCompose)("a Compose file", () => {
     const filter = ownerFilterOf(sandbox.sandboxId);
     expect([verdict, partsOf(filter).length, docker("ps", "-q", "--filter", filter)]).toEqual(["passed", 4, ""]);
     expect((await run(`sandbox enter ${locator} -- redis-cli -h db get k`)).stdout).toBe("kept\n");
-    expect((await run(`sandbox stop ${locator}`)).code).toBe(0);
+    await run(`sandbox stop ${locator}`);
     expect(partsOf(filter)).toEqual([]);
-    expect((await report("replay x")).results).toMatchObject([
+    expect((await report("replay x", { exit: 3 })).results).toMatchObject([
       { error: { code: "replay-incomplete", message: expect.stringContaining("side services (db)") } },
     ]);
   });
@@ -162,7 +163,7 @@ describe.skipIf(!hasCompose)("a Compose file", () => {
     const file = compose("", `labels: [${name}]`)
       .replace("redis-cli ping", '"false"')
       .replace("retries: 100", "retries: 9999");
-    const reporting = withCompose({ a: "" }, file).report("run --timeout 6000");
+    const reporting = withCompose({ a: "" }, file).report("run --timeout 6000", { exit: 3 });
     const id = await vi.waitFor(() => partsOf(`label=${name}`)[0] ?? expect.unreachable(), { timeout: 60_000 });
     const filter = ownerFilterOf(id);
     expect((await reporting).results).toMatchObject([{ error: { code: "timeout", blame: "infrastructure" } }]);

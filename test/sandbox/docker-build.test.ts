@@ -35,11 +35,8 @@ COPY <<-"END" /b
   test("may have heredocs, mounts, stages and arguments, and is refused where BuildKit is absent", async () => {
     const options = { dockerfile: "Dockerfile", buildArgs: { WORD: "two words" } };
     const { report, run } = printing("cat /a /b", "two words\n$literal\n", options, { Dockerfile });
-    const refused = await run("run", WITHOUT_CLI);
-    expect([refused.code, refused.stderr]).toEqual([
-      2,
-      expect.stringContaining("Dockerfile has a heredoc, which only BuildKit reads"),
-    ]);
+    const refused = await run("run", { ...WITHOUT_CLI, exit: 2 });
+    expect(refused.stderr).toContain("Dockerfile has a heredoc, which only BuildKit reads");
     expect((await report()).verdicts).toEqual({ a: "passed" });
   });
 
@@ -88,10 +85,14 @@ test.skipIf(!hasDocker)("the engine is found through Docker's contexts, and DOCK
   );
   context("create", "gone", "--docker", `host=unix://${dir}/gone.sock`);
   context("use", "gone");
-  expect((await run("run", env)).stderr).toMatch(/gone\.sock \(ENOENT\)[^]*another context than "gone"/);
-  expect((await run("run", { ...env, DOCKER_CONTEXT: "typo" })).stderr).toContain('there is no Docker context "typo"');
+  expect((await run("run", { ...env, exit: 2 })).stderr).toMatch(
+    /gone\.sock \(ENOENT\)[^]*another context than "gone"/,
+  );
+  expect((await run("run", { ...env, DOCKER_CONTEXT: "typo", exit: 2 })).stderr).toContain(
+    'there is no Docker context "typo"',
+  );
   expect((await report("run", { ...env, DOCKER_CONTEXT: "real" })).verdicts).toEqual({ a: "passed" });
-  expect((await run("run --force", { ...env, DOCKER_HOST: `unix://${dir}/other.sock` })).stderr).toContain(
+  expect((await run("run --force", { ...env, DOCKER_HOST: `unix://${dir}/other.sock`, exit: 2 })).stderr).toContain(
     "other.sock",
   );
 });
@@ -141,8 +142,8 @@ describe.skipIf(!hasRegistry)("a private registry", () => {
       forget();
       return result.error?.message ?? result.verdict;
     };
-    expect(await verdict({ image, platform: "linux/s390x" }, env)).toMatch(/platform|not linux\/s390x/);
-    expect(await verdict({ image }, {})).toContain("no basic auth credentials");
+    expect(await verdict({ image, platform: "linux/s390x" }, { ...env, exit: 3 })).toMatch(/platform|not linux\/s390x/);
+    expect(await verdict({ image }, { exit: 3 })).toContain("no basic auth credentials");
     expect(await verdict({ image }, env)).toBe("passed");
     const built = () => ({ Dockerfile: `FROM ${image}\nENV A=${randomUUID()}` });
     expect(await verdict({ dockerfile: "Dockerfile" }, env, built())).toBe("passed");
@@ -162,10 +163,10 @@ describe.skipIf(!hasRegistry)("a private registry", () => {
     });
     onTestFinished(() => stranger.close().closeAllConnections());
     const foreign = `${await listening(stranger)}/a:1`;
-    expect(await verdict({ image: foreign }, env)).not.toBe("passed");
-    expect(await verdict({ dockerfile: "Dockerfile" }, env, { Dockerfile: `FROM ${foreign}` })).toContain(
-      "cannot build",
-    );
+    expect(await verdict({ image: foreign }, { ...env, exit: 3 })).not.toBe("passed");
+    expect(
+      await verdict({ dockerfile: "Dockerfile" }, { ...env, exit: 3 }, { Dockerfile: `FROM ${foreign}` }),
+    ).toContain("cannot build");
     expect(new Set(sent)).toEqual(new Set([undefined]));
   });
 });

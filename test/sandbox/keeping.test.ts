@@ -8,9 +8,9 @@ const BLOCK_THE_MARK = `fs.mkdirSync(ctx.sandbox.sandboxId + "/kept"); await ctx
 test("a sandbox that cannot be suspended stays, and the warning's commands reach and stop it", async () => {
   const env = { TMPDIR: scratch() };
   const { report, run, find } = suite({ one: sends("echo paid >work.txt") }, sandboxed({ send: BLOCK_THE_MARK }));
-  const { results, code, output } = await report("run --keep-sandbox=all", env);
+  const { results, output } = await report("run --keep-sandbox=all", env);
   const [{ sandbox, diagnostics, phases }] = results;
-  expect([code, sandbox, diagnostics]).toMatchObject([0, { kept: true }, [{ code: "sandbox-suspend-failed" }]]);
+  expect([sandbox, diagnostics]).toMatchObject([{ kept: true }, [{ code: "sandbox-suspend-failed" }]]);
   expect(phases.at(-1)).toMatchObject({ name: "sandbox.suspend", failed: true });
 
   const [enter, stop] = ["enter", "stop"].map((verb) => output.match(`\`niceeval (sandbox ${verb} \\w+)\``)[1]);
@@ -22,7 +22,7 @@ test("a sandbox that cannot be suspended stays, and the warning's commands reach
 test("a sandbox that is gone is not said to be kept", async () => {
   const send = `fs.rmSync(ctx.sandbox.sandboxId, { recursive: true }); return reply("");`;
   const { report, find } = suite({ one: sends("a") }, sandboxed({ send }));
-  const [{ sandbox, diagnostics }] = (await report("run --keep-sandbox=all")).results;
+  const [{ sandbox, diagnostics }] = (await report("run --keep-sandbox=all", { exit: 3 })).results;
   expect([sandbox.kept, diagnostics.map(({ code }) => code)]).toEqual([undefined, ["keep-failed"]]);
   expect(find(".niceeval/sandboxes/*.json")).toEqual([]);
 });

@@ -40,14 +40,14 @@ describe.each([
   test.skipIf(!available)("a failure is kept, entered, restored to a turn and stopped", async () => {
     const { run, report } = suite(spec, "something else");
     const access = await accessTo(provider);
-    const { code, results, output } = await report("run --keep-sandbox");
+    const { results, output } = await report("run --keep-sandbox", { exit: 1 });
     const [{ locator, sandbox }] = results;
     onTestFinished(() => access.destroy(sandbox.sandboxId));
-    expect({ code, output }).toEqual({ code: 1, output: expect.stringContaining("sandbox enter") });
+    expect(output).toContain("sandbox enter");
     expect(await access.state(sandbox.sandboxId)).toBe("dormant");
     expect((await run(`sandbox enter ${locator} -- cat answer.txt`)).stdout).toBe("one\ntwo\n");
 
-    expect(await run(`sandbox restore ${locator} --turn s1/t1`)).toMatchObject({ code: 0 });
+    await run(`sandbox restore ${locator} --turn s1/t1`);
     expect((await run(`sandbox enter ${locator} -- cat answer.txt`)).stdout).toBe("one\n");
 
     expect((await run("sandbox stop --all")).stdout.match(/^stopped/gm)).toHaveLength(2);
@@ -66,8 +66,8 @@ describe.each([
 });
 
 test("sandbox test says what it will create, and runs the suite", async () => {
-  const { code, stdout } = await suite("localSandbox()", "").run("sandbox test", { XDG_CACHE_HOME: scratch() });
-  expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringMatching(/will create.*✓ stdin.*\d+ passed/s) });
+  const { stdout } = await suite("localSandbox()", "").run("sandbox test", { XDG_CACHE_HOME: scratch() });
+  expect(stdout).toMatch(/will create.*✓ stdin.*\d+ passed/s);
 });
 
 test("a local sandbox's folder is removed though no descriptor is free", () => {

@@ -105,7 +105,7 @@ export async function realAgent(name, script, { options, settings, files, before
         ...${JSON.stringify({ model: cli.model, ...settings })} };`,
     ...files,
   });
-  const attempts = async () => (await report("run", { PATH: agentsPath, HOME: dir })).results;
+  const attempts = async (env) => (await report("run", { PATH: agentsPath, HOME: dir, ...env })).results;
   const stored = () => find(".niceeval/**").map(read).join("\n");
-  return { server, attempts, stored, attempt: async () => (await attempts())[0] };
+  return { server, attempts, stored, attempt: async (env) => (await attempts(env))[0] };
 }

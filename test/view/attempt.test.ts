@@ -9,7 +9,7 @@ let results, viewer;
 
 beforeAll(async () => {
   const model = await startModelServer(simulatedUser);
-  await app.run("run --json report.json", judgeEnv(model)).finally(model.close);
+  await app.run("run --json report.json", { ...judgeEnv(model), exit: 1 }).finally(model.close);
   results = Object.fromEntries(app.json("report.json").results.map((result) => [result.id, result]));
   viewer = await app.view();
 });

@@ -49,7 +49,7 @@ describe.skipIf(!hasChromium)("the viewer in Chromium", () => {
           t.check((await t.send("Add them")).message, equals(sum));
         } }));`,
     });
-    expect((await run("run")).code).toBe(1);
+    await run("run", { exit: 1 });
     const page = await open(await serve(dir), { permissions: ["clipboard-read", "clipboard-write"] });
     await shows(page, "at evals/sum.eval.ts:4", "in 2 evals");
     await page.click(".experiments a:text-is('2')");
@@ -75,7 +75,7 @@ describe.skipIf(!hasChromium)("the viewer in Chromium", () => {
 
   test("exports a site that works from file:// under a sub-path", async () => {
     const { dir, run } = emptyProject();
-    expect((await run(["view", "--run", example, "--out", "some/sub path"])).code).toBe(0);
+    await run(["view", "--run", example, "--out", "some/sub path"]);
     const page = await open(pathToFileURL(join(dir, "some/sub path/index.html")).href);
     await visitEveryView(page);
     await openTab(page, "Overview");
@@ -128,7 +128,7 @@ describe.skipIf(!hasChromium)("the viewer in Chromium", () => {
       suite(30, (n) => (n < 12 ? "FFP" : "PPP")),
     );
     store(root, "hasty", { e0: "P.." }, { earlyExit: true });
-    const [, difference, finding] = (await run("compare old new")).stdout.split("\n");
+    const [, difference, finding] = (await run("compare old new", { exit: 1 })).stdout.split("\n");
     const page = await open(`${await serve(dir)}#/compare?baseline=old&candidate=new`);
     await shows(page, "Worse", difference.trim(), finding.trim(), "12 evals moved");
     await page.getByLabel("Candidate").selectOption("hasty");

@@ -16,7 +16,7 @@ test.each(["site", "."])("an export to %s leaves the files that were added to an
     join(out, name),
   );
   write(Object.fromEntries(mine.map((path) => [path, "mine"])));
-  expect((await run(`view --experiment served --out ${out}`)).code).toBe(0);
+  await run(`view --experiment served --out ${out}`);
   expect(mine.map(read)).toEqual(mine.map(() => "mine"));
   expect(find(join(out, "data/attempts/*.js"))).toHaveLength(2);
 });
@@ -43,7 +43,7 @@ test.each([
   change(stored);
   const before = stored.contents();
   const refusal = { code: 2, stderr: expect.stringContaining(`site/${name} exists, and is not from an export`) };
-  expect(await stored.run("view qa --out site")).toMatchObject(refusal);
+  expect(await stored.run("view qa --out site", { exit: 2 })).toMatchObject(refusal);
   expect(stored.contents()).toEqual(before);
 });
 
@@ -52,7 +52,7 @@ test("an export of version 1.0 is replaced too, and only that", async () => {
   write({ "site/app.js": "", "site/app.css": "", "site/data/mine.csv": "mine" });
   write({ "site/data/attempts/@1aaaaaaa.js": 'document.currentScript.payload="{}";\n' });
   cpSync(join(repository, "test/fixtures/released/exported-page.html"), join(dir, "site/index.html"));
-  expect((await run("view --out site")).code).toBe(0);
+  await run("view --out site");
   expect([exists("site/data/attempts/@1aaaaaaa.js"), read("site/data/mine.csv")]).toEqual([false, "mine"]);
 });
 
@@ -68,11 +68,8 @@ test("an empty value is refused, except where it means stdout", async () => {
     "run --markdown",
   ];
   for (const words of flags)
-    expect(await run([...words.split(" "), ""]), words).toMatchObject({
-      code: 2,
-      stderr: expect.stringContaining("is empty"),
-    });
-  expect((await run("view --out=")).code).toBe(2);
+    expect((await run([...words.split(" "), ""], { exit: 2 })).stderr, words).toContain("is empty");
+  await run("view --out=", { exit: 2 });
   expect(find("**")).toEqual(before);
   expect((await run(["compare", "scripted", "served", "--markdown", ""])).stdout).toContain("served");
 });

@@ -106,7 +106,7 @@ describe.skipIf(!hasChromium)("the viewer's numbers", () => {
 
   test("a run of one eval is partial in the history, and results of other settings are out of date", async () => {
     const app = suite(marks(10, (n) => `t.check(${n}, satisfies((n) => n > 0));`));
-    for (const command of ["run", "run --force", "run x e/e0 --force"]) await app.run(command);
+    for (const command of ["run", "run --force", "run x e/e0 --force"]) await app.run(command, { exit: 1 });
     const page = await open(await serve(app.dir));
     await shows(page, "1 partial run");
     expect(await titlesOf(page, ".point.partial")).toEqual([expect.stringMatching(/: 0% .*partial: 1 of 10 evals/)]);
@@ -210,7 +210,7 @@ describe.skipIf(!hasChromium)("the viewer's numbers", () => {
 
     await page.goto(page.url().replace(/#.*/, "#/compare?baseline=old&candidate=new"));
     await page.getByLabel("Outcome of").selectOption("steps");
-    const [, difference] = (await run("compare old new --metric steps")).stdout.split("\n");
+    const [, difference] = (await run("compare old new --metric steps", { exit: 1 })).stdout.split("\n");
     await shows(page, "Worse", difference.trim(), "steps moved in 9 of 10 evals");
     inOrder(await page.locator(".measures").last().innerText(), ["e9", "+9", "e8", "+8"]);
   });

@@ -57,7 +57,7 @@ describe.skipIf(!hasChromium)("judged attempts in the viewer", () => {
   test("labels them by keyboard, into the file that `niceeval label` writes", async () => {
     const judge = await model(({ body }) => choose(JSON.stringify(body.messages).includes("thanks") ? "Y" : "N"));
     const app = suite({ a: judged("Gladly, thanks!"), b: judged("No, thanks."), c: judged("Go away.") });
-    const { byName } = await app.report("run", judgeEnv(judge));
+    const { byName } = await app.report("run", { ...judgeEnv(judge), exit: 1 });
     const page = await open(await serve(app.dir));
     await openTab(page, "Review");
     await shows(page, "Case 1 of 3", "Gladly, thanks!");

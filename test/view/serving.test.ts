@@ -92,7 +92,7 @@ test("serves and exports no secret, even from results that hold one", async () =
     diff: [{ window: "s1/t1", changes: { ".env": { status: "added", after: secret } } }],
   });
   expect(readFileSync(join(writer.dir, "leak/a0/events.json"), "utf8")).toContain("made-up");
-  expect((await run("view --out site", env)).code).toBe(0);
+  await run("view --out site", env);
   const url = await serve(dir, [], env);
   const files = find("site/data/**");
   expect(files).toContain(`site/data/changes/${locator}.js`);
@@ -103,18 +103,15 @@ test("serves and exports no secret, even from results that hold one", async () =
 test("exports unredacted results only when told to, reused ones too", async () => {
   const { root, run, exists } = emptyProject();
   cpSync(sample, root, { recursive: true });
-  expect(await run("view --out site")).toMatchObject({
-    code: 2,
-    stderr: expect.stringContaining("--allow-sensitive-artifacts"),
-  });
+  expect((await run("view --out site", { exit: 2 })).stderr).toContain("--allow-sensitive-artifacts");
   expect(exists("site")).toBe(false);
-  expect((await run("view --out site --allow-sensitive-artifacts")).code).toBe(0);
+  await run("view --out site --allow-sensitive-artifacts");
 
   unredacted(store(root, "x", { a: "P" }));
   const [original] = openStore(root, () => {}).current("x").attempts;
   const reusing = begin(root, "x");
   reusing.place(carried(original));
-  expect((await run(["view", reusing.dir, "--out", "site"])).code).toBe(2);
+  await run(["view", reusing.dir, "--out", "site"], { exit: 2 });
 });
 
 test("replaces an earlier export, and nothing else", async () => {
@@ -124,13 +121,13 @@ test("replaces an earlier export, and nothing else", async () => {
   expect((await run("view a --out site")).stdout).toBe("Wrote 1 attempt to site/index.html\n");
   expect(find("site/data/attempts/*")).toHaveLength(1);
   write({ "mine/data/rows.csv": "1" });
-  expect((await run("view --out mine")).stderr).toContain("mine/data exists, and is not from an export");
+  expect((await run("view --out mine", { exit: 2 })).stderr).toContain("mine/data exists, and is not from an export");
   expect(read("mine/data/rows.csv")).toBe("1");
 });
 
 test("refuses what it cannot do, with the remedy", async () => {
   const { dir, root, run } = emptyProject();
-  expect((await run("view --out site")).stderr).toContain("Make some with `niceeval run`");
+  expect((await run("view --out site", { exit: 2 })).stderr).toContain("Make some with `niceeval run`");
   store(root, "x", { refund: "P" });
   const { port } = new URL(await serve(dir));
   const refusals = {
@@ -140,7 +137,7 @@ test("refuses what it cannot do, with the remedy", async () => {
     "@1aaaaaaa": "no attempt",
   };
   for (const [args, said] of Object.entries(refusals))
-    expect(await run(`view ${args}`)).toMatchObject({ code: 2, stderr: expect.stringContaining(said) });
+    expect((await run(`view ${args}`, { exit: 2 })).stderr).toContain(said);
 });
 
 test("names an attempt's stored files, as `show` does, which also gives a whole-number score", async () => {

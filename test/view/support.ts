@@ -7,7 +7,7 @@ import { dirname, join } from "node:path";
 import { text as readText } from "node:stream/consumers";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { chromiumPath, firefoxPath, launchChromium, startViewer } from "../../scripts/viewer/browser.js";
-import { cli, project } from "../support/project.ts";
+import { cli, expectExit, project } from "../support/project.ts";
 
 if (!(chromiumPath && firefoxPath) && process.env.NICEEVAL_TEST_SERVICES === "required")
   throw new Error("Chromium and Firefox are required: run .ci/browser.sh");
@@ -34,11 +34,16 @@ export function lastingProject(files) {
   return {
     json: (path) => JSON.parse(readFileSync(join(dir, path), "utf8")),
     view: () => startViewer(dir),
-    run: (args, env) =>
-      new Promise((resolve) => {
-        const options = { cwd: dir, env: { PATH: process.env.PATH, ...env } };
-        execFile(process.execPath, [cli, ...args.split(" ")], options, (_, stdout) => resolve({ stdout }));
-      }),
+    async run(args, { exit = 0, ...env } = {}) {
+      const options = { cwd: dir, env: { PATH: process.env.PATH, ...env } };
+      const outcome = await new Promise((resolve) =>
+        execFile(process.execPath, [cli, ...args.split(" ")], options, (error, stdout, stderr) =>
+          resolve({ code: error ? error.code : 0, stdout, output: stdout + stderr }),
+        ),
+      );
+      expectExit(outcome, exit, args);
+      return outcome;
+    },
   };
 }
 

@@ -2,7 +2,7 @@ import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
-import { project, scratch } from "../project.ts";
+import { expectExit, project, scratch } from "../project.ts";
 import { expectedOf, isSameQuestion, lastRunsOf, placeOf, placesOf, withCopied, withJoined } from "./model.ts";
 import { attemptOf, filesOf, FIRST_STATE, questionOf, verdictOf } from "./subject.ts";
 
@@ -110,7 +110,7 @@ class Folder {
       child.kill(signal);
     }
     const outcome = await done;
-    expect(codes, `the exit code of ${args[0]}, which said:\n${outcome.output}`).toContain(outcome.code);
+    expectExit(outcome, codes, args);
     if (args[0] !== "run") expect(lines(), `${args[0]} calls no agent`).toEqual([]);
     return { ...outcome, calls: lines().map((line) => JSON.parse(line)) };
   }
