@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
 import { direct, sandboxed, suite } from "../support/suites.ts";
-import { exitFor } from "../support/verdicts.ts";
 
 /** The agent's turn is the JSON that it is sent. */
 const puppet = (agent = "") =>
@@ -11,10 +10,10 @@ const call = (callId, name, input, tool) => ({ type: "action.called", callId, na
 const result = (callId, status) => ({ type: "action.result", callId, status });
 const usage = (inputTokens, more) => ({ usage: { inputTokens, outputTokens: 0, ...more } });
 
-/** Each name ends in the verdict that its eval must get. */
-async function expectVerdicts(tests, experiment, files) {
+/** Each name ends in the verdict that its eval must get. Most tables hold a failure, and so exit 1. */
+async function expectVerdicts(tests, experiment, files, exit = 1) {
   const verdicts = Object.fromEntries(Object.keys(tests).map((name) => [name, name.split(" ").at(-1)]));
-  const outcome = await suite(tests, experiment, files).report("run", { exit: exitFor(Object.values(verdicts)) });
+  const outcome = await suite(tests, experiment, files).report("run", { exit });
   expect(outcome.verdicts).toEqual(verdicts);
   return outcome;
 }
@@ -211,6 +210,8 @@ test("only the status needs no declaration of coverage", async () => {
   const { output } = await expectVerdicts(
     { "status passed": `${turn({})}.succeeded();`, "tools errored": `${turn({})}.usedNoTools();` },
     puppet("coverage: undefined"),
+    {},
+    3,
   );
   expect(output).toContain("completeCoverage");
 });

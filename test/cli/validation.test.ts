@@ -20,7 +20,7 @@ test("declared inputs, a maximum age and symbol keys get no warning", async () =
   const marked = '[Symbol("mark")]: 1,';
   const experiment = direct({ agent: marked, keys: `inputs: ["env:A"], maxAgeMs: 1000, ${marked}` });
   const { output } = await suite({ a: [sends("hi"), `inputs: ["evals/**"], ${marked}`] }, experiment).run("run");
-  expect(output).toEqual(expect.not.stringContaining("unknown key"));
+  expect(output).not.toContain("unknown key");
 });
 
 test.each([

@@ -39,7 +39,7 @@ test("--baseline gates on the comparison, and writes the job summary", async () 
 
   const calls = project.logged().length;
   await project.run("run --force --baseline nope", { exit: 2 });
-  expect(project.logged().length).toEqual(calls);
+  expect(project.logged()).toHaveLength(calls);
 });
 
 test("--baseline leaves no experiment of the run ungated without a word", async () => {

@@ -199,6 +199,6 @@ test("the CI guide's gate, as written", async () => {
     const branch = suite(numbered(8), undefined, { "experiments/mine.ts": cheap(fails) });
     cpSync(join(main.dir, ".niceeval"), join(branch.dir, ".niceeval"), { recursive: true });
     await branch.run(onPullRequest, { exit });
-    expect(branch.logged().length).toEqual(calls);
+    expect(branch.logged()).toHaveLength(calls);
   }
 });

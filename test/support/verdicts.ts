@@ -11,7 +11,7 @@ export const call = (callId, name, input = {}) => ({ type: "action.called", call
 export const result = (callId, status, output) => ({ type: "action.result", callId, status, output });
 
 /** The exit code of a run with these outcomes: verdicts, or errors that end in their blame. */
-export function exitFor(outcomes) {
+function exitFor(outcomes) {
   if (outcomes.some((outcome) => outcome === "failed" || outcome.endsWith(" agent"))) return 1;
   return outcomes.every((outcome) => outcome === "passed" || outcome === "skipped") ? 0 : 3;
 }
