@@ -18,7 +18,7 @@ export function isProblem({ verdict }: StoredResult): boolean {
 }
 
 /** The assertions behind a verdict, the deciding kind first. Soft ones count only where nothing else explains it. */
-export function culpritsOf(result: StoredResult): AssertionResult[] {
+export function decidingAssertionsOf(result: StoredResult): AssertionResult[] {
   // An assertion that is unavailable only because the test ended early adds nothing to its error.
   const unavailable = result.assertions.filter(
     (each) => each.outcome === "unavailable" && !each.optional && each.code !== "test-unfinished",
@@ -34,7 +34,7 @@ export function culpritsOf(result: StoredResult): AssertionResult[] {
 export function reasonOf(result: StoredResult): string {
   if (result.verdict === "skipped") return result.skipReason ?? "";
   if (result.error) return `${result.error.code}: ${result.error.message}`;
-  const [first] = culpritsOf(result);
+  const [first] = decidingAssertionsOf(result);
   if (!first) return "";
   if (first.outcome === "unavailable") return unavailability(first);
   const [difference] = first.differences ?? [];
@@ -71,12 +71,12 @@ export function titleOf(result: EvalResult, style: Style, shows = { attempt: tru
 
 /** Why an attempt failed or errored: its error and its assertions, each with the source line. */
 export function explain(result: StoredResult, style: Style, detail: Detail): string[] {
-  const culprits = culpritsOf(result);
-  const shown = culprits.slice(0, detail.maxAssertions);
+  const deciding = decidingAssertionsOf(result);
+  const shown = deciding.slice(0, detail.maxAssertions);
   return [
     ...explainError(result, style, detail),
     ...shown.flatMap((assertion) => explainAssertion(assertion, style, detail)),
-    ...(culprits.length > shown.length ? [style.dim(`… and ${culprits.length - shown.length} more`)] : []),
+    ...(deciding.length > shown.length ? [style.dim(`… and ${deciding.length - shown.length} more`)] : []),
   ];
 }
 

@@ -2,7 +2,7 @@ import { blameOf, type EvalResult } from "../core/result.ts";
 import type { MetricSummary } from "../results/metrics.ts";
 import type { RunEvent } from "../runner/events.ts";
 import type { RunReport } from "../runner/report/report.ts";
-import { culpritsOf, explain, isProblem, placeOf, titleOf } from "./failure.ts";
+import { decidingAssertionsOf, explain, isProblem, placeOf, titleOf } from "./failure.ts";
 import {
   countsOf,
   describeUndone,
@@ -147,7 +147,7 @@ function problemFields(result: EvalResult): Fields {
   const { locator, id, experimentId, attempt, error } = result;
   const place = { locator, eval: id, experiment: experimentId, attempt: attempt + 1, blame: blameOf(result) };
   if (error) return { ...place, code: error.code, phase: error.phase, message: error.message };
-  const [first] = culpritsOf(result);
+  const [first] = decidingAssertionsOf(result);
   if (!first) return place;
   const values =
     first.outcome === "unavailable" ? { reason: first.reason } : { expected: first.expected, received: first.received };

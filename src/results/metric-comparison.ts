@@ -77,7 +77,8 @@ function compareMetric(
   const common = before && after ? pairUp(before, after) : [];
   const pairs = common.filter(({ baseline, candidate }) => baseline.values.length > 0 && candidate.values.length > 0);
   const samples = pairs.map(({ baseline, candidate }) => ({ baseline: baseline.values, candidate: candidate.values }));
-  const isUnchanged = hasShared && !common.some(isNews) && before?.evals.some(({ values }) => values.length > 0);
+  const isUnchanged =
+    hasShared && !common.some(candidateHasItsOwn) && before?.evals.some(({ values }) => values.length > 0);
   const seen: MetricComparison = {
     ...kind,
     paired: pairs.length,
@@ -104,7 +105,7 @@ function compareMetric(
 const sizeOf = ({ values, unknown }: EvalValues): number => values.length + unknown;
 
 /** Whether the candidate has a value of its own here, or lacks one that it might have had. */
-function isNews({ baseline, candidate }: EvalPair): boolean {
+function candidateHasItsOwn({ baseline, candidate }: EvalPair): boolean {
   return candidate.values.length > 0 || candidate.unknown > Math.min(candidate.lapsed, baseline.lapsed);
 }
 
@@ -140,7 +141,7 @@ function failsBeforeScoringMore(common: EvalPair[], seen: MetricDecision, { marg
     attempts: values.length + lapsed,
   });
   const pairs = common
-    .filter(isNews)
+    .filter(candidateHasItsOwn)
     .map(({ baseline, candidate }) => ({ baseline: trials(baseline), candidate: trials(candidate) }))
     .filter(({ baseline, candidate }) => baseline.attempts > 0 && candidate.attempts > 0);
   const { outcome, difference } = decide(pairs, margin, share);
