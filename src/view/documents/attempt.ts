@@ -9,7 +9,7 @@ import { filesFolderOf } from "../../reporters/attempt/attempt.ts";
 import { exclusionsText, notesOn } from "../../reporters/attempt/diff.ts";
 import { remedyFor } from "../../reporters/attempt/remedy.ts";
 import { type TimingRow, timingRows } from "../../reporters/attempt/timing.ts";
-import { culpritsOf, explain, isProblem } from "../../reporters/failure.ts";
+import { decidingAssertionsOf, explain, isProblem } from "../../reporters/failure.ts";
 import { line, shellWord } from "../../reporters/format.ts";
 import { plain } from "../../reporters/style.ts";
 import { storedConversationOf, toConversation } from "../../results/conversation.ts";
@@ -69,7 +69,7 @@ export async function attemptDocuments(
   const attempt: Attempt = {
     locator: stored.locator,
     result: asItRan(result),
-    culprits: culpritsOf(result),
+    culprits: decidingAssertionsOf(result),
     siblings,
     sources,
     sends: sendsOf(events),

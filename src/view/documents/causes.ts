@@ -1,7 +1,7 @@
 import { groupBy, memoized } from "../../core/collections.ts";
 import { shortHash } from "../../core/hash.ts";
 import { blameOf, type StoredResult } from "../../core/result.ts";
-import { culpritsOf, isProblem, placeOf, reasonOf, shortNameOf } from "../../reporters/failure.ts";
+import { decidingAssertionsOf, isProblem, placeOf, reasonOf, shortNameOf } from "../../reporters/failure.ts";
 import { line } from "../../reporters/format.ts";
 import type { StoredAttempt } from "../../results/stored-attempt.ts";
 import type { Cause } from "./types.ts";
@@ -57,7 +57,7 @@ function placesWithManyNames(results: StoredResult[]): Set<string | undefined> {
 
 function titlesOf(result: StoredResult): { byName: string; byPlace?: string; place?: string } {
   if (result.error) return { byName: result.error.code };
-  const [culprit] = culpritsOf(result);
+  const [culprit] = decidingAssertionsOf(result);
   if (!culprit) return { byName: "No reason was stored" };
   const place = culprit.loc && placeOf(culprit.loc);
   return { byName: culprit.name, place, byPlace: place && `${shortNameOf(culprit)} at ${place}` };
@@ -65,7 +65,7 @@ function titlesOf(result: StoredResult): { byName: string; byPlace?: string; pla
 
 /** What the attempt said, without the name of its cause. */
 export function exampleOf(result: StoredResult): string {
-  const [culprit] = culpritsOf(result);
+  const [culprit] = decidingAssertionsOf(result);
   const reason = reasonOf(result);
   const names = result.error ? [result.error.code] : culprit ? [culprit.name, shortNameOf(culprit)] : [];
   const said = reason.slice(names.find((name) => reason.startsWith(name))?.length).replace(/^:? /, "");
