@@ -147,7 +147,7 @@ export function findingsOf({
     findings.push(`${reach}, and does not rule out a drop of ${points(margin)} points.`);
     if (moreAttempts)
       findings.push(
-        `About ${plural(moreAttempts, "more attempt")} on each side (${Math.ceil(moreAttempts / paired)} more per eval) would settle it.`,
+        `About ${plural(moreAttempts, "more attempt")} on each side would settle it: add ${Math.ceil(moreAttempts / paired)} to --runs.`,
       );
   }
   return findings;

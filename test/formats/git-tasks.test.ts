@@ -3,7 +3,8 @@ import { readFileSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { testsIn } from "../../src/project/formats/git/reports.ts";
-import { testsOf } from "../../src/project/formats/git/roles.ts";
+import { Repository } from "../../src/project/formats/git/repository.ts";
+import { runnerOf, testsOf } from "../../src/project/formats/git/roles.ts";
 import { project, repository as checkout, scratch } from "../support/project.ts";
 import { pytest } from "../support/programs.ts";
 import { hasDocker, images } from "../support/services.ts";
@@ -321,6 +322,29 @@ test("a file is a test by its folder or its name, and not by a part of a word", 
   const tests = ["a/tests/data.json", "test.js", "src/a.spec.tsx", "a_test.go", "app/tests.py", "src/test/java/A.java"];
   const others = ["latest.ts", "src/test.ts", "src/spec.ts", "contest/a.py", "testing.md"];
   expect([...tests, ...others].filter(testsOf())).toEqual(tests);
+});
+
+test("of what a Makefile names, only the scripts behind the test target are the runner's", async () => {
+  const repo = repository();
+  const files = ["app.py", "src/a.c", "tools/build.sh", "tools/check.py"];
+  const commit = repo.commit("Start", {
+    ...Object.fromEntries(files.map((file) => [file, ""])),
+    Makefile: `CC := cc
+run:
+\tpython app.py
+
+test: build
+\t@echo testing
+
+\t$(PYTHON) tools/check.py
+build: src/a.c
+\t$(CC) -c src/a.c
+\tsh tools/build.sh
+`,
+  });
+  const history = new Repository(repo.dir);
+  const isRunner = await runnerOf(history, await history.tree(commit), "make test");
+  expect(files.filter(isRunner)).toEqual(["tools/build.sh", "tools/check.py"]);
 });
 
 describe("reports", () => {

@@ -98,4 +98,24 @@ HEALTHCHECK --interval=0.2s --retries=100 CMD [ -f /tmp/ready ]`);
       { verdict: "passed", refusedRequests: [{ port: tests.port, count: 1 }] },
     ]);
   });
+
+  test("give a public agent and a later step's setup their own network, whatever the verifier's", async () => {
+    const { port } = await serveContainers();
+    const get = `wget -qO- http://host.docker.internal:${port}`;
+    const limits = `[verifier]\nnetwork_mode = "no-network"\n`;
+    const { report } = harbor(
+      {
+        public: task({ "task.toml": limits, "instruction.md": `${get} && touch done` }),
+        steps: task({
+          "task.toml": `[environment]\nnetwork_mode = "allowlist"\nallowed_hosts = ["host.docker.internal"]
+            ${limits}[[steps]]\nname = "one"\n[[steps]]\nname = "two"`,
+          "steps/one/instruction.md": "touch done",
+          "steps/two/instruction.md": "true",
+          "steps/two/workdir/setup.sh": get,
+        }),
+      },
+      { options: `{ allowHosts: ["host.docker.internal:${port}"] }` },
+    );
+    expect((await report()).results).toMatchObject([{ verdict: "passed" }, { verdict: "passed" }]);
+  });
 });

@@ -19,7 +19,8 @@ test.each([
   [[["*.a.test"]], "evila.test", 80, false],
   [[["*"]], "localhost", 80, false],
   [[["*"]], "::ffff:127.0.0.1", 80, false],
-  [[["*"], ["localhost"]], "localhost", 80, true],
+  [[["*"], ["localhost"]], "localhost", 80, false],
+  [[["localhost"], ["*"]], "localhost", 80, true],
   [[["localhost"], ["other.test"]], "localhost", 80, false],
   [[[]], "localhost", 80, false],
 ])("the lists %j allow %s:%d: %s", async (lists, host, port, expected) => {

@@ -103,6 +103,11 @@ describe.skipIf(!hasCompose)("a Compose file", () => {
     });
   });
 
+  test("may not change its own routes where the network is limited", async () => {
+    const { run } = withCompose({ a: "" }, compose("cap_add: [NET_ADMIN]"), { options: 'network: "none"' });
+    expect((await run("run", { exit: 2 })).stderr).toContain("has cap_add: NET_ADMIN");
+  });
+
   test("is refused where it asks for the host, unless the experiment allows that", async () => {
     const asks = {
       "has privileged": "privileged: true",

@@ -155,6 +155,7 @@ class Session {
     this.#isRunning = false;
     if (this.#exitCode !== undefined) return;
     startEarly();
+    await files.ready();
     say(`watching for changes${this.#grep ? `, of evals that match ${this.#grep}` : ""}. ${KEY_HELP}`);
   }
 }

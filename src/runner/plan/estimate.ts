@@ -1,7 +1,7 @@
 import { groupBy } from "../../core/collections.ts";
 import { standingOf, totalCostOf, agentCostOf, type StoredResult } from "../../core/result.ts";
 import { asItRan } from "../../results/tally.ts";
-import { detectableChange } from "../../scoring/statistics/difference.ts";
+import { smallestChange } from "../../scoring/statistics/difference.ts";
 import { mean, sum } from "../../scoring/statistics/interval.ts";
 import type { ExperimentPlan, PlannedAttempt } from "./plan.ts";
 
@@ -37,7 +37,7 @@ export function estimate({ experiment, attempts }: ExperimentPlan): Estimate {
     attempts: toRun.length + judgeCosts.length,
     costUSD: costs && sum([...costs, ...judgeCosts]),
     durationsMs: expected(toRun, byEval, durationOf),
-    smallestChange: detectableChange((2 * (noise ?? GREATEST_VARIANCE)) / size, size),
+    smallestChange: smallestChange({ variance: (2 * (noise ?? GREATEST_VARIANCE)) / size, size }),
     isNoiseAssumed: noise === undefined,
   };
 }

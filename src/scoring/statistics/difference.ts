@@ -34,14 +34,11 @@ export function changeOf({ baseline, candidate }: Pair): number {
   return rateOf(candidate) - rateOf(baseline);
 }
 
-/** The smallest change that this much data shows four times in five. Above 1, it could show none. */
+/**
+ * The smallest change that this much data shows four times in five. The flips that make up a change add noise of their own.
+ * Above 1, it could show none.
+ */
 export function smallestChange({ variance, size }: Pick<Difference, "variance" | "size">): number {
-  // Even with no noise, the exact test needs several flips.
-  return Math.max(POWER_Z * Math.sqrt(variance), POWER_Z ** 2 / size);
-}
-
-/** The same before there is data: the flips that make up the change will add noise of their own. */
-export function detectableChange(variance: number, size: number): number {
   return halfWidthOf(variance, size, POWER_Z);
 }
 

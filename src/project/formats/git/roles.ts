@@ -53,6 +53,7 @@ export const INSTALLED_FOLDERS = [".git", "node_modules", ".venv", "venv", "__py
 export const isInstalled: PathTest = (path) => path.split("/").some((name) => INSTALLED_FOLDERS.includes(name));
 
 const INTERPRETER = /^((ba|da|z)?sh|node|tsx|bun|python[\d.]*|ruby|perl|php|exec|source|\.)$/;
+const SCRIPT = /(\.((ba|z)?sh|[cm]?[jt]s|py|rb|pl|php)|^[^.]*)$/;
 const SHELL_SCRIPT = /(\.(ba)?sh|^[^.]*)$/;
 
 /** The files that decide how the tests are run: manifests, runners' settings, and the scripts that the command starts. */
@@ -68,14 +69,23 @@ export async function runnerOf(repository: Repository, tree: Tree, command: stri
     for (const words of commandsIn(script)) {
       for (const name of words.flatMap((word) => [`pre${word}`, word, `post${word}`]))
         scripts.add(stringOf(npmScripts[name]) ?? "");
-      if (words[0] === "make") scripts.add(await textOf("Makefile"));
+      if (words[0] === "make") scripts.add(recipesOf(await textOf("Makefile"), words.slice(1)));
       const program = posix.normalize(words.find((word) => !INTERPRETER.test(word)) ?? "");
-      if (!tree.has(program)) continue;
+      if (!tree.has(program) || !SCRIPT.test(posix.basename(program))) continue;
       started.add(program);
       if (SHELL_SCRIPT.test(posix.basename(program))) scripts.add(await textOf(program));
     }
   }
   return (path) => started.has(path) || isManifest(path) || isRunnerConfig(path);
+}
+
+/** The commands behind those targets, or the first one. Other targets may start the code that the agent is to change. */
+function recipesOf(makefile: string, targets: string[]): string {
+  const rules = [...makefile.matchAll(/^(\w[^:=\n]*):+(?!=)(.*)((?:\n(?:[\t#].*|$))*)/gm)];
+  const asked = rules.filter(([, names = ""], index) =>
+    targets.length > 0 ? names.split(/\s+/).some((name) => targets.includes(name)) : index === 0,
+  );
+  return asked.map(([, , needs = "", recipe]) => `${needs.trim() && `make ${needs}`}${recipe}`).join("\n");
 }
 
 /** The words of each command of a script, without flags and assignments. */

@@ -18,6 +18,8 @@ export interface Task {
   healthcheck: Healthcheck | undefined;
   /** Copied into the workdir of a ready-made image. */
   payload: string | undefined;
+  /** What may be reached outside the agent's and the verifier's phases. */
+  hosts: Hosts;
   steps: Step[];
   strategy: "mean" | "final";
   /** All that the agent's work and its grade depend on, beyond the image. */
@@ -92,7 +94,7 @@ export async function translateTask(folder: string, settings: Settings, translat
     name === undefined ? [] : ["instruction.md", "tests", "workdir"].map((each) => join(folder, "steps", name, each)),
   );
   const phases = steps.flatMap(({ agentHosts, verifier }) => [
-    agentHosts,
+    agentHosts.includes("*") ? ANY_HOST : agentHosts,
     ...(verifier.separate ? [] : [verifier.hosts]),
   ]);
   return {
@@ -102,6 +104,7 @@ export async function translateTask(folder: string, settings: Settings, translat
     startLimitMs: inMs(table.build_timeout_sec ?? 600),
     healthcheck: table.healthcheck,
     payload,
+    hosts,
     steps,
     strategy: settings.multi_step_reward_strategy ?? "mean",
     inputs: [...ownFiles, ...stepFiles, ...(payload ? [payload] : [])],
@@ -141,7 +144,7 @@ async function translateStep(source: Source, step: StepSettings | undefined): Pr
       folderIfHas(join(folder, "solution"), "solve.sh") ?? (step && folderIfHas(join(root, "solution"), "solve.sh")),
     healthcheck: step?.healthcheck,
     agentLimitMs: agentLimit === undefined ? undefined : inMs(agentLimit),
-    agentHosts: hosts === ANY_HOST ? hosts : [...hosts, ...translator.agentHosts],
+    agentHosts: [...hosts, ...translator.agentHosts],
     artifacts,
     collect: collect.map(({ command, timeout_sec = 60, user, service }) => ({
       command,

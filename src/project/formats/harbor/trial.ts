@@ -88,7 +88,10 @@ async function runTrial(t: TestContext, task: Task, passMark: PassMark, onStep: 
   const imageTests = await readPaths(machines.own, ["/tests"]);
   let leftRunning: TrialContext["leftRunning"] | undefined;
   for (const [index, step] of task.steps.entries()) {
-    if (index > 0) await forgetVerification(machines.own);
+    if (index > 0) {
+      await forgetVerification(machines.own);
+      await machines.own.allowOnly?.(task.hosts);
+    }
     await prepareStep({ host, machines }, task, step);
     leftRunning ??= await watchProcesses(machines.own);
     onStep(step);

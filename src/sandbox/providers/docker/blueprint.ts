@@ -94,8 +94,9 @@ export async function refusalsOf(
     refusals.push(
       `${projectPath(dockerfile.path)} has a heredoc, which only BuildKit reads. Install the docker CLI with its buildx plugin`,
     );
-  const isConfined = allowListsOf(options, environment) ?? networkOf(options.network, environment) === "none";
-  const asked = compose && (isConfined || !options.allowHostAccess) ? hostAccessOf(compose.model) : [];
+  const isConfined =
+    allowListsOf(options, environment) !== undefined || networkOf(options.network, environment) === "none";
+  const asked = compose && (isConfined || !options.allowHostAccess) ? hostAccessOf(compose.model, isConfined) : [];
   const remedy = options.allowHostAccess
     ? "That would undo the limit on its network"
     : "If you trust it, set allowHostAccess: true in dockerSandbox()";

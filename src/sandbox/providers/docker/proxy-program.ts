@@ -86,8 +86,9 @@ export async function addressIfAllowed(lists: AllowLists, host: string, port: nu
   );
   if (matches.some((found) => found.length === 0)) return undefined;
   const { address } = await process.getBuiltinModule("node:dns").promises.lookup(host, { order: "ipv4first" });
-  // Anyone may own a name under a wildcard, and point it at this machine's own network.
-  const isNamed = matches.flat().some((name) => !name.startsWith("*"));
+  // Anyone may own a name under a wildcard, and point it at this machine's own network. Only the first list can
+  // name such a host, or an eval could widen its experiment's.
+  const isNamed = matches[0]?.some((name) => !name.startsWith("*"));
   const local = "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.168.0.0/16";
   const isPrivate = [...local.split(" "), "::/127", "fc00::/7", "fe80::/10"].some((range) => isWithin(range, address));
   return isNamed || !isPrivate ? address : undefined;

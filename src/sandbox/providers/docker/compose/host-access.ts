@@ -8,6 +8,8 @@ const CONTAINED_CAPABILITIES = new Set(
   `AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE NET_RAW SETFCAP SETGID SETPCAP SETUID SYS_CHROOT
   IPC_LOCK NET_ADMIN SYS_NICE SYS_PTRACE SYS_RESOURCE`.split(/\s+/),
 );
+/** With these, a container can send packets past the proxy. */
+const NETWORK_CAPABILITIES = new Set(["NET_ADMIN", "NET_RAW"]);
 const NAMESPACES = ["pid", "ipc", "uts", "userns_mode", "cgroup"];
 /** Any other is the host's own network, or the name of a network that is already on the engine. */
 const CONTAINED_NETWORK_MODE = /^(bridge|default|none|service:.+)$/;
@@ -17,13 +19,13 @@ const HOST_KEYS = "privileged devices device_cgroup_rules cgroup_parent external
 const HOST_BUILD_KEYS = ["privileged", "ssh", "entitlements", "cache_to", "tags"];
 
 /** All that a Compose file asks of the host, each in a few words. */
-export function hostAccessOf(model: ComposeModel): string[] {
+export function hostAccessOf(model: ComposeModel, isConfined: boolean): string[] {
   const { root, services, networks, volumes, envFiles } = model;
   const outside = (what: string, paths: string[]): string[] =>
     paths.filter((path) => !isInside(root, path)).map((path) => `${what} ${path}`);
   const ofService = ([name, service]: [string, Fields]): string[] =>
     [
-      ...privilegesOf(service),
+      ...privilegesOf(service, isConfined),
       ...outside(
         "mounts",
         bindsOf(service).map(({ source }) => source),
@@ -40,7 +42,7 @@ export function hostAccessOf(model: ComposeModel): string[] {
   ];
 }
 
-function privilegesOf(service: Fields): string[] {
+function privilegesOf(service: Fields, isConfined: boolean): string[] {
   const build = fieldsOf(service.build);
   const valuesOf = (key: string, reachesHost: (value: string) => boolean): string[] =>
     [service[key] ?? []]
@@ -48,6 +50,8 @@ function privilegesOf(service: Fields): string[] {
       .map(String)
       .filter(reachesHost)
       .map((value) => `${key}: ${value}`);
+  const isContained = (capability: string): boolean =>
+    CONTAINED_CAPABILITIES.has(capability) && !(isConfined && NETWORK_CAPABILITIES.has(capability));
   const hooks = [...itemsOf(service.post_start), ...itemsOf(service.pre_stop)];
   const settings = [
     ...HOST_KEYS.filter((key) => service[key]),
@@ -55,7 +59,7 @@ function privilegesOf(service: Fields): string[] {
     ...(build.network === "host" ? ["build.network: host"] : []),
     ...valuesOf("network_mode", (mode) => !CONTAINED_NETWORK_MODE.test(mode)),
     ...NAMESPACES.flatMap((key) => valuesOf(key, (mode) => /^(host$|container:)/.test(mode))),
-    ...valuesOf("cap_add", (name) => !CONTAINED_CAPABILITIES.has(name.toUpperCase().replace(/^CAP_/, ""))),
+    ...valuesOf("cap_add", (name) => !isContained(name.toUpperCase().replace(/^CAP_/, ""))),
     ...valuesOf("security_opt", (option) => !option.startsWith("no-new-privileges")),
     ...valuesOf("volumes_from", (source) => source.startsWith("container:")),
     ...(hooks.some(({ privileged }) => privileged) ? ["a privileged hook"] : []),
