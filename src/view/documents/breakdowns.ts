@@ -55,7 +55,7 @@ export function toGroups(all: GroupNumbers[], hasMetrics: boolean): Groups {
   const rows = byKey.slice(0, MAX_GROUPS).map(([key, groups]) => ({
     key,
     cells: groups.map(({ experiments: [experiment], metrics, ...numbers }) => {
-      const { passRate, interval, noRate, evals, evalsWithPass, ungraded, missing, outOfDate } = numbers;
+      const { passRate, interval, noRate, evals, evalsWithPass, ungraded, missing } = numbers;
       return {
         experiment,
         passRate,
@@ -65,7 +65,6 @@ export function toGroups(all: GroupNumbers[], hasMetrics: boolean): Groups {
         evalsWithPass,
         ungraded,
         missing,
-        outOfDate,
         ...(hasMetrics && { metrics }),
       };
     }),
