@@ -316,6 +316,10 @@ export function standingOf(result: StoredResult): "pass" | "fail" | "unknown" | 
   return result.verdict === "failed" || blameOf(result) === "agent" ? "fail" : "unknown";
 }
 
+export function countsInRate(result: StoredResult): boolean {
+  return ["pass", "fail"].includes(standingOf(result));
+}
+
 /** Its conversation was broken off by something other than the agent or the eval, so only a new attempt can mend it. */
 export function isBrokenOff(result: StoredResult): boolean {
   const blame = blameOf(result);

@@ -3,7 +3,7 @@ import { UsageError } from "../core/errors.ts";
 import { ExitCode } from "../core/exit-codes.ts";
 import { canonicalJson, compareText } from "../core/json.ts";
 import { PASS } from "../core/metric-names.ts";
-import { type EvalResult, standingOf, totalCostOf } from "../core/result.ts";
+import { countsInRate, type EvalResult, standingOf, totalCostOf } from "../core/result.ts";
 import { tokensOf } from "../core/usage.ts";
 import { type Decision, decide, type Outcome } from "../scoring/statistics/decision.ts";
 import { attemptsToSettle, changeOf, smallestChange } from "../scoring/statistics/difference.ts";
@@ -302,11 +302,7 @@ function powerOf({ difference }: Decision, margin: number): Comparison["power"] 
 /** Over the evals that have the measure on both sides, so that like is set against like. */
 function means(pairs: EvalPair[], measure: (result: EvalResult) => number | undefined): Both<number> | undefined {
   const meanOf = ({ results }: EvalTrials): number =>
-    mean(
-      results.flatMap((result) =>
-        ["pass", "fail"].includes(standingOf(result)) ? (measure(asItRan(result)) ?? []) : [],
-      ),
-    );
+    mean(results.flatMap((result) => (countsInRate(result) ? (measure(asItRan(result)) ?? []) : [])));
   const known = pairs
     .map((pair) => ({ baseline: meanOf(pair.baseline), candidate: meanOf(pair.candidate) }))
     .filter(({ baseline, candidate }) => !Number.isNaN(baseline + candidate));

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect";
-import { standingOf, type StoredResult } from "../core/result.ts";
+import { countsInRate, type StoredResult } from "../core/result.ts";
 import { sumKnown } from "../core/usage.ts";
 import type { Waiter } from "../models/waiting.ts";
 import { estimateCost } from "../o11y/cost.ts";
@@ -125,7 +125,7 @@ function warnOfUnknownCost(
   result: StoredResult,
   services: RunServices,
 ): void {
-  const isSample = ["pass", "fail"].includes(standingOf(result));
+  const isSample = countsInRate(result);
   if (experiment.budget === undefined || decision.action === "replay" || !isSample) return;
   const cause = result.usage
     ? `the model ${experiment.model ?? "(none is named)"} has no known price`

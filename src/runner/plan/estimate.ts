@@ -1,5 +1,5 @@
 import { groupBy } from "../../core/collections.ts";
-import { standingOf, totalCostOf, agentCostOf, type StoredResult } from "../../core/result.ts";
+import { countsInRate, standingOf, totalCostOf, agentCostOf, type StoredResult } from "../../core/result.ts";
 import { asItRan } from "../../results/tally.ts";
 import { smallestChange } from "../../scoring/statistics/difference.ts";
 import { mean, sum } from "../../scoring/statistics/interval.ts";
@@ -24,7 +24,7 @@ type Measure = (result: StoredResult) => number | undefined;
 
 export function estimate({ experiment, attempts }: ExperimentPlan): Estimate {
   const earlier = attempts.flatMap((each) => (each.earlier ? [each.earlier.result] : []));
-  const graded = earlier.filter((result) => ["pass", "fail"].includes(standingOf(result)));
+  const graded = earlier.filter(countsInRate);
   const byEval = groupBy(graded, ({ id }) => id);
   const toRun = attempts.filter(({ decision }) => decision.action === "run");
   const judgeCosts = attempts.flatMap(({ decision }) =>

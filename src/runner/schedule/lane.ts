@@ -1,4 +1,4 @@
-import { standingOf, type StoredResult } from "../../core/result.ts";
+import { countsInRate, standingOf, type StoredResult } from "../../core/result.ts";
 import type { DropReason } from "../events.ts";
 
 /** What the scheduler needs to know of an attempt. */
@@ -83,7 +83,7 @@ export class Lane<J extends Job> {
       if (result) this.#pricedAttempts++;
     }
     if (!result) return [];
-    if (costUSD === undefined && ["pass", "fail"].includes(standingOf(result))) this.#sawCostlessAttempt = true;
+    if (costUSD === undefined && countsInRate(result)) this.#sawCostlessAttempt = true;
     this.#noteError(job, result);
     if (!this.settings.earlyExit || result.verdict !== "passed") return [];
     this.#closed.set(job.evalId, "early-exit");

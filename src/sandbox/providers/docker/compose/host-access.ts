@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { isWithin } from "../../../../core/files.ts";
 import { fieldsOf, itemsOf, stringOf, type Fields } from "../../../../core/wire.ts";
 import { bindsOf, declaredFilesOf, type ComposeModel } from "./model.ts";
 
@@ -81,5 +82,5 @@ export function buildPathsOf({ context, dockerfile, additional_contexts: more }:
 export function isInside(root: string, path: string): boolean {
   const real = (each: string): string =>
     existsSync(each) ? realpathSync(each) : join(real(dirname(each)), basename(each));
-  return !/\$[{\w]/.test(path.replace(root, "")) && `${real(resolve(path))}${sep}`.startsWith(`${real(root)}${sep}`);
+  return !/\$[{\w]/.test(path.replace(root, "")) && isWithin(real(root), real(resolve(path)));
 }
